@@ -1,0 +1,20 @@
+// Changing the dtype of a column.
+#pragma once
+
+#include "rowtree/core/column.h"
+
+namespace rowtree {
+
+// Numbers convert as in `ConvertNumbers`, and str and bytes convert to each other. Numbers and text
+// do not.
+Status CheckCast(DType from, DType to);
+
+// On failure, `*out` holds the rows before the one that failed.
+Status CastColumn(const Column& column, DType to, Column* out);
+
+// For a value that a user states, such as a default: it also refuses to drop a fraction.
+Result<Column> CastExactly(const Column& column, DType to);
+
+Status CheckUtf8(std::string_view text);
+
+}  // namespace rowtree

@@ -1,0 +1,77 @@
+#include "rowtree/core/chunk.h"
+
+namespace rowtree {
+
+Array<RowId> CountFrom(RowId first, int64_t count) {
+  const Array<RowId> ids(count);
+  for (int64_t i = 0; i < count; ++i) ids[i] = {first.row + i, first.pass};
+  return ids;
+}
+
+Chunk Chunk::Slice(int64_t first, int64_t count) const {
+  Chunk slice{{names, {}}, ids.Slice(first, count)};
+  slice.columns.reserve(columns.size());
+  for (const Column& column : columns) slice.columns.push_back(column.Slice(first, count));
+  return slice;
+}
+
+bool Chunk::SameLayout(const Chunk& other) const {
+  const auto alike = [](const Column& a, const Column& b) {
+    return a.dtype() == b.dtype() && a.rank() == b.rank();
+  };
+  return names == other.names && std::ranges::equal(columns, other.columns, alike);
+}
+
+Status AlignColumns(const Names& names, Chunk* chunk) {
+  if (chunk->names == names) return {};
+  Result<Table<Column>> aligned = chunk->Select(names);
+  if (!aligned.ok() || names.size() != chunk->names.size()) {
+    return Status::Invalid("row ", chunk->ids[0].row, " has the columns ",
+                           NamesText(chunk->names.list()), " and earlier rows have ",
+                           NamesText(names.list()), ": give every row the same columns");
+  }
+  *chunk = {std::move(*aligned), chunk->ids};
+  return {};
+}
+
+int64_t Rows::ByteSize() const {
+  int64_t bytes = size_ * int64_t{sizeof(RowId)};
+  for (const Chunk& chunk : chunks()) {
+    for (const Column& column : chunk.columns) bytes += column.ByteSize();
+  }
+  return bytes;
+}
+
+void Rows::Append(Chunk chunk) {
+  if (chunk.size() == 0) return;
+  size_ += chunk.size();
+  chunks_.push_back(std::move(chunk));
+}
+
+void Rows::Append(Rows rows) {
+  if (empty()) {
+    *this = std::move(rows);
+    return;
+  }
+  for (Chunk& chunk : rows.chunks()) Append(std::move(chunk));
+}
+
+Rows Rows::TakeFront(int64_t count) {
+  if (count >= size_) return std::exchange(*this, {});
+  Rows front;
+  while (front.size() < count) {
+    Chunk& next = chunks_[first_];
+    const int64_t wanted = count - front.size();
+    if (next.size() <= wanted) {
+      front.Append(std::move(next));
+      ++first_;
+    } else {
+      front.Append(next.Slice(0, wanted));
+      next = next.Slice(wanted, next.size() - wanted);
+    }
+  }
+  size_ -= count;
+  return front;
+}
+
+}  // namespace rowtree

@@ -1,0 +1,24 @@
+#include "rowtree/core/dtype.h"
+
+#include <algorithm>
+
+namespace rowtree {
+namespace {
+
+constexpr std::array<std::string_view, kNumDTypes> kNames = {
+    "bool",   "int8",   "int16",   "int32",   "int64",   "uint8", "uint16",
+    "uint32", "uint64", "float16", "float32", "float64", "str",   "bytes"};
+
+}  // namespace
+
+std::string ToText(DType dtype) { return std::string(kNames[static_cast<size_t>(dtype)]); }
+
+Result<DType> ParseDType(std::string_view name) {
+  const auto* found = std::ranges::find(kNames, name);
+  if (found == kNames.end()) {
+    return Status::Invalid("unknown dtype ", Quote(name), ": use one of ", Join(kNames, Quote));
+  }
+  return static_cast<DType>(found - kNames.begin());
+}
+
+}  // namespace rowtree

@@ -1,0 +1,44 @@
+// The types of values.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "rowtree/core/status.h"
+
+namespace rowtree {
+
+enum class DType : uint8_t {
+  kBool,
+  kInt8,
+  kInt16,
+  kInt32,
+  kInt64,
+  kUInt8,
+  kUInt16,
+  kUInt32,
+  kUInt64,
+  kFloat16,
+  kFloat32,
+  kFloat64,
+  kStr,  // Always valid UTF-8.
+  kBytes,
+};
+inline constexpr int kNumDTypes = static_cast<int>(DType::kBytes) + 1;
+
+std::string ToText(DType dtype);
+Result<DType> ParseDType(std::string_view name);
+
+inline bool IsText(DType dtype) { return dtype >= DType::kStr; }
+inline bool IsFloat(DType dtype) { return dtype >= DType::kFloat16 && !IsText(dtype); }
+inline bool IsInteger(DType dtype) { return dtype >= DType::kInt8 && dtype <= DType::kUInt64; }
+
+// Bytes in one number; 0 for text.
+inline int64_t ItemSize(DType dtype) {
+  static constexpr std::array<int8_t, kNumDTypes> kSizes = {1, 1, 2, 4, 8, 1, 2, 4, 8, 2, 4, 8};
+  return kSizes[static_cast<size_t>(dtype)];
+}
+
+}  // namespace rowtree

@@ -1,0 +1,159 @@
+#include "rowtree/core/file.h"
+
+#include <sys/stat.h>
+
+#include <list>
+
+#include "rowtree/core/descriptor.h"
+#include "rowtree/core/fork.h"
+
+namespace rowtree {
+namespace {
+
+using MappingPtr = std::shared_ptr<const Mapping>;
+
+// A mapping outlives its readers, so that the next epoch need not fill its page table
+// again. The limits keep well within vm.max_map_count and bound those tables to 512 MiB.
+constexpr size_t kMostMappingsKept = 16384;
+constexpr size_t kMostMappedBytesKept = size_t{256} << 30;
+
+class LocalFile;
+struct KeptMappings {
+  std::list<const LocalFile*> files;  // Oldest first.
+  size_t bytes = 0;
+};
+KeptMappings& kept = *new KeptMappings;  // Guarded by SharedStateMutex.
+
+Status Changed(const std::string& path, int64_t old_size, int64_t new_size) {
+  return Status::DataError(Quote(path), " changed after the dataset was built (it had ", old_size,
+                           " bytes and has ", new_size, "): build the dataset again");
+}
+
+class LocalStream : public ByteStream {
+ public:
+  LocalStream(Descriptor fd, std::string path, int64_t size)
+      : fd_(std::move(fd)), path_(std::move(path)), size_(size) {}
+
+  Result<size_t> Read(char* to, size_t size) override {
+    size = std::min<size_t>(size, size_ - offset_);
+    const ssize_t count = TEMP_FAILURE_RETRY(pread(fd_.get(), to, size, offset_));
+    if (count < 0) return Status::FromErrno("read", path_);
+    if (count == 0 && size > 0) return Changed(path_, size_, lseek(fd_.get(), 0, SEEK_END));
+    offset_ += count;
+    return static_cast<size_t>(count);
+  }
+
+ private:
+  Descriptor fd_;
+  std::string path_;
+  int64_t size_;
+  int64_t offset_ = 0;
+};
+
+class LocalFile : public File {
+ public:
+  LocalFile(std::string path, const struct stat& found)
+      : path_(std::move(path)), size_(found.st_size), modified_(found.st_mtim) {}
+
+  ~LocalFile() override {
+    MappingPtr released;
+    const std::scoped_lock lock(SharedStateMutex());
+    if (mapping_) released = Release();
+  }
+
+  const std::string& path() const override { return path_; }
+  int64_t size() const override { return size_; }
+
+  Result<std::unique_ptr<ByteStream>> OpenStream() const override {
+    RT_ASSIGN(Descriptor fd, Open());
+    return std::make_unique<LocalStream>(std::move(fd), path_, size_);
+  }
+
+  Result<MappingPtr> Map() const override {
+    if (const std::scoped_lock lock(SharedStateMutex()); mapping_ && !mapping_->faulted()) {
+      return mapping_;
+    }
+    RT_ASSIGN(const Descriptor fd, Open());
+    RT_ASSIGN(const MappingPtr mapping, Mapping::Make(fd.get(), size_, path_));
+    Keep(mapping);
+    return mapping;
+  }
+
+  Status CheckUnchanged() const override {
+    struct stat now{};
+    if (stat(path_.c_str(), &now) != 0) return Status::FromErrno("read", path_);
+    const bool same = now.st_size == size_ && now.st_mtim.tv_sec == modified_.tv_sec &&
+                      now.st_mtim.tv_nsec == modified_.tv_nsec;
+    return same ? Status() : Changed(path_, size_, now.st_size);
+  }
+
+ private:
+  Result<Descriptor> Open() const {
+    RT_ASSIGN(Descriptor fd, Descriptor::Open(path_, O_RDONLY));
+    RT_TRY(CheckUnchanged());
+    return fd;
+  }
+
+  void Keep(const MappingPtr& mapping) const {
+    std::vector<MappingPtr> released;  // Unmapped after the lock is let go.
+    const std::scoped_lock lock(SharedStateMutex());
+    if (mapping_) released.push_back(Release());
+    while (!kept.files.empty() &&
+           (kept.files.size() >= kMostMappingsKept || kept.bytes + size_ > kMostMappedBytesKept)) {
+      released.push_back(kept.files.front()->Release());
+    }
+    place_ = kept.files.insert(kept.files.end(), this);
+    kept.bytes += size_;
+    mapping_ = mapping;
+  }
+
+  MappingPtr Release() const {
+    kept.files.erase(place_);
+    kept.bytes -= size_;
+    return std::exchange(mapping_, nullptr);
+  }
+
+  std::string path_;
+  int64_t size_;
+  timespec modified_;
+  // Guarded by SharedStateMutex.
+  mutable MappingPtr mapping_;
+  mutable std::list<const LocalFile*>::iterator place_;
+};
+
+}  // namespace
+
+Result<FilePtr> FindLocalFile(const std::string& path) {
+  struct stat found{};
+  if (stat(path.c_str(), &found) != 0) return Status::FromErrno("open", path);
+  if (!S_ISREG(found.st_mode)) {
+    return Status::Invalid(Quote(path), " is not a regular file: copy its data to one");
+  }
+  return std::make_shared<LocalFile>(path, found);
+}
+
+Result<Files> FindLocalFiles(const std::vector<std::string>& paths) {
+  if (paths.empty()) return Status::Invalid("the list of files is empty");
+  Files files;
+  for (const std::string& path : paths) {
+    RT_ASSIGN(files.emplace_back(), FindLocalFile(path));
+  }
+  return files;
+}
+
+Result<std::string> ReadHead(const File& file, size_t size) {
+  RT_ASSIGN(const auto stream, file.OpenStream());
+  std::string head(std::min<size_t>(size, file.size()), '\0');
+  for (size_t filled = 0; filled < head.size();) {
+    RT_ASSIGN(const size_t count, stream->Read(&head[filled], head.size() - filled));
+    filled += count;
+  }
+  return head;
+}
+
+std::string FilesText(const Files& files) {
+  return Quote(files[0]->path()) +
+         (files.size() > 1 ? Cat(" and ", files.size() - 1, " more") : "");
+}
+
+}  // namespace rowtree

@@ -1,0 +1,60 @@
+// Users' code, as the engine sees it. It may block, and never runs on the compute pool.
+//
+// Each call handles many rows. If it fails at one, it first appends the results of those before.
+#pragma once
+
+#include <memory>
+
+#include "rowtree/core/chunk.h"
+
+namespace rowtree {
+
+class UserCode {
+ public:
+  virtual ~UserCode() = default;
+  virtual std::string name() const = 0;
+};
+
+class MapFunction : public UserCode {
+ public:
+  // Appends one row for each of `arguments`, with the same ids. `seed` is for `RowId::Key`.
+  virtual Status Call(const Chunk& arguments, uint64_t seed, Rows* results) const = 0;
+};
+
+class Predicate : public UserCode {
+ public:
+  // Appends the positions of the rows that pass.
+  virtual Status Call(const Chunk& arguments, std::vector<int64_t>* kept) const = 0;
+};
+
+// Rows from first to last, for one thread. Destroying it stops it.
+class RowReader {
+ public:
+  virtual ~RowReader() = default;
+  // Appends 1 to `max_rows` rows, or none at the end and ever after. On failure, the rows that it
+  // appended are whole and come before the failure; it must not be called again.
+  virtual Status Next(int64_t max_rows, Rows* out) = 0;
+};
+
+class Expander : public UserCode {
+ public:
+  // Reads what each of `rows` turns into, with ids from `RowId::Child`.
+  virtual std::unique_ptr<RowReader> Open(Chunk rows) const = 0;
+};
+
+// Why rows are read. A source that can be read only once must not lose them to a question.
+enum class Purpose : uint8_t { kDeliver, kProbe, kCount };
+
+class Generator : public UserCode {
+ public:
+  // Reads one pass, with ids that count from {0, pass}.
+  virtual Result<std::unique_ptr<RowReader>> Open(Purpose purpose, uint64_t pass) const = 0;
+};
+
+class Sequence : public UserCode {
+ public:
+  virtual Result<int64_t> Size() const = 0;
+  virtual Status Get(std::span<const RowId> ids, Rows* out) const = 0;
+};
+
+}  // namespace rowtree

@@ -1,0 +1,36 @@
+// Files in memory, without SIGBUS.
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "rowtree/core/status.h"
+
+namespace rowtree {
+
+// If the file shrinks or its disk fails, the bytes that are gone read as zeros. So use the bytes
+// first and check them afterwards, by their checksum or by `File::CheckUnchanged`.
+class Mapping {
+ public:
+  static Result<std::shared_ptr<const Mapping>> Make(int fd, size_t size, std::string_view path);
+  Mapping(const Mapping&) = delete;
+  Mapping& operator=(const Mapping&) = delete;
+  ~Mapping();
+
+  std::string_view bytes() const { return bytes_; }
+  // Whether any page has been replaced by zeros.
+  bool faulted() const;
+
+  // Takes SIGBUS back from any handler installed since, and passes other faults on to it.
+  static void CatchFaults();
+
+  struct Region;
+
+ private:
+  Mapping() = default;
+
+  std::string_view bytes_;
+  Region* region_ = nullptr;
+};
+
+}  // namespace rowtree

@@ -1,0 +1,43 @@
+#include "rowtree/core/names.h"
+
+#include <span>
+
+namespace rowtree {
+
+std::string NamesText(const NameList& names) {
+  constexpr size_t kMostShown = 24;
+  if (names.size() <= kMostShown) return Cat("[", Join(names, Quote), "]");
+  const std::string shown = Join(std::span(names).first(kMostShown), Quote);
+  return Cat("[", shown, " and ", names.size() - kMostShown, " more]");
+}
+
+Result<Names> Names::Make(NameList list) {
+  auto index = std::make_shared<Index>();
+  index->list = std::move(list);
+  for (const std::string& name : index->list) {
+    if (!index->places.emplace(name, index->places.size()).second) {
+      return Status::Invalid("two columns would be named ", Quote(name), ": rename one");
+    }
+  }
+  Names names;
+  names.index_ = std::move(index);
+  return names;
+}
+
+const NameList& Names::list() const {
+  static const NameList& none = *new NameList;
+  return index_ ? index_->list : none;
+}
+
+size_t Names::PlaceOf(std::string_view name) const {
+  if (!index_) return kAbsent;
+  const auto found = index_->places.find(name);
+  return found == index_->places.end() ? kAbsent : found->second;
+}
+
+Result<size_t> Names::Find(std::string_view name) const {
+  if (const size_t place = PlaceOf(name); place != kAbsent) return place;
+  return Status::Invalid("no column ", Quote(name), ": the columns are ", NamesText(list()));
+}
+
+}  // namespace rowtree

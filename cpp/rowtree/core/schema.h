@@ -1,0 +1,29 @@
+// What is known of a dataset's columns before it runs.
+#pragma once
+
+#include <optional>
+
+#include "rowtree/core/dtype.h"
+#include "rowtree/core/names.h"
+#include "rowtree/core/shape.h"
+
+namespace rowtree {
+
+struct ValueType {
+  DType dtype;
+  Shape shape;  // May hold kVaries.
+
+  bool operator==(const ValueType&) const = default;
+};
+
+// "int64[2, None]"
+inline std::string ToText(const ValueType& type) { return Cat(type.dtype, ShapeText(type.shape)); }
+
+// A type is unknown if a user's function makes the column.
+using Schema = Table<std::optional<ValueType>>;
+
+inline Schema UntypedSchema(const Names& names) {
+  return {names, std::vector<std::optional<ValueType>>(names.size())};
+}
+
+}  // namespace rowtree

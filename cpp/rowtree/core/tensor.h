@@ -1,0 +1,29 @@
+// One value of one row, as C++ consumers receive it.
+#pragma once
+
+#include "rowtree/core/column.h"
+
+namespace rowtree {
+
+// It keeps its memory alive, and shares it with no source and no other row.
+class Tensor {
+ public:
+  Tensor() = default;
+  Tensor(const Column& column, int64_t row) : column_(column.Slice(row, 1)) {}
+
+  DType dtype() const { return column_.dtype(); }
+  ShapeView shape() const { return column_.shape(0); }
+  int64_t size() const { return column_.elements(0); }
+
+  // `T` must be the C++ type of `dtype`.
+  template <typename T>
+  std::span<T> numbers() const {
+    return column_.numbers<T>(0);
+  }
+  std::string_view text(int64_t i = 0) const { return column_.element(column_.start(0) + i); }
+
+ private:
+  Column column_;
+};
+
+}  // namespace rowtree

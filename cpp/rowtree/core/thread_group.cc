@@ -1,0 +1,101 @@
+#include "rowtree/core/thread_group.h"
+
+#include <pthread.h>
+
+#include "rowtree/core/fork.h"
+#include "rowtree/core/interrupt.h"
+
+namespace rowtree {
+
+class ThreadGroup::Tally {
+ public:
+  void Add(int change) {
+    const std::scoped_lock lock(mutex_);
+    count_ += change;
+    if (count_ <= 0) drained_.notify_all();
+  }
+
+  bool WaitForNone(std::chrono::milliseconds patience) {
+    std::unique_lock lock(mutex_);
+    return drained_.wait_for(lock, patience, [&] { return count_ == 0; });
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable drained_;
+  int count_ = 0;
+};
+
+namespace {
+
+struct AllThreads {
+  ThreadGroup::Tally running;
+  std::mutex mutex;
+  std::stop_source stop;  // Guarded by `mutex`: each shutdown leaves a new one.
+
+  std::stop_token token() {
+    const std::scoped_lock lock(mutex);
+    return stop.get_token();
+  }
+};
+
+thread_local std::vector<std::function<void()>>* cleanups = nullptr;
+
+void RunThread(std::function<void()> work, std::stop_source stop, const std::stop_token& shutdown) {
+  pthread_setname_np(pthread_self(), "rowtree");
+  const std::stop_callback link(shutdown, [&] { stop.request_stop(); });
+  const StopScope scope(stop.get_token(), /*engine_thread=*/true);
+  std::vector<std::function<void()>> at_end;
+  cleanups = &at_end;
+  work();
+  work = nullptr;
+  for (const auto& cleanup : at_end) cleanup();
+  cleanups = nullptr;
+}
+
+}  // namespace
+
+ThreadGroup::ThreadGroup() : running_(std::make_shared<Tally>()) {}
+
+ThreadGroup::~ThreadGroup() {
+  RequestStop();
+  const bool ended = running_->WaitForNone(std::chrono::milliseconds(250));
+  for (std::thread& thread : threads_) ended ? thread.join() : thread.detach();
+}
+
+void ThreadGroup::Spawn(std::function<void()> work) {
+  auto& all = ProcessLocal<AllThreads>();
+  const auto count = [&all, running = running_](int change) {
+    running->Add(change);
+    all.running.Add(change);
+  };
+  count(+1);
+  try {
+    threads_.emplace_back(
+        [count, work = std::move(work), stop = stop_, shutdown = all.token()]() mutable {
+          RunThread(std::move(work), stop, shutdown);
+          count(-1);
+        });
+  } catch (...) {
+    count(-1);
+    throw;
+  }
+}
+
+bool AtThreadEnd(std::function<void()> cleanup) {
+  if (cleanups != nullptr) cleanups->push_back(std::move(cleanup));
+  return cleanups != nullptr;
+}
+
+void StopAllThreads() {
+  auto& all = ProcessLocal<AllThreads>();
+  std::unique_lock lock(all.mutex);
+  std::stop_source stop = all.stop;
+  lock.unlock();
+  stop.request_stop();
+  all.running.WaitForNone(std::chrono::seconds(2));
+  lock.lock();
+  all.stop = std::stop_source();
+}
+
+}  // namespace rowtree
