@@ -1,0 +1,23 @@
+#include "rowtree/formats/byte_window.h"
+
+#include "rowtree/core/bytes.h"
+
+namespace rowtree {
+
+Status ByteWindow::Refill(size_t size) {
+  constexpr int64_t kSmallestBuffer = 256 << 10;
+  while (stream_ && bytes_.size() < size) {
+    if (bytes_.data() + bytes_.size() == buffer_.end()) {
+      Array<char> fresh(std::max(kSmallestBuffer, 2 * std::ssize(bytes_)));
+      bytes_ = {fresh.data(), CopyBytes(bytes_, fresh.data())};
+      buffer_ = std::move(fresh);
+    }
+    char* end = buffer_.data() + (bytes_.data() - buffer_.data()) + bytes_.size();
+    RT_ASSIGN(const size_t count, stream_->Read(end, buffer_.end() - end));
+    bytes_ = {bytes_.data(), bytes_.size() + count};
+    if (count == 0) stream_.reset();
+  }
+  return {};
+}
+
+}  // namespace rowtree

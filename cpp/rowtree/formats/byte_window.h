@@ -1,0 +1,38 @@
+// A view that moves forward over a file, whether it is mapped or streamed.
+#pragma once
+
+#include "rowtree/core/buffer.h"
+#include "rowtree/core/file.h"
+
+namespace rowtree {
+
+class ByteWindow {
+ public:
+  explicit ByteWindow(std::shared_ptr<const Mapping> mapping)
+      : mapping_(std::move(mapping)), bytes_(mapping_->bytes()) {}
+  explicit ByteWindow(std::unique_ptr<ByteStream> stream) : stream_(std::move(stream)) {}
+
+  // Valid until the next `Widen`.
+  std::string_view bytes() const { return bytes_; }
+  int64_t offset() const { return offset_; }
+
+  // Makes `bytes` at least `size` long, unless the data ends first. Memory grows with the bytes
+  // that really come, whatever `size` claims.
+  Status Widen(size_t size) { return bytes_.size() >= size || !stream_ ? Status() : Refill(size); }
+
+  void Advance(size_t size) {
+    bytes_.remove_prefix(size);
+    offset_ += static_cast<int64_t>(size);
+  }
+
+ private:
+  Status Refill(size_t size);
+
+  std::shared_ptr<const Mapping> mapping_;
+  std::unique_ptr<ByteStream> stream_;  // Null once it has ended.
+  Array<char> buffer_;
+  std::string_view bytes_;
+  int64_t offset_ = 0;
+};
+
+}  // namespace rowtree

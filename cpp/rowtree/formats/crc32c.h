@@ -1,0 +1,22 @@
+// CRC-32C (Castagnoli).
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "rowtree/core/cpu.h"
+
+namespace rowtree {
+
+// The checksum of the bytes that gave `before`, followed by `bytes`.
+using Crc32cKernel = uint32_t (*)(std::string_view bytes, uint32_t before);
+
+// The best kernel that needs no more than `level`.
+Crc32cKernel Crc32cAt(Simd level);
+
+inline uint32_t Crc32c(std::string_view bytes, uint32_t before = 0) {
+  static const Crc32cKernel kBest = Crc32cAt(BestSimd());
+  return kBest(bytes, before);
+}
+
+}  // namespace rowtree

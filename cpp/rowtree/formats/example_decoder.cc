@@ -1,0 +1,268 @@
+#include "rowtree/formats/example_decoder.h"
+
+#include "rowtree/core/cast.h"
+#include "rowtree/core/convert.h"
+
+namespace rowtree {
+namespace {
+
+using example::Kind;
+
+// Padding multiplies steps by the longest, so a small record could ask for any amount.
+constexpr int64_t kMaxPaddedElements = int64_t{1} << 27;
+
+Status Malformed() {
+  return Status::DataError("it is not a tf.train.Example: check what wrote the file");
+}
+
+Status WrongKind(Kind kind, const Feature& feature) {
+  constexpr std::array kHeld = {"nothing", "bytes", "floats", "integers"};
+  constexpr std::array kRemedies = {"", "'bytes' or 'str', or raw=True", "'float32'", "'int64'"};
+  const auto index = static_cast<size_t>(kind);
+  return Status::DataError("it holds ", kHeld[index], ", not ", feature.raw ? "raw " : "",
+                           feature.dtype, ": read it as ", kRemedies[index]);
+}
+
+Status WrongCount(int64_t count, ShapeView shape) {
+  return Status::DataError("its ", count, " values do not fit shape ", ShapeText(shape),
+                           ": correct the shape, with None for a length that varies");
+}
+
+}  // namespace
+
+class ExampleDecoder::FeatureDecoder {
+ public:
+  FeatureDecoder(const Feature& feature, int64_t rows, int64_t bytes)
+      : feature_(&feature),
+        kind_(feature.stored_kind()),
+        fixed_count_(CountVarying(feature.shape) == 0 ? NumElements(feature.shape) : -1),
+        column_(feature.dtype, feature.shape.size()) {
+    // A value takes at least a byte, so a mistaken shape cannot reserve more than the records fill.
+    if (fixed_count_ > 0 && fixed_count_ <= bytes / rows && !IsText(feature.dtype)) {
+      column_.ReserveBytes(((rows * fixed_count_) + kVarintSlack) * ItemSize(feature.dtype));
+      in_place_ = kind_ == Kind::kInt64 && feature.dtype == DType::kInt64;
+    }
+  }
+
+  Status Add(std::string_view entry) {
+    if (feature_->sequence) return AddSequence(entry);
+    if (!values_.ReadEntry(entry)) return Malformed();
+    if (values_.kind() == Kind::kNone) return AddMissing();
+    if (in_place_ && TryInPlace()) return {};
+    RT_ASSIGN(const int64_t count, AddValues(&column_));
+    if (count == fixed_count_) {
+      column_.EndRows(feature_->shape);
+      return {};
+    }
+    return EndRow(count);
+  }
+
+  void Finish(int64_t rows, std::vector<Column>* out) && {
+    out->push_back(std::move(column_).Finish().Slice(0, rows));
+    if (feature_->padded()) out->push_back(std::move(lengths_).Finish().Slice(0, rows));
+  }
+
+ private:
+  // The common case of int64 values in one run of the right length.
+  bool TryInPlace() {
+    if (values_.kind() != Kind::kInt64 || values_.runs().size() != 1) return false;
+    auto* to = reinterpret_cast<int64_t*>(column_.PeekNumbers(fixed_count_ + kVarintSlack));
+    if (DecodeVarints(values_.runs()[0], to, fixed_count_) != fixed_count_) return false;
+    column_.AddNumbers(fixed_count_);
+    column_.EndRows(feature_->shape);
+    return true;
+  }
+
+  Status EndRow(int64_t count) {
+    if (!FitShape(feature_->shape, count, &shape_)) return WrongCount(count, feature_->shape);
+    column_.EndRows(shape_);
+    return {};
+  }
+
+  Status AddMissing() {
+    if (feature_->fallback) {
+      column_.AddRows(*feature_->fallback, 0);
+      return {};
+    }
+    if (fixed_count_ < 0) return EndRow(0);
+    return Status::DataError("it is missing: check the name, or give the Feature a default");
+  }
+
+  // Adds `values_` and returns their number.
+  Result<int64_t> AddValues(ColumnBuilder* out) {
+    if (values_.kind() == Kind::kNone) return 0;
+    if (values_.kind() != kind_) return WrongKind(values_.kind(), *feature_);
+    if (feature_->raw && values_.runs().size() > 1) {
+      return Status::DataError("it holds ", values_.runs().size(),
+                               " bytes values, and raw=True needs one: read it as 'bytes'");
+    }
+    int64_t count = 0;
+    for (const std::string_view run : values_.runs()) {
+      RT_ASSIGN(const int64_t added, AddRun(run, out));
+      count += added;
+    }
+    return count;
+  }
+
+  Result<int64_t> AddRun(std::string_view run, ColumnBuilder* out) {
+    const DType dtype = feature_->dtype;
+    if (IsText(dtype)) {
+      if (dtype == DType::kStr) RT_TRY(CheckUtf8(run));
+      out->AddText(run);
+      return 1;
+    }
+    DType stored = DType::kFloat32;
+    if (feature_->raw) {
+      stored = dtype == DType::kBool ? DType::kUInt8 : dtype;
+    } else if (kind_ == Kind::kInt64) {
+      stored = DType::kInt64;
+      integers_.Reserve(std::ssize(run) + kVarintSlack);
+      const int64_t count = DecodeVarints(run, integers_.data(), std::ssize(run));
+      if (count < 0) return Malformed();
+      if (dtype == DType::kBool) RT_TRY(CheckFlags({integers_.data(), integers_.data() + count}));
+      run = {reinterpret_cast<const char*>(integers_.data()), count * sizeof(int64_t)};
+    }
+    const int64_t count = std::ssize(run) >> std::countr_zero<uint64_t>(ItemSize(stored));
+    if (count * ItemSize(stored) != std::ssize(run)) {
+      if (!feature_->raw) return Malformed();
+      return Status::DataError("its ", run.size(), " bytes are not a whole number of ", dtype,
+                               " values: check the dtype");
+    }
+    RT_TRY(ConvertNumbers(stored, run, dtype, out->AddNumbers(count)));
+    return count;
+  }
+
+  static Status CheckFlags(std::span<const int64_t> values) {
+    const auto other = std::ranges::find_if(values, [](int64_t v) { return v != 0 && v != 1; });
+    if (other == values.end()) return {};
+    return Status::DataError(*other, " does not fit in bool: use a wider dtype");
+  }
+
+  Status AddSequence(std::string_view entry) {
+    if (entry.empty() && !feature_->padded() && (feature_->fallback || fixed_count_ >= 0)) {
+      return AddMissing();
+    }
+    steps_.clear();
+    const auto note = [&](std::string_view step) { return steps_.push_back(step), true; };
+    if (!example::ForEachStep(entry, note)) return Malformed();
+    const int64_t count = std::ssize(steps_);
+    if (feature_->shape[0] != kVaries && feature_->shape[0] != count) {
+      return Status::DataError("it has ", count, " steps, not ", feature_->shape[0],
+                               ": start the shape with None");
+    }
+    if (feature_->padded()) return AddPaddedSteps();
+    Shape step_shape(feature_->shape.begin() + 1, feature_->shape.end());
+    for (int64_t step = 0; step < count; ++step) {
+      RT_TRY(AddStep(step, step_shape, &column_).At("step ", step));
+      step_shape = shape_;  // A length that varies is still the same in all steps of a row.
+    }
+    std::ranges::replace(step_shape, kVaries, 0);
+    column_.EndRows(Prepend(count, step_shape));
+    return {};
+  }
+
+  // Leaves the step's shape in `shape_`.
+  Status AddStep(int64_t step, ShapeView pattern, ColumnBuilder* out) {
+    if (!values_.ReadStep(steps_[step])) return Malformed();
+    RT_ASSIGN(const int64_t count, AddValues(out));
+    return FitShape(pattern, count, &shape_) ? Status() : WrongCount(count, pattern);
+  }
+
+  Status AddPaddedSteps() {
+    const int64_t count = std::ssize(steps_);
+    const ShapeView pattern = ShapeView(feature_->shape).subspan(1);
+    ColumnBuilder builder(feature_->dtype, pattern.size());
+    Shape padded(pattern.begin(), pattern.end());
+    padded[0] = 0;
+    for (int64_t step = 0; step < count; ++step) {
+      RT_TRY(AddStep(step, pattern, &builder).At("step ", step));
+      builder.EndRows(shape_);
+      Store(lengths_.AddNumbers(1), shape_[0]);
+      padded[0] = std::max(padded[0], shape_[0]);
+    }
+    const int64_t width = NumElements(padded);
+    if (count * width > kMaxPaddedElements) {
+      return Status::DataError("padding its ", count, " steps to ", width, " values passes the ",
+                               "limit of ", kMaxPaddedElements, " a row: split the record");
+    }
+    const Column steps = std::move(builder).Finish();
+    for (int64_t step = 0; step < count; ++step) {
+      column_.AddElements(steps, steps.start(step), steps.elements(step));
+      column_.AddBlanks(width - steps.elements(step));
+    }
+    column_.EndRows(Prepend(count, padded));
+    lengths_.EndRows({&count, 1});
+    return {};
+  }
+
+  const Feature* feature_;
+  Kind kind_;
+  int64_t fixed_count_;  // -1 if it varies.
+  bool in_place_ = false;
+  ColumnBuilder column_;
+  ColumnBuilder lengths_{DType::kInt64, 1};
+
+  // Scratch space.
+  example::Values values_;
+  std::vector<std::string_view> steps_;
+  ArrayBuilder<int64_t> integers_;
+  Shape shape_;
+};
+
+Result<ExampleSpec> ExampleSpec::Make(std::vector<Feature> features) {
+  ExampleSpec spec;
+  NameList keys;
+  for (Feature& feature : features) {
+    keys.push_back(feature.name);
+    Result<Feature> checked = Normalized(std::move(feature));
+    RT_TRY(checked.status().At("feature ", Quote(keys.back())));
+    spec.features.push_back(std::move(*checked));
+  }
+  RT_ASSIGN(spec.keys, Names::Make(std::move(keys)));
+  RT_ASSIGN(spec.schema, SchemaOf(spec.features));
+  return spec;
+}
+
+ExampleDecoder::ExampleDecoder(const ExampleSpec& spec, int64_t rows, int64_t bytes)
+    : spec_(spec), entries_(spec.features.size()) {
+  decoders_.reserve(spec.features.size());
+  for (const Feature& feature : spec.features) {
+    decoders_.emplace_back(feature, std::max<int64_t>(rows, 1), bytes);
+    any_sequence_ |= feature.sequence;
+  }
+}
+
+ExampleDecoder::~ExampleDecoder() = default;
+
+bool ExampleDecoder::FindEntries(std::string_view record, uint32_t part) {
+  return example::ForEachEntry(record, part, [&](std::string_view key, std::string_view entry) {
+    if (entries_seen_ == last_order_.size()) last_order_.push_back(Names::kAbsent);
+    size_t& place = last_order_[entries_seen_++];
+    if (place == Names::kAbsent || spec_.features[place].name != key)
+      place = spec_.keys.PlaceOf(key);
+    if (place == Names::kAbsent) return true;
+    if (spec_.features[place].sequence == (part == example::kFeatureLists)) entries_[place] = entry;
+    return true;
+  });
+}
+
+Status ExampleDecoder::Add(std::string_view record) {
+  entries_seen_ = 0;
+  if (!FindEntries(record, example::kContext)) return Malformed();
+  if (any_sequence_ && !FindEntries(record, example::kFeatureLists)) return Malformed();
+  for (size_t i = 0; i < decoders_.size(); ++i) {
+    const Status status = decoders_[i].Add(std::exchange(entries_[i], {}));
+    if (!status.ok()) [[unlikely]] {
+      return Status::DataError("feature ", Quote(spec_.keys[i]), ": ", status.message());
+    }
+  }
+  return {};
+}
+
+Table<Column> ExampleDecoder::Finish(int64_t rows) && {
+  Table<Column> table{spec_.schema.names, {}};
+  for (FeatureDecoder& decoder : decoders_) std::move(decoder).Finish(rows, &table.columns);
+  return table;
+}
+
+}  // namespace rowtree

@@ -1,0 +1,48 @@
+// Serialized Examples to columns.
+#pragma once
+
+#include <vector>
+
+#include "rowtree/core/column_builder.h"
+#include "rowtree/formats/feature.h"
+
+namespace rowtree {
+
+// What decoders on all threads share.
+struct ExampleSpec {
+  static Result<ExampleSpec> Make(std::vector<Feature> features);
+
+  std::vector<Feature> features;
+  Names keys;  // Of `features`.
+  Schema schema;
+};
+
+// Decodes each value once, straight into its column. Features not asked for go unchecked.
+class ExampleDecoder {
+ public:
+  // `rows` and `bytes`, the number and size of the records to come, are hints.
+  ExampleDecoder(const ExampleSpec& spec, int64_t rows, int64_t bytes);
+  ExampleDecoder(const ExampleDecoder&) = delete;
+  ExampleDecoder& operator=(const ExampleDecoder&) = delete;
+  ~ExampleDecoder();
+
+  // After a failure, only `Finish` may be called.
+  Status Add(std::string_view record);
+  // The first `rows` records.
+  Table<Column> Finish(int64_t rows) &&;
+
+ private:
+  class FeatureDecoder;
+
+  bool FindEntries(std::string_view record, uint32_t part);
+
+  const ExampleSpec& spec_;
+  std::vector<FeatureDecoder> decoders_;
+  bool any_sequence_ = false;
+  std::vector<std::string_view> entries_;  // Of this record, for each feature.
+  // Which feature each entry of the record before was. Writers mostly keep one order.
+  std::vector<size_t> last_order_;
+  size_t entries_seen_ = 0;
+};
+
+}  // namespace rowtree

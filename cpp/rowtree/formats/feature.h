@@ -1,0 +1,48 @@
+// How to read a feature of a tf.train.Example as a column.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "rowtree/core/column.h"
+#include "rowtree/core/schema.h"
+#include "rowtree/formats/example_wire.h"
+
+namespace rowtree {
+
+struct Feature {
+  std::string name;
+  DType dtype = DType::kInt64;
+  Shape shape = {};       // One length may be kVaries; or the first two, in a sequence.
+  bool raw = false;       // One bytes value holds the numbers, little-endian.
+  bool sequence = false;  // A feature list. The first dimension is the step.
+  // One row, used where the feature is missing. A scalar fills a fixed shape.
+  std::optional<Column> fallback = std::nullopt;
+
+  example::Kind stored_kind() const;
+  // Steps are padded to the row's longest, and one more column gives their lengths.
+  bool padded() const { return CountVarying(shape) == 2; }
+  std::string lengths_name() const { return name + "_lengths"; }
+};
+
+// Checks `feature`, and gives its fallback the feature's dtype and shape.
+Result<Feature> Normalized(Feature feature);
+
+Result<Schema> SchemaOf(const std::vector<Feature>& features);
+
+// Works out features from sample records: each is a list of any length, or a list of such steps.
+class FeatureSurvey {
+ public:
+  // A malformed record adds what comes before the fault; reading it will report that.
+  void Add(std::string_view record);
+  // Sorted by name.
+  std::vector<Feature> features() const;
+
+ private:
+  void Note(std::string_view name, example::Kind kind, bool sequence);
+
+  std::map<std::string, Feature, std::less<>> found_;
+};
+
+}  // namespace rowtree

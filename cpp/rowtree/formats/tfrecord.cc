@@ -1,0 +1,75 @@
+#include "rowtree/formats/tfrecord.h"
+
+#include "rowtree/formats/inflate.h"
+
+namespace rowtree::tfrecord {
+namespace {
+
+Status Damaged(std::string_view what) {
+  return Status::DataError(what, ": copy or write the file again");
+}
+
+Status BadLength() { return Damaged("the record's length fails its checksum"); }
+
+}  // namespace
+
+Status CheckRecord(std::string_view record) {
+  const std::string_view payload = PayloadOf(record);
+  if (!HasHeader(record) || Load<uint64_t>(record.data()) != payload.size()) return BadLength();
+  if (MaskedCrc(payload) == Load<uint32_t>(payload.data() + payload.size())) return {};
+  return Damaged("the record is corrupted: it fails its checksum");
+}
+
+Result<bool> IsCompressed(const File& file) {
+  RT_ASSIGN(const std::string head, ReadHead(file, kHeaderSize));
+  return !HasHeader(head) && LooksDeflated(head);
+}
+
+Result<Scanner> Scanner::Open(FilePtr file, bool compressed) {
+  if (compressed) {
+    RT_ASSIGN(auto stream, file->OpenStream());
+    return Scanner(std::move(file), ByteWindow(Inflate(std::move(stream))));
+  }
+  RT_TRY(file->CheckUnchanged());
+  RT_ASSIGN(auto mapping, file->Map());
+  return Scanner(std::move(file), ByteWindow(std::move(mapping)));
+}
+
+Status Scanner::Next(std::string_view* record) {
+  window_.Advance(std::exchange(size_, 0));
+  ++number_;
+  if (const Status status = Measure(); !status.ok()) [[unlikely]] {
+    return Locate(status, *file_, number_, offset());
+  }
+  *record = window_.bytes().substr(0, size_);
+  return {};
+}
+
+Status Scanner::Measure() {
+  RT_TRY(window_.Widen(kHeaderSize));
+  const std::string_view head = window_.bytes();
+  if (head.empty()) return {};
+  if (head.size() < kHeaderSize) return Damaged("the file is cut short inside the record's header");
+  const auto length = Load<uint64_t>(head.data());
+  if (!HasHeader(head)) {
+    if (number_ > 0) return BadLength();
+    return Status::DataError("it does not start as a TFRecord file does: check its format");
+  }
+  if (length > kMaxPayload) {
+    return Damaged(Cat("the record claims ", length, " bytes, past the limit of ", kMaxPayload));
+  }
+  RT_TRY(window_.Widen(length + kFrameSize));
+  if (window_.bytes().size() < length + kFrameSize) {
+    return Damaged(Cat("the file is cut short inside this record of ", length, " bytes"));
+  }
+  size_ = length + kFrameSize;
+  return {};
+}
+
+Status Locate(const Status& fault, const File& file, int64_t number, int64_t offset) {
+  if (fault.code() != Status::Code::kDataError) return fault;
+  if (Status now = file.CheckUnchanged(); now.code() == Status::Code::kDataError) return now;
+  return fault.At(Quote(file.path()), ", record ", number, " at offset ", offset);
+}
+
+}  // namespace rowtree::tfrecord

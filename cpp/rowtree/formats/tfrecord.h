@@ -1,0 +1,59 @@
+// The framing of a TFRecord file: records end to end, each
+//
+//   u64 length, u32 masked CRC of the length, payload[length], u32 masked CRC of the payload
+#pragma once
+
+#include "rowtree/core/bytes.h"
+#include "rowtree/formats/byte_window.h"
+#include "rowtree/formats/crc32c.h"
+
+namespace rowtree::tfrecord {
+
+inline constexpr size_t kHeaderSize = 12;
+inline constexpr size_t kFrameSize = kHeaderSize + 4;
+inline constexpr uint64_t kMaxPayload = (uint64_t{1} << 31) - 1;  // Protobuf's own limit.
+
+inline uint32_t MaskedCrc(std::string_view bytes) {
+  return std::rotr(Crc32c(bytes), 15) + 0xa282ead8;
+}
+
+inline bool HasHeader(std::string_view bytes) {
+  return bytes.size() >= kHeaderSize && MaskedCrc(bytes.substr(0, 8)) == Load<uint32_t>(&bytes[8]);
+}
+
+// `record` is a whole frame.
+inline std::string_view PayloadOf(std::string_view record) {
+  return {record.data() + kHeaderSize, record.size() - kFrameSize};
+}
+// Checks the length and both checksums.
+Status CheckRecord(std::string_view record);
+
+// Whether the file is one gzip or zlib stream. A plain file can start with the magic of either.
+Result<bool> IsCompressed(const File& file);
+
+// Steps from record to record. It checks headers and leaves payloads to `CheckRecord`.
+class Scanner {
+ public:
+  static Result<Scanner> Open(FilePtr file, bool compressed);
+
+  // The next whole frame, valid until the next call; empty at the end.
+  Status Next(std::string_view* record);
+  // Of the record that `Next` returned.
+  int64_t number() const { return number_; }
+  int64_t offset() const { return window_.offset(); }
+
+ private:
+  Scanner(FilePtr file, ByteWindow window) : file_(std::move(file)), window_(std::move(window)) {}
+
+  Status Measure();
+
+  FilePtr file_;
+  ByteWindow window_;
+  int64_t number_ = -1;
+  size_t size_ = 0;
+};
+
+// `fault` with the file, record and offset; or, if the file has changed, that instead.
+Status Locate(const Status& fault, const File& file, int64_t number, int64_t offset);
+
+}  // namespace rowtree::tfrecord

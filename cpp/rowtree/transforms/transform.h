@@ -1,0 +1,40 @@
+// A native function of one column.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+
+#include "rowtree/core/chunk.h"
+#include "rowtree/core/schema.h"
+
+namespace rowtree {
+
+// Where a random transform gets its randomness.
+struct Draws {
+  std::span<const RowId> ids;
+  uint64_t seed = 0;
+
+  uint64_t Key(int64_t row) const { return ids[row].Key(seed); }
+};
+
+// Immutable; many threads apply it at once. A row's result depends on no other row.
+class Transform {
+ public:
+  virtual ~Transform() = default;
+
+  // As it is written in Python: "Cast('int32')".
+  virtual std::string Describe() const = 0;
+  virtual bool random() const { return false; }
+
+  // Refuses a type that no value could have and still be transformed.
+  virtual Result<ValueType> Infer(const ValueType& input) const = 0;
+
+  // Makes one row of each. `input` is not used again, so `*out` may share its memory. Its type may
+  // never have met `Infer`. On failure, `*out` holds the rows before the one that failed.
+  virtual Status Apply(const Column& input, const Draws& draws, Column* out) const = 0;
+};
+
+using TransformPtr = std::shared_ptr<const Transform>;
+
+}  // namespace rowtree
