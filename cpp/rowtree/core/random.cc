@@ -40,9 +40,9 @@ uint64_t Feistel(uint64_t key, int bits, uint64_t value) {
 int64_t Permute(uint64_t key, int64_t size, int64_t i) {
   if (size <= kMostSwapped) return FollowSwaps(key, size, i);
   const auto bits = static_cast<int>(std::bit_width(static_cast<uint64_t>(size - 1)));
-  // The network permutes up to twice `size` values: walk the cycle until it comes back in range.
-  // It makes only even permutations, which a random rotation mends.
-  i = (i + Below(Derive(~key, 0), size)) % size;
+  // The network makes only even permutations, which one swap on the toss of a coin mends.
+  if (i < 2) i ^= Below(Derive(~key, 0), 2);
+  // It permutes up to twice `size` values: walk the cycle until it comes back in range.
   do {
     i = static_cast<int64_t>(Feistel(key, bits, i));
   } while (i >= size);
