@@ -1,5 +1,6 @@
 #include "rowtree/core/strings.h"
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cstdint>
@@ -35,13 +36,15 @@ std::string ToText(double number) {
 std::string Quote(std::string_view name) {
   constexpr std::string_view kHex = "0123456789abcdef";
   std::string quoted = "'";
-  for (const char c : name) {
-    const auto byte = static_cast<uint8_t>(c);
-    if (byte < 0x20 || byte == 0x7f) {
+  while (!name.empty()) {
+    const auto byte = static_cast<uint8_t>(name[0]);
+    const size_t length = SequenceLength(name);
+    if (byte < 0x20 || byte == 0x7f || length == 0) {
       quoted += {'\\', 'x', kHex[byte >> 4], kHex[byte & 15]};
     } else {
-      quoted += c;
+      quoted += name.substr(0, length);
     }
+    name.remove_prefix(std::max<size_t>(length, 1));
   }
   return quoted + "'";
 }

@@ -19,7 +19,7 @@ std::string Cat(const Parts&... parts) {
   return text;
 }
 
-// A name from a user or a file, in quotes and with its control characters escaped.
+// A name from a user or a file, in quotes. Control characters and invalid UTF-8 are escaped.
 std::string Quote(std::string_view name);
 
 template <typename Range, typename Format>

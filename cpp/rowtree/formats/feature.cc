@@ -13,8 +13,10 @@ Result<Column> FitFallback(const Column& given, const Feature& feature) {
   RT_ASSIGN(const Column values, CastExactly(given, feature.dtype));
   ColumnBuilder filled(feature.dtype, feature.shape.size());
   const int64_t copies = values.rank() == 0 ? NumElements(feature.shape) : 1;
-  for (int64_t i = 0; i < copies; ++i)
+  filled.ReserveBytes(copies * std::ssize(values.bytes(0)));  // A mistaken shape fails at once.
+  for (int64_t i = 0; i < copies; ++i) {
     filled.AddElements(values, values.start(0), values.elements(0));
+  }
   Shape shape;
   if (!FitShape(feature.shape, copies * values.elements(0), &shape)) {
     return Status::Invalid("its ", values.elements(0), " values do not fit shape ",
@@ -80,6 +82,7 @@ void FeatureSurvey::Add(std::string_view record) {
 
 void FeatureSurvey::Note(std::string_view name, Kind kind, bool sequence) {
   if (kind == Kind::kNone || found_.contains(name)) return;
+  if (FindInvalidUtf8(name) != std::string_view::npos) return;  // No column can have this name.
   constexpr std::array kDTypes = {DType::kBytes, DType::kFloat32, DType::kInt64};
   found_.emplace(name, Feature{.name = std::string(name),
                                .dtype = kDTypes[static_cast<size_t>(kind) - 1],
