@@ -21,6 +21,12 @@ if(ROWTREE_TESTS)
   # GCC 12 reports these inside the standard library and the intrinsics' headers.
   add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitialized>")
 endif()
+find_program(CCACHE ccache)
+if(ROWTREE_TESTS AND CCACHE AND NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
+  # Without these two settings, ccache skips whatever uses a precompiled header.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE})
+  add_compile_options("$<IF:$<CXX_COMPILER_ID:GNU>,-fpch-preprocess,SHELL:-Xclang -fno-pch-timestamp>")
+endif()
 if(ROWTREE_SANITIZE)
   add_compile_options(-fsanitize=${ROWTREE_SANITIZE} -fno-sanitize-recover=all -O1 -g1)
   add_link_options(-fsanitize=${ROWTREE_SANITIZE})
