@@ -74,7 +74,7 @@ class LocalFile : public File {
       return mapping_;
     }
     RT_ASSIGN(const Descriptor fd, Open());
-    RT_ASSIGN(const MappingPtr mapping, Mapping::Make(fd.get(), size_, path_));
+    RT_ASSIGN(MappingPtr mapping, Mapping::Make(fd.get(), size_, path_));
     Keep(mapping);
     return mapping;
   }

@@ -82,7 +82,7 @@ void Mapping::CatchFaults() {
 }
 
 Result<std::shared_ptr<const Mapping>> Mapping::Make(int fd, size_t size, std::string_view path) {
-  const std::shared_ptr<Mapping> mapping(new Mapping);
+  std::shared_ptr<Mapping> mapping(new Mapping);
   if (size == 0) return mapping;
   void* address = mmap(nullptr, size, PROT_READ, MAP_SHARED, fd, 0);
   if (address == MAP_FAILED) return Status::FromErrno("map", path);
