@@ -1,0 +1,70 @@
+"""Peak heap memory of one epoch of bert, on the data and on ten times the data.
+
+    python heap.py DATA_DIR
+
+The heap is the process's anonymous memory (RssAnon), the interpreter included. It leaves out
+mapped files, whose pages the kernel can drop.
+"""
+
+import multiprocessing
+import re
+import sys
+import tempfile
+from pathlib import Path
+
+import make_data as md
+from rowtree_peer import bert_batches
+
+LIMIT_MB = 150
+SCALE = 10
+INDEX_BYTES_PER_ROW = 8
+SHUFFLES = {f"buffer of {md.BERT_SHUFFLE:,}": md.BERT_SHUFFLE, "full": None}
+
+
+def read_epoch(files, buffer_size, rows):
+    assert md.count_rows(bert_batches(files, buffer_size), "label_id") == rows
+
+
+def anonymous_mb(pid):
+    found = re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return int(found[1]) * 1024 / 1e6 if found else 0  # A process that has ended has none.
+
+
+def peak_mb(function, *args):
+    """Runs the function in a fresh process, and samples that from outside."""
+    process = multiprocessing.get_context("spawn").Process(target=function, args=args)
+    process.start()
+    peak = 0
+    while process.is_alive():
+        peak = max(peak, anonymous_mb(process.pid))
+        process.join(0.002)
+    if process.exitcode:
+        sys.exit(f"{function.__name__} ended with status {process.exitcode}")
+    return peak
+
+
+def bert_peak_mb(data, buffer_size, copies):
+    with tempfile.TemporaryDirectory() as folder:
+        for number, path in enumerate(md.bert_files(data) * copies):
+            Path(folder, f"{number:03}.tfrecord").symlink_to(path)
+        return peak_mb(read_epoch, folder, buffer_size, copies * md.BERT_ROWS)
+
+
+def print_table(data):
+    index_growth = (SCALE - 1) * md.BERT_ROWS * INDEX_BYTES_PER_ROW / 1e6
+    print(f"| Shuffle | Heap on bert | On {SCALE} times the data | Growth (index) | Target | Met |")
+    print("|---" * 6 + "|")
+    for name, buffer_size in SHUFFLES.items():
+        small, large = (bert_peak_mb(data, buffer_size, copies) for copies in (1, SCALE))
+        print(
+            f"| {name} | {small:.0f} MB | {large:.0f} MB "
+            f"| {large - small:+.0f} MB ({index_growth:.0f} MB) "
+            f"| under {LIMIT_MB} MB | {'yes' if max(small, large) < LIMIT_MB else 'no'} |",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2:
+        sys.exit("usage: heap.py DATA_DIR")
+    print_table(Path(sys.argv[1]).resolve())

@@ -1,0 +1,315 @@
+"""Seeded benchmark data, and the timing code that the peer scripts share.
+
+    python make_data.py DATA_DIR
+
+Writes the files that are missing. Run it once with a Python that has
+TensorFlow and once with a Python that has MindSpore.
+
+    qa.tfrecord            qa: 4,000 Examples, eleven raw fields (QA_FIELDS), 111 KB each
+    bert-{0..3}.tfrecord   bert, bert_busy, record_save, startup: 4 x 50,000 Examples with int64
+                           lists input_ids, input_mask, segment_ids [128] and label_id [1]
+    rows.npz               rows, pymap: x float32[200000, 16], y int64[200000]
+    bert.mindrecord, .db   record_read: the first 100,000 bert rows as int32
+    table.csv              table: the first 50,000 bert rows, no header; three quoted cells
+                           of 128 comma-joined ints, then the label
+    zipf.txt               vocab: 400,000 lines of 20 Zipf words, about 50 MB
+    text.seq               seqfile: 1,000,000 Text/Text records of about 100 B, uncompressed
+
+Peer scripts:
+
+    python SCRIPT WORKLOAD DATA_DIR [CONFIG ...]
+
+Each configuration runs in a fresh process: three timed runs, each of whole
+passes for at least a second, and the fastest run counts. A slow peer's pass
+covers only part of the data. Every configuration's result goes to stderr; the
+best goes to stdout as one JSON line. Naming configurations skips the others.
+cpu_s is user + system time for `rows` rows (one pass), worker processes
+included. peak_rss_mb is the main process only. For startup, rows_per_s counts
+the first batch against the time from before the import.
+"""
+
+import json
+import multiprocessing
+import os
+import resource
+import struct
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+QA_ROWS, QA_SHUFFLE, QA_BATCH = 4000, 1000, 32
+TURNS, PARA, QUES, CHARS = 12, 400, 30, 16
+QA_FIELDS = {
+    "context_idxs": ("int32", (PARA,)),
+    "questions_idxs": ("int32", (TURNS, QUES)),
+    "context_char_idxs": ("int32", (PARA + 2, CHARS)),
+    "questions_char_idxs": ("int32", (TURNS, QUES + 2, CHARS)),
+    "starts": ("float32", (TURNS, PARA)),
+    "ends": ("float32", (TURNS, PARA)),
+    "em": ("int32", (TURNS, PARA)),
+    "yes_answers": ("int32", (TURNS,)),
+    "no_answers": ("int32", (TURNS,)),
+    "unk_answers": ("int32", (TURNS,)),
+    "span_flag": ("int32", (TURNS,)),
+}
+BERT_LISTS = ("input_ids", "input_mask", "segment_ids")
+BERT_ROWS, BERT_SHUFFLE, SEQ_LEN, BATCH = 200_000, 10_000, 128, 256
+BUSY_ROWS = 100 * BATCH  # A short pass: each wait for the GIL costs milliseconds.
+MEMORY_ROWS, RECORD_ROWS, TABLE_ROWS = 200_000, 100_000, 50_000
+TEXT_LINES, TOP_K, SEQFILE_ROWS = 400_000, 30_000, 1_000_000
+
+
+def bert_files(data):
+    return [str(data / f"bert-{i}.tfrecord") for i in range(4)]
+
+
+def memory_rows(data):
+    import numpy as np
+
+    with np.load(data / "rows.npz") as saved:
+        return saved["x"], saved["y"]
+
+
+def row_function(x):
+    """The pymap workload's function."""
+    return x * 2 + 1
+
+
+# ---- Data ----
+
+
+def zipf(rng, size, shape):
+    import numpy as np
+
+    weights = 1 / np.arange(1, size + 1)
+    return rng.choice(size, shape, p=weights / weights.sum())
+
+
+def bert_columns():
+    import numpy as np
+
+    rng = np.random.default_rng(2)
+    length = rng.integers(16, SEQ_LEN + 1, (BERT_ROWS, 1))
+    position = np.arange(SEQ_LEN)
+    mask = (position < length).astype("int64")
+    return {
+        "input_ids": (1000 + zipf(rng, 29_522, mask.shape)) * mask,
+        "input_mask": mask,
+        "segment_ids": (position >= length // 2) * mask,
+        "label_id": rng.integers(0, 3, (BERT_ROWS, 1)),
+    }
+
+
+def write_qa(data):
+    import numpy as np
+    import tensorflow as tf
+
+    rng = np.random.default_rng(1)
+    with tf.io.TFRecordWriter(str(data / "qa.tfrecord")) as out:
+        for _ in range(QA_ROWS):
+            example = tf.train.Example()
+            for name, (dtype, shape) in QA_FIELDS.items():
+                value = rng.integers(0, 30_000 if "idxs" in name else 2, shape).astype(dtype)
+                example.features.feature[name].bytes_list.value.append(value.tobytes())
+            out.write(example.SerializeToString(deterministic=True))
+
+
+def write_bert(data):
+    import tensorflow as tf
+
+    columns, per_file = bert_columns(), BERT_ROWS // 4
+    for part, path in enumerate(bert_files(data)):
+        with tf.io.TFRecordWriter(path) as out:
+            for i in range(part * per_file, (part + 1) * per_file):
+                example = tf.train.Example()
+                for name, column in columns.items():
+                    example.features.feature[name].int64_list.value.extend(column[i].tolist())
+                out.write(example.SerializeToString(deterministic=True))
+
+
+def write_rows(data):
+    import numpy as np
+
+    rng = np.random.default_rng(3)
+    np.savez(
+        data / "rows.npz",
+        x=rng.random((MEMORY_ROWS, 16), "float32"),
+        y=rng.integers(0, 10, MEMORY_ROWS),
+    )
+
+
+def write_mindrecord(data):
+    from mindspore.mindrecord import FileWriter
+
+    columns = {name: column.astype("int32") for name, column in bert_columns().items()}
+    out = FileWriter(str(data / "bert.mindrecord"), overwrite=True)
+    out.add_schema({name: {"type": "int32", "shape": [-1]} for name in columns})
+    for start in range(0, RECORD_ROWS, 10_000):
+        out.write_raw_data(
+            [
+                {name: column[i] for name, column in columns.items()}
+                for i in range(start, start + 10_000)
+            ]
+        )
+    out.commit()
+
+
+def write_table(data):
+    columns = bert_columns()
+    with open(data / "table.csv", "w") as out:
+        for i in range(TABLE_ROWS):
+            for name in BERT_LISTS:
+                out.write('"' + ",".join(map(str, columns[name][i].tolist())) + '",')
+            out.write(f"{columns['label_id'][i, 0]}\n")
+
+
+def write_text(data):
+    import numpy as np
+
+    rng = np.random.default_rng(4)
+    words = {}
+    while len(words) < 200_000:  # Frequent words are the short ones.
+        size = 1 + (len(words) + 1).bit_length() // 3 + rng.integers(0, 4)
+        words[rng.integers(97, 123, size, "uint8").tobytes().decode()] = None
+    lines = np.array(list(words), object)[zipf(rng, len(words), (TEXT_LINES, 20))]
+    (data / "zipf.txt").write_text("".join(" ".join(line) + "\n" for line in lines))
+
+
+def write_seqfile(data):
+    import numpy as np
+
+    rng = np.random.default_rng(5)
+    letters = rng.integers(97, 123, 1 << 20, "uint8").tobytes()
+    starts = rng.integers(0, len(letters) - 128, SEQFILE_ROWS).tolist()
+    sizes = rng.integers(60, 117, SEQFILE_ROWS).tolist()
+    sync = rng.bytes(16)
+
+    def text(value):  # One length byte holds up to 127.
+        return bytes([len(value)]) + value
+
+    with open(data / "text.seq", "wb") as out:
+        out.write(b"SEQ\x06" + text(b"org.apache.hadoop.io.Text") * 2 + bytes(6) + sync)
+        for i, (start, size) in enumerate(zip(starts, sizes, strict=False)):
+            if i and i % 1000 == 0:
+                out.write(struct.pack(">i", -1) + sync)
+            key, value = text(b"key-%08d" % i), text(letters[start : start + size])
+            out.write(struct.pack(">ii", len(key) + len(value), len(key)) + key + value)
+
+
+WRITERS = {
+    "qa.tfrecord": write_qa,
+    "bert-3.tfrecord": write_bert,
+    "rows.npz": write_rows,
+    "bert.mindrecord.db": write_mindrecord,
+    "table.csv": write_table,
+    "zipf.txt": write_text,
+    "text.seq": write_seqfile,
+}
+
+
+# ---- Timing ----
+
+
+def cpu_seconds():
+    total = sum(os.times()[:4])
+    for child in multiprocessing.active_children():
+        total += time.clock_gettime(~child.pid << 3 | 2)  # Linux: that process's CPU clock.
+    return total
+
+
+def measure(one_pass):
+    """Times one_pass(), which returns its row count."""
+    runs = []
+    for _ in range(3):
+        counts, cpu, start = [], cpu_seconds(), time.perf_counter()
+        while time.perf_counter() - start < 1:
+            counts.append(one_pass())
+        rate = sum(counts) / (time.perf_counter() - start)
+        runs.append((round(rate), round((cpu_seconds() - cpu) / len(counts), 4), counts[0]))
+    rate, cpu, rows = max(runs)
+    return {"rows_per_s": rate, "cpu_s": cpu, "rows": rows, "runs": [run[0] for run in runs]}
+
+
+def measure_startup(import_peer, first_batch):
+    start = time.perf_counter()
+    import_peer()
+    imported = time.perf_counter()
+    first_batch()
+    done = time.perf_counter()
+    return {
+        "rows_per_s": round(BATCH / (done - start)),
+        "cpu_s": round(cpu_seconds(), 3),
+        "rows": BATCH,
+        "import_s": round(imported - start, 3),
+        "first_batch_s": round(done - imported, 3),
+    }
+
+
+def beside_busy_thread(setup):
+    """The same setup, timed while another thread runs pure Python, as a training loop does."""
+
+    def spin():
+        while True:
+            sum(i * i for i in range(1000))
+
+    def busy_setup(data):
+        one_pass = setup(data)
+        threading.Thread(target=spin, daemon=True).start()
+        return one_pass
+
+    return busy_setup
+
+
+def count_rows(batches, column):
+    return sum(len(batch[column]) for batch in batches)
+
+
+def main(peer, workloads):
+    """workloads is {workload: {config: setup}}. setup(data) returns one_pass or a result."""
+    if len(sys.argv) < 3 or sys.argv[1] not in workloads:
+        sys.exit(f"usage: {Path(sys.argv[0]).name} {'|'.join(workloads)} DATA_DIR [CONFIG ...]")
+    workload, data, chosen = sys.argv[1], Path(sys.argv[2]).resolve(), sys.argv[3:]
+    if len(chosen) == 1:
+        made = workloads[workload][chosen[0]](data)
+        result = measure(made) if callable(made) else made
+        result.setdefault("peak_rss_mb", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10)
+        print(
+            json.dumps(
+                {
+                    "workload": workload,
+                    "peer": peer or chosen[0].split("-")[0],
+                    "config": chosen[0],
+                    **result,
+                }
+            )
+        )
+        return
+    results = []
+    for config in (chosen or list(workloads[workload])) * (3 if workload == "startup" else 1):
+        done = subprocess.run(
+            [sys.executable, sys.argv[0], workload, data, config], capture_output=True, text=True
+        )
+        if done.returncode:
+            print(f"{config} failed: {done.stderr[-600:]}", file=sys.stderr)
+            continue
+        results.append(json.loads(done.stdout.splitlines()[-1]))
+        print(json.dumps(results[-1]), file=sys.stderr)
+    if not results:
+        sys.exit("no configuration ran")
+    print(json.dumps(max(results, key=lambda result: result["rows_per_s"])))
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2:
+        sys.exit("usage: make_data.py DATA_DIR")
+    folder = Path(sys.argv[1]).resolve()
+    folder.mkdir(parents=True, exist_ok=True)
+    for file_name, write in WRITERS.items():
+        if not (folder / file_name).exists():
+            try:
+                write(folder)
+                print("wrote", file_name)
+            except ModuleNotFoundError as missing:
+                print("skipped", file_name, "- needs", missing.name)

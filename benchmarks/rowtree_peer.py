@@ -1,0 +1,74 @@
+"""rowtree, with its default settings. Usage and output: see make_data.py."""
+
+from functools import partial
+from importlib import import_module
+from itertools import islice
+
+import make_data as md
+
+
+def endless(dataset, rows, batch):
+    """A pass takes `rows` rows from one iterator that stays open, as for tf.data."""
+    batches, column = iter(dataset), dataset.column_names()[0]
+    return lambda: md.count_rows(islice(batches, -(-rows // batch)), column)
+
+
+def qa(data):
+    import rowtree as rt
+
+    features = {
+        name: rt.Feature(dtype, shape, raw=True) for name, (dtype, shape) in md.QA_FIELDS.items()
+    }
+    records = rt.read_tfrecord(data / "qa.tfrecord", features)
+    batches = records.shuffle(md.QA_SHUFFLE, seed=0).repeat().batch(md.QA_BATCH)
+    return endless(batches, md.QA_ROWS, md.QA_BATCH)
+
+
+def bert_batches(files, buffer_size=md.BERT_SHUFFLE):
+    import rowtree as rt
+
+    features = {name: rt.Feature("int64", [md.SEQ_LEN]) for name in md.BERT_LISTS}
+    features["label_id"] = rt.Feature("int64", [1])
+    return rt.read_tfrecord(files, features).shuffle(buffer_size, seed=0).batch(md.BATCH)
+
+
+def bert(data, rows=md.BERT_ROWS):
+    return endless(bert_batches(md.bert_files(data)).repeat(), rows, md.BATCH)
+
+
+def in_memory(data):
+    import rowtree as rt
+
+    x, y = md.memory_rows(data)
+    return rt.from_numpy({"x": x, "y": y})
+
+
+def rows(data):
+    dataset = in_memory(data)
+    return lambda: sum(1 for _ in dataset)
+
+
+def pymap(data):
+    batches = in_memory(data).map(md.row_function, "x").batch(md.BATCH)
+    return lambda: md.count_rows(batches, "x")
+
+
+def startup(data):
+    return md.measure_startup(
+        lambda: import_module("rowtree"),
+        lambda: next(iter(bert_batches(md.bert_files(data)).repeat())),
+    )
+
+
+if __name__ == "__main__":
+    md.main(
+        "rowtree",
+        {
+            "qa": {"default": qa},
+            "bert": {"default": bert},
+            "bert_busy": {"default": md.beside_busy_thread(partial(bert, rows=md.BUSY_ROWS))},
+            "rows": {"default": rows},
+            "pymap": {"default": pymap},
+            "startup": {"bert": startup},
+        },
+    )

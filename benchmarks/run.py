@@ -1,0 +1,120 @@
+"""Runs rowtree and its peers one after another, and prints a Markdown table.
+
+    PYTHONPATH=python build/peers/bin/python benchmarks/run.py build/data [WORKLOAD ...]
+
+Each figure is that library's best configuration. Every configuration's result goes to stderr.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import heap
+
+HERE = Path(__file__).resolve().parent
+
+
+@dataclass(frozen=True)
+class Peer:
+    name: str
+    script: str
+    configs: tuple[str, ...] = ()  # Empty for all of them.
+    python: Path = Path(sys.executable)
+
+
+@dataclass(frozen=True)
+class Workload:
+    rivals: tuple[Peer, ...]  # The ratio is against the best of these. Fastest known first.
+    others: tuple[Peer, ...] = ()
+    target: float | None = None
+
+
+ROWTREE = Peer("rowtree", "rowtree_peer.py")
+TF = Peer("tf.data", "tfdata.py")
+TORCH = Peer("torch", "torch_peer.py")
+MLX = Peer("mlx-data", "others.py", ("mlx",))
+LOOP = Peer("a plain Python loop", "others.py", ("python",))
+MINDSPORE = Peer(
+    "MindSpore", "mindspore_peer.py", python=HERE.parent / "build/mindspore/bin/python"
+)
+
+WORKLOADS = {
+    "qa": Workload((TF,), (MINDSPORE, TORCH), target=5),
+    "bert": Workload((TF,), (MINDSPORE, TORCH), target=15),
+    "bert_busy": Workload((TF,)),
+    "rows": Workload((MLX,), (TORCH, MINDSPORE, TF, LOOP), target=3),
+    "pymap": Workload((TORCH,), (MLX, MINDSPORE, TF, LOOP), target=1.3),
+    "startup": Workload((MINDSPORE, TORCH, TF), target=5),
+}
+HEADINGS = ("Workload", "rowtree", "Against", "Ratio", "Target", "Met", "Others")
+
+
+def best_result(peer, workload, data):
+    """The peer's best result, or None if it could not run."""
+    if not peer.python.exists():
+        return None
+    command = [peer.python, HERE / peer.script, workload, data, *peer.configs]
+    done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
+    return None if done.returncode else json.loads(done.stdout.splitlines()[-1])
+
+
+def figure(result):
+    if result is None:
+        return "not run"
+    if "first_batch_s" in result:
+        return f"{result['import_s'] + result['first_batch_s']:.2f} s"
+    rate = result["rows_per_s"]
+    return f"{rate / 1e6:.2f}M rows/s" if rate >= 1e6 else f"{rate / 1e3:.1f}k rows/s"
+
+
+def compare(name, data, fastest_only):
+    """Runs one workload, and returns its cells of the table."""
+    workload = WORKLOADS[name]
+    ours = best_result(ROWTREE, name, data)
+    if ours is None:
+        sys.exit(f"rowtree failed on {name}")
+    results = {}
+    for peer in workload.rivals + workload.others:
+        results[peer] = best_result(peer, name, data)
+        if fastest_only and results[peer]:
+            break
+
+    against = ratio = met = ""
+    if rivals := [peer for peer in workload.rivals if results.get(peer)]:
+        rival = max(rivals, key=lambda peer: results[peer]["rows_per_s"])
+        theirs = results.pop(rival)
+        times = ours["rows_per_s"] / theirs["rows_per_s"]
+        against, ratio = f"{rival.name} {figure(theirs)}", f"{times:.2f}x"
+        if workload.target:
+            met = "yes" if times >= workload.target else "no"
+    target = f"{workload.target}x" if workload.target else "none"
+    others = ", ".join(f"{peer.name} {figure(result)}" for peer, result in results.items())
+    return name, figure(ours), against, ratio, target, met, others
+
+
+def main():
+    names = [*WORKLOADS, "heap"]
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", type=Path, metavar="DATA_DIR", help="written by make_data.py")
+    parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=", ".join(names))
+    parser.add_argument("--fastest", action="store_true", help="run only the fastest known peer")
+    args = parser.parse_intermixed_args()
+    chosen = args.workloads or names
+    if unknown := [name for name in chosen if name not in names]:
+        parser.error(f"unknown workload {unknown[0]!r}: choose from {', '.join(names)}")
+
+    data = args.data.resolve()
+    rows = [compare(name, data, args.fastest) for name in chosen if name in WORKLOADS]
+    if rows:
+        for cells in (HEADINGS, ["---"] * len(HEADINGS), *rows):
+            print("| " + " | ".join(cells) + " |")
+        print(flush=True)
+    if "heap" in chosen:
+        heap.print_table(data)
+
+
+if __name__ == "__main__":
+    main()
