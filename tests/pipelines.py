@@ -1,0 +1,484 @@
+"""Random pipelines, each with a plain Python model of its rows.
+
+To cover a new operator, add a function under `@operator`. It takes a plan and a random generator,
+and returns the longer plan, or None where it does not apply.
+
+The model cannot know a random order. It takes that from rowtree, running only the plan so far in
+its plainest configuration, and checks that the rows are the right ones. Every other configuration
+and source, and every longer plan, must then agree with it.
+"""
+
+import functools
+import random
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from enum import IntEnum
+
+import numpy as np
+
+import rowtree as rt
+from checks import as_value, configure, fingerprint
+from rowtree import _core, transforms
+from tfrecord_writer import write
+
+INDEXED_SOURCES = ("numpy", "sequence", "plain")
+STREAMED_SOURCES = ("generator", "gzip")
+FEATURES = {
+    "id": rt.Feature("int64"),
+    "pair": rt.Feature("int32", [2]),
+    "name": rt.Feature("bytes"),
+}
+MAX_ROWS = 6000
+OPERATORS = []
+
+
+class Varies(IntEnum):
+    """What may differ from one epoch or pass to the next."""
+
+    NOTHING = 0
+    ORDER = 1
+    ROWS = 2
+
+
+class Holds(IntEnum):
+    """On which sources a plan has some property."""
+
+    NEVER = 0
+    IF_INDEXED = 1
+    ALWAYS = 2
+
+    def on(self, source):
+        return self >= (Holds.IF_INDEXED if source in INDEXED_SOURCES else Holds.ALWAYS)
+
+
+@dataclass(frozen=True)
+class Plan:
+    text: str
+    build: Callable  # The name of a source -> Dataset.
+    rows: Callable  # Epoch -> the model's rows. Each has the int64 column "id".
+    columns: frozenset = frozenset(FEATURES)
+    batched: bool = False
+    varies: Varies = Varies.NOTHING
+    sized: Holds = Holds.IF_INDEXED  # len() and ds[i] work.
+    indexed: Holds = Holds.IF_INDEXED  # A full shuffle works.
+    runs: Holds = Holds.ALWAYS
+
+    def then(self, text, apply, model, **changes):
+        """Adds a step. `apply` maps a dataset, and `model` maps an epoch's rows."""
+        return replace(
+            self,
+            text=f"{self.text}.{text}",
+            build=lambda source: apply(self.build(source)),
+            rows=functools.cache(lambda epoch: model(self.rows(epoch))),
+            **changes,
+        )
+
+    def then_random(self, text, apply, allows, **changes):
+        """Adds a step whose result is rowtree's own, if `allows(input, result)` for their keys."""
+
+        def rows(epoch):
+            given = self.rows(epoch)
+            configure(threads=1, disabled=_core.PASSES)
+            result = list(apply(self.build("numpy")).iter_dicts(start_epoch=epoch))
+            assert allows(keys(given), keys(result)), f"{self.text}.{text}"
+            return result
+
+        return replace(self.then(text, apply, None, **changes), rows=functools.cache(rows))
+
+    def by_position(self):
+        """What varies after a step that picks or groups rows by their position."""
+        return Varies.ROWS if self.varies else Varies.NOTHING
+
+
+STREAMED = {"sized": Holds.NEVER, "indexed": Holds.NEVER}
+
+
+def keys(rows):
+    return [repr([(name, fingerprint(as_value(row[name]))) for name in row]) for row in rows]
+
+
+def same_rows(first, second):
+    return Counter(first) == Counter(second)
+
+
+def is_subsequence(part, whole):
+    remaining = iter(whole)
+    return all(item in remaining for item in part)
+
+
+def total(ids):
+    return int(np.sum(ids))
+
+
+def operator(function):
+    OPERATORS.append(function)
+    return function
+
+
+def source_plan(folder, count, rng):
+    rows = [
+        {"id": np.int64(i), "pair": np.int32([i, -i]), "name": b"n\0" * (i % 3)}
+        for i in range(count)
+    ]
+    cuts = [0, *sorted(rng.randint(0, count) for _ in range(2)), count]
+
+    @functools.cache
+    def files(compression):
+        return [
+            write(folder / f"{compression}-{i}", rows[cuts[i] : cuts[i + 1]], compression)
+            for i in range(3)
+        ]
+
+    def build(source):
+        if source == "sequence":
+            return rt.from_sequence(rows)
+        if source == "generator":
+            return rt.from_generator(lambda: iter(rows))
+        if source == "numpy":
+            dtypes = {"id": "int64", "pair": "int32", "name": object}
+            return rt.from_numpy({n: np.array([r[n] for r in rows], dtypes[n]) for n in dtypes})
+        return rt.read_tfrecord(files(source), FEATURES)
+
+    return Plan(f"source({count})", build, lambda epoch: rows)
+
+
+def grow(plan, rng, steps, operators=OPERATORS):
+    while steps:
+        longer = rng.choice(operators)(plan, rng)
+        if longer is not None and len(longer.rows(0)) <= MAX_ROWS:
+            plan, steps = longer, steps - 1
+    return plan
+
+
+def random_plan(seed, folder):
+    rng = random.Random(seed)
+    count = rng.randint(1100, 2600) if seed % 40 == 0 else rng.randint(1, 70)
+    return grow(source_plan(folder, count, rng), rng, rng.randint(2, 7))
+
+
+# Order.
+
+
+@operator
+def take(plan, rng):
+    n = rng.randint(len(plan.rows(0)) // 2, len(plan.rows(0)) + 2)
+    return plan.then(
+        f"take({n})", lambda ds: ds.take(n), lambda rows: rows[:n], varies=plan.by_position()
+    )
+
+
+@operator
+def skip(plan, rng):
+    n = rng.randint(0, len(plan.rows(0)) // 2 + 1)
+    return plan.then(
+        f"skip({n})", lambda ds: ds.skip(n), lambda rows: rows[n:], varies=plan.by_position()
+    )
+
+
+@operator
+def shard(plan, rng):
+    count = rng.randint(1, 4)
+    index = rng.randrange(count)
+    return plan.then(
+        f"shard({count}, {index})",
+        lambda ds: ds.shard(count, index),
+        lambda rows: rows[index::count],
+        varies=plan.by_position(),
+    )
+
+
+@operator
+def repeat(plan, rng):
+    count = rng.randint(1, 3)
+    step = f"repeat({count})", lambda ds: ds.repeat(count)
+    if not plan.varies:
+        return plan.then(*step, lambda rows: rows * count)
+
+    def allows(given, result):
+        n = len(given)
+        return plan.varies == Varies.ROWS or (
+            len(result) == n * count
+            and all(same_rows(result[i * n : (i + 1) * n], given) for i in range(count))
+        )
+
+    return plan.then_random(*step, allows)
+
+
+@operator
+def repeat_endlessly(plan, rng):
+    if plan.varies == Varies.ROWS or not plan.rows(0):
+        return None
+    n = rng.randint(1, 3 * len(plan.rows(0)))
+    step = f"repeat().take({n})", lambda ds: ds.repeat().take(n)
+    if not plan.varies:
+        return plan.then(*step, lambda rows: (rows * 3)[:n])
+    return plan.then_random(
+        *step,
+        lambda given, result: len(result) == n and Counter(result) <= Counter(given * 3),
+        varies=Varies.ROWS,
+    )
+
+
+def shuffled(plan, rng, size, **changes):
+    seed = rng.randrange(100)
+    return plan.then_random(
+        f"shuffle({size}, seed={seed})",
+        lambda ds: ds.shuffle(size, seed),
+        same_rows,
+        varies=max(plan.varies, Varies.ORDER),
+        **changes,
+    )
+
+
+@operator
+def buffer_shuffle(plan, rng):
+    return shuffled(plan, rng, rng.choice([2, 7, 50, 1500]))
+
+
+@operator
+def full_shuffle(plan, rng):
+    if not plan.indexed:
+        return None
+    return shuffled(plan, rng, None, runs=min(plan.runs, plan.indexed))
+
+
+@operator
+def split(plan, rng):
+    count = len(plan.rows(0))
+    if plan.varies or count < 2:
+        return None
+    first, part, seed = rng.randrange(1, count), rng.randrange(2), rng.choice([None, 1, 2])
+    sizes = [first, count - first]
+    step = f"split({sizes}, {seed})[{part}]", lambda ds: ds.split(sizes, seed)[part]
+    if seed is None:
+        return plan.then(*step, lambda rows: rows[first:] if part else rows[:first])
+    return plan.then_random(
+        *step, lambda given, result: len(result) == sizes[part] and is_subsequence(result, given)
+    )
+
+
+@operator
+def cache(plan, rng):
+    changes = {"varies": Varies.NOTHING, "sized": Holds.ALWAYS, "indexed": Holds.ALWAYS}
+    return plan.then("cache()", lambda ds: ds.cache(), lambda rows: plan.rows(0), **changes)
+
+
+# Values and columns.
+
+
+def with_column(name, function):
+    return lambda rows: [{**row, name: function(row[name])} for row in rows]
+
+
+@operator
+def map_column(plan, rng):
+    workers = rng.randint(1, 3)
+    return plan.then(
+        f"map(3 * id + 1, workers={workers})",
+        lambda ds: ds.map(lambda ids: 3 * ids + 1, "id", workers=workers),
+        with_column("id", lambda ids: 3 * ids + 1),
+    )
+
+
+@operator
+def map_row(plan, rng):
+    if plan.batched:
+        return None
+
+    def add_ragged(row):
+        return {**row, "ragged": np.arange(row["id"] % 4)}
+
+    return plan.then(
+        "map(add_ragged)",
+        lambda ds: ds.map(add_ragged),
+        lambda rows: list(map(add_ragged, rows)),
+        columns=plan.columns | {"ragged"},
+    )
+
+
+@operator
+def map_batched(plan, rng):
+    if plan.batched:
+        return None
+    size = rng.choice([1, 5, 1024])
+
+    def model(rows):
+        return [{**row, "id": row["id"] + rows[i - i % size]["id"]} for i, row in enumerate(rows)]
+
+    return plan.then(
+        f"map(id + id[0], batched=True, batch_size={size})",
+        lambda ds: ds.map(lambda ids: ids + ids[0], "id", batched=True, batch_size=size),
+        model,
+        varies=plan.by_position(),
+        indexed=Holds.NEVER,
+    )
+
+
+@operator
+def map_native(plan, rng):
+    if "pair" not in plan.columns:
+        return None
+    dtype = rng.choice(["int32", "int64", "float64"])
+    steps = [transforms.Cast(dtype), transforms.Slice(slice(None, None, -1))]
+    return plan.then(
+        f"map([Cast({dtype}), Slice(::-1)], pair)",
+        lambda ds: ds.map(steps, "pair"),
+        with_column("pair", lambda pair: pair.astype(dtype)[::-1]),
+    )
+
+
+@operator
+def pad(plan, rng):
+    if "ragged" not in plan.columns or "padded" in plan.columns:
+        return None
+
+    def padded(row):
+        row = {"padded" if name == "ragged" else name: value for name, value in row.items()}
+        return {**row, "padded": np.append(row["padded"], [-1] * 3)[:3]}
+
+    return plan.then(
+        "map(PadTo([3], -1), ragged, padded)",
+        lambda ds: ds.map(transforms.PadTo([3], -1), "ragged", "padded"),
+        lambda rows: list(map(padded, rows)),
+        columns=plan.columns - {"ragged"} | {"padded"},
+    )
+
+
+@operator
+def project(plan, rng):
+    names = ["id", *(name for name in sorted(plan.columns - {"id"}) if rng.random() < 0.6)]
+    rng.shuffle(names)
+    return plan.then(
+        f"project({names})",
+        lambda ds: ds.project(names),
+        lambda rows: [{name: row[name] for name in names} for row in rows],
+        columns=frozenset(names),
+    )
+
+
+def renamed(plan, old, new):
+    return plan.then(
+        f"rename({old}: {new})",
+        lambda ds: ds.rename({old: new}),
+        lambda rows: [{new if name == old else name: row[name] for name in row} for row in rows],
+        columns=plan.columns - {old} | {new},
+    )
+
+
+@operator
+def rename(plan, rng):
+    return renamed(plan, "name", "title") if "name" in plan.columns else None
+
+
+# The number of rows.
+
+
+@operator
+def filter_rows(plan, rng):
+    modulus = rng.choice([2, 5, 11])
+    return plan.then(
+        f"filter(id % {modulus})",
+        lambda ds: ds.filter(lambda ids: total(ids) % modulus, "id"),
+        lambda rows: [row for row in rows if total(row["id"]) % modulus],
+        **STREAMED,
+    )
+
+
+@operator
+def flat_map(plan, rng):
+    def copies(row):
+        return [{**row, "id": row["id"] + i} for i in range(total(row["id"]) % 4)]
+
+    return plan.then(
+        "flat_map(copies)",
+        lambda ds: ds.flat_map(copies),
+        lambda rows: [copy for row in rows for copy in copies(row)],
+        **STREAMED,
+    )
+
+
+@operator
+def batch(plan, rng):
+    if plan.batched or "ragged" in plan.columns:
+        return None
+    size, drop = rng.choice([1, 2, 3, 8, 100]), rng.random() < 0.3
+
+    def model(rows):
+        groups = [rows[start : start + size] for start in range(0, len(rows), size)]
+        return [
+            {name: as_value([row[name] for row in group]) for name in group[0]}
+            for group in groups
+            if len(group) == size or not drop
+        ]
+
+    return plan.then(
+        f"batch({size}, {drop})",
+        lambda ds: ds.batch(size, drop),
+        model,
+        batched=True,
+        varies=plan.by_position(),
+    )
+
+
+@operator
+def unbatch(plan, rng):
+    if not plan.batched:
+        return None
+    return plan.then(
+        "unbatch()",
+        lambda ds: ds.unbatch(),
+        lambda rows: [{n: row[n][i] for n in row} for row in rows for i in range(len(row["id"]))],
+        batched=False,
+        **STREAMED,
+    )
+
+
+# Several inputs. Both grow from one plan, so they also share nodes.
+
+
+def branch(plan, rng):
+    steps = [take, skip, shard, buffer_shuffle, full_shuffle, map_column, filter_rows]
+    return grow(plan, rng, rng.randint(0, 2), steps)
+
+
+def joined(join, first, second, model, varies):
+    return replace(
+        first,
+        text=f"{join.__name__}([{first.text}, {second.text}])",
+        build=lambda source: join([first.build(source), second.build(source)]),
+        rows=functools.cache(lambda epoch: model(first.rows(epoch), second.rows(epoch))),
+        columns=first.columns | second.columns,
+        varies=varies,
+        sized=min(first.sized, second.sized),
+        indexed=min(first.indexed, second.indexed),
+        runs=min(first.runs, second.runs),
+    )
+
+
+@operator
+def concat(plan, rng):
+    first, second = branch(plan, rng), branch(plan, rng)
+    return joined(rt.concat, first, second, lambda a, b: a + b, max(first.varies, second.varies))
+
+
+@operator
+def zip_rows(plan, rng):
+    if plan.batched or "partner" in plan.columns:
+        return None
+    ids = branch(plan, rng).then(
+        "project(id)",
+        lambda ds: ds.project("id"),
+        lambda rows: [{"id": row["id"]} for row in rows],
+        columns=frozenset(["id"]),
+    )
+    return joined(
+        rt.zip,
+        plan,
+        renamed(ids, "id", "partner"),
+        lambda first, second: [a | b for a, b in zip(first, second, strict=False)],
+        max(plan.by_position(), ids.by_position()),
+    )
+
+
+OPERATORS += [batch, batch, *[unbatch, pad] * 6]  # These apply seldom, so they get more chances.
