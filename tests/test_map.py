@@ -2,7 +2,6 @@ import threading
 
 import numpy as np
 import pytest
-from rowtree.transforms import Cast, Reshape
 
 import rowtree as rt
 from checks import (
@@ -18,6 +17,7 @@ from checks import (
     run_script,
     values,
 )
+from rowtree.transforms import Cast, Reshape
 
 
 @pytest.fixture

@@ -3,10 +3,10 @@ import pickle
 
 import numpy as np
 import pytest
-from rowtree.transforms import Cast, DecodeRaw, OneHot, PadTo, Reshape, Slice
 
 import rowtree as rt
 from checks import assert_rows, epoch_values, numbers, run_script, values
+from rowtree.transforms import Cast, DecodeRaw, OneHot, PadTo, Reshape, Slice
 from tfrecord_writer import write
 
 

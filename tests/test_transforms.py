@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from rowtree.transforms import Cast, DecodeRaw, OneHot, PadTo, Reshape, Slice
 
 import rowtree as rt
 from checks import (
@@ -13,6 +12,7 @@ from checks import (
     read_until_error,
     values,
 )
+from rowtree.transforms import Cast, DecodeRaw, OneHot, PadTo, Reshape, Slice
 
 GRID = np.arange(24, dtype="int32").reshape(2, 3, 4)
 DTYPES = ["bool", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64"]

@@ -33,6 +33,9 @@ class Array {
   T* end() const { return data() + size_; }
   T& operator[](int64_t i) const { return data()[i]; }
 
+  Array<char> AsBytes() const {
+    return {std::reinterpret_pointer_cast<char>(data_), size_ * int64_t{sizeof(T)}};
+  }
   Array Slice(int64_t first, int64_t count) const { return {{data_, data() + first}, count}; }
 
  private:

@@ -15,11 +15,11 @@ Chunk Chunk::Slice(int64_t first, int64_t count) const {
   return slice;
 }
 
-bool Chunk::SameLayout(const Chunk& other) const {
-  const auto alike = [](const Column& a, const Column& b) {
-    return a.dtype() == b.dtype() && a.rank() == b.rank();
+bool SameLayout(const Table<Column>& a, const Table<Column>& b) {
+  const auto alike = [](const Column& x, const Column& y) {
+    return x.dtype() == y.dtype() && x.rank() == y.rank();
   };
-  return names == other.names && std::ranges::equal(columns, other.columns, alike);
+  return a.names == b.names && std::ranges::equal(a.columns, b.columns, alike);
 }
 
 Status AlignColumns(const Names& names, Chunk* chunk) {
@@ -71,6 +71,10 @@ Rows Rows::TakeFront(int64_t count) {
     }
   }
   size_ -= count;
+  if (first_ > chunks_.size() / 2) {
+    chunks_.erase(chunks_.begin(),
+                  chunks_.begin() + static_cast<ptrdiff_t>(std::exchange(first_, 0)));
+  }
   return front;
 }
 

@@ -27,9 +27,10 @@ struct Chunk : Table<Column> {
 
   int64_t size() const { return ids.size(); }
   Chunk Slice(int64_t first, int64_t count) const;
-  // Whether names, dtypes and ranks agree, so that the rows of both could share a chunk.
-  bool SameLayout(const Chunk& other) const;
 };
+
+// Whether names, dtypes and ranks agree, so that the rows of both could share a chunk.
+bool SameLayout(const Table<Column>& a, const Table<Column>& b);
 
 // Puts the columns in the order of `names`, those of earlier rows. Other columns are an error.
 Status AlignColumns(const Names& names, Chunk* chunk);

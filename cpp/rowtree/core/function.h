@@ -34,12 +34,17 @@ class RowReader {
   // Appends 1 to `max_rows` rows, or none at the end and ever after. On failure, the rows that it
   // appended are whole and come before the failure; it must not be called again.
   virtual Status Next(int64_t max_rows, Rows* out) = 0;
+
+  // Whether `Next` is sure to return at once.
+  virtual bool Ready() const { return false; }
 };
+
+using ReaderPtr = std::unique_ptr<RowReader>;
 
 class Expander : public UserCode {
  public:
   // Reads what each of `rows` turns into, with ids from `RowId::Child`.
-  virtual std::unique_ptr<RowReader> Open(Chunk rows) const = 0;
+  virtual ReaderPtr Open(Chunk rows) const = 0;
 };
 
 // Why rows are read. A source that can be read only once must not lose them to a question.
@@ -48,7 +53,7 @@ enum class Purpose : uint8_t { kDeliver, kProbe, kCount };
 class Generator : public UserCode {
  public:
   // Reads one pass, with ids that count from {0, pass}.
-  virtual Result<std::unique_ptr<RowReader>> Open(Purpose purpose, uint64_t pass) const = 0;
+  virtual Result<ReaderPtr> Open(Purpose purpose, uint64_t pass) const = 0;
 };
 
 class Sequence : public UserCode {

@@ -39,38 +39,50 @@ Result<Column> ConcatenateColumn(std::span<const Chunk> chunks, size_t place) {
 
 }  // namespace
 
-Chunk Gatherer::Copy(std::span<const Run> runs) {
-  const Chunk& model = *runs[0].chunk;
-  int64_t rows = 0;
-  for (const Run& run : runs) rows += run.count;
-  Chunk copy{{model.names, {}}, Array<RowId>(rows)};
-  RowId* id = copy.ids.data();
-  for (const Run& run : runs) {
-    for (int64_t row = run.first; row < run.end(); ++row) *id++ = run.chunk->ids[row];
-  }
-  for (size_t place = 0; place < model.columns.size(); ++place) {
-    ColumnBuilder builder(model.columns[place].dtype(), model.columns[place].rank());
-    int64_t bytes = 0;
+Column Gatherer::Copy(std::span<const Run> runs, size_t place, int64_t rows) {
+  const Column& model = runs[0].table->columns[place];
+  const auto is_plain = [&](const Run& run) {
+    const Column& column = run.table->columns[place];
+    return !column.ragged() && SameShape(column.shape(0), model.shape(0));
+  };
+  if (!IsText(model.dtype()) && std::ranges::all_of(runs, is_plain)) {
+    const int64_t row_bytes = std::ssize(model.bytes(0));
+    const Array<char> data(rows * row_bytes);
+    char* to = data.data();
     for (const Run& run : runs) {
-      const std::string_view source = run.chunk->columns[place].bytes(run.first, run.count);
-      __builtin_prefetch(source.data());
-      bytes += std::ssize(source);
+      const char* from = run.table->columns[place].bytes(0, 0).data() + (run.first * row_bytes);
+      to = CopyBytes({from, static_cast<size_t>(run.count * row_bytes)}, to);
     }
-    builder.ReserveBytes(bytes);
-    for (const Run& run : runs) builder.AddRows(run.chunk->columns[place], run.first, run.count);
-    copy.columns.push_back(std::move(builder).Finish());
+    return {model.dtype(), rows, Shape(model.shape(0).begin(), model.shape(0).end()), data};
   }
-  return copy;
+
+  ColumnBuilder builder(model.dtype(), model.rank());
+  int64_t bytes = 0;
+  for (const Run& run : runs) {
+    const std::string_view source = run.table->columns[place].bytes(run.first, run.count);
+    __builtin_prefetch(source.data());
+    bytes += std::ssize(source);
+  }
+  builder.ReserveBytes(bytes);
+  for (const Run& run : runs) builder.AddRows(run.table->columns[place], run.first, run.count);
+  return std::move(builder).Finish();
 }
 
 Rows Gatherer::Finish() {
+  const Array<RowId> ids = std::exchange(ids_, {}).Finish();
   Rows rows;
-  for (auto first = runs_.begin(); first != runs_.end();) {
-    const auto last = std::find_if(first, runs_.end(), [&](const Run& run) {
-      return run.chunk != first->chunk && !run.chunk->SameLayout(*first->chunk);
-    });
-    rows.Append(Copy({first, last}));
-    first = last;
+  for (auto first = runs_.begin(), last = first; first != runs_.end(); first = last) {
+    const Table<Column>& model = *first->table;
+    int64_t count = 0;
+    for (; last != runs_.end() && (last->table == &model || SameLayout(*last->table, model));
+         ++last) {
+      count += last->count;
+    }
+    Chunk copy{{model.names, {}}, ids.Slice(rows.size(), count)};
+    for (size_t place = 0; place < model.columns.size(); ++place) {
+      copy.columns.push_back(Copy({first, last}, place, count));
+    }
+    rows.Append(std::move(copy));
   }
   runs_.clear();
   return rows;

@@ -24,7 +24,8 @@ class [[nodiscard]] Status {
     kMisuse,     // The call makes no sense in this state.
     kOutOfMemory,
     kCancelled,
-    kForeign,  // The host language raised `cause`.
+    kInterrupted,  // The host raised `cause` during a wait, which may be tried again.
+    kForeign,      // The host language raised `cause`.
   };
 
   Status() = default;

@@ -1,0 +1,67 @@
+// The engine's argument and result types, so that its functions can be bound as they are.
+#pragma once
+
+#include <pybind11/stl.h>
+
+#include "interpreter.h"
+#include "rowtree/core/dtype.h"
+#include "rowtree/core/names.h"
+#include "rowtree/core/random.h"
+
+namespace pybind11::detail {
+
+template <>
+struct type_caster<rowtree::Status> {
+  static constexpr auto name = const_name("None");
+
+  static handle cast(const rowtree::Status& status, return_value_policy /*policy*/,
+                     handle /*parent*/) {
+    rowtree::python::Check(status);
+    return none().release();
+  }
+};
+
+template <typename T>
+struct type_caster<rowtree::Result<T>> {
+  static constexpr auto name = make_caster<T>::name;
+
+  static handle cast(rowtree::Result<T> result, return_value_policy policy, handle parent) {
+    return make_caster<T>::cast(rowtree::python::Unwrap(std::move(result)), policy, parent);
+  }
+};
+
+template <>
+struct type_caster<rowtree::Names> {
+  PYBIND11_TYPE_CASTER(rowtree::Names, const_name("list[str]"));
+
+  bool load(handle source, bool /*convert*/) {
+    value = rowtree::python::Unwrap(rowtree::Names::Make(source.cast<rowtree::NameList>()));
+    return true;
+  }
+};
+
+template <>
+struct type_caster<rowtree::DType> {
+  PYBIND11_TYPE_CASTER(rowtree::DType, const_name("str"));
+
+  bool load(handle source, bool /*convert*/) {
+    value = rowtree::python::Unwrap(rowtree::ParseDType(source.cast<std::string>()));
+    return true;
+  }
+
+  static handle cast(rowtree::DType dtype, return_value_policy /*policy*/, handle /*parent*/) {
+    return str(ToText(dtype)).release();
+  }
+};
+
+template <>
+struct type_caster<rowtree::Seed> {
+  PYBIND11_TYPE_CASTER(rowtree::Seed, const_name("tuple[int, bool]"));
+
+  bool load(handle source, bool /*convert*/) {
+    std::tie(value.value, value.stated) = source.cast<std::pair<uint64_t, bool>>();
+    return true;
+  }
+};
+
+}  // namespace pybind11::detail

@@ -1,0 +1,325 @@
+#include "functions.h"
+
+#include "row_collector.h"
+#include "rowtree/core/interrupt.h"
+#include "to_python.h"
+
+namespace rowtree::python {
+namespace {
+
+class WeakCode {
+ public:
+  explicit WeakCode(const py::object& code)
+      : name_(code.attr("name").cast<std::string>()), weak_(Share(py::weakref(code))) {}
+
+  const std::string& name() const { return name_; }
+
+  Result<py::object> Target() const {
+    const py::object code = py::handle(weak_.get())();
+    if (code.is_none()) return Status::Cancelled();
+    return py::object(code.attr("target"));
+  }
+
+ private:
+  std::string name_;
+  std::shared_ptr<PyObject> weak_;
+};
+
+template <typename Interface>
+class Wrapper : public Interface {
+ public:
+  explicit Wrapper(const py::object& code) : code_(code) {}
+  std::string name() const final { return code_.name(); }
+
+ protected:
+  const WeakCode& code() const { return code_; }
+
+ private:
+  WeakCode code_;
+};
+
+py::object Invoke(const py::handle& function, std::span<const py::object> arguments) {
+  static_assert(sizeof(py::object) == sizeof(PyObject*));
+  const auto* raw = reinterpret_cast<PyObject* const*>(arguments.data());
+  return Own(Unwindless(
+      [&] { return PyObject_Vectorcall(function.ptr(), raw, arguments.size(), nullptr); }));
+}
+
+// Calls `work(i)` for each row until one fails, and names that row.
+template <typename Work>
+Status ForEachRow(std::span<const RowId> ids, Work work) {
+  for (int64_t i = 0; i < std::ssize(ids); ++i) {
+    RT_TRY(CheckInterrupt());
+    const Status status = Catching([&] { return work(i); });
+    if (!status.ok()) return status.At("row ", ids[i].row);
+  }
+  return {};
+}
+
+// Calls a function on the rows of one chunk.
+class Caller {
+ public:
+  Caller(py::object function, CallForm form, const Chunk& chunk, uint64_t seed = 0)
+      : function_(std::move(function)),
+        form_(form),
+        exporter_(chunk),
+        ids_(chunk.ids),
+        seed_(seed) {}
+
+  // If it is batched, on all the rows.
+  py::object Call(int64_t row) {
+    arguments_.clear();
+    if (form_.whole_row) {
+      arguments_.push_back(form_.batched ? exporter_.StackedDict() : exporter_.Dict(row));
+    } else {
+      for (ColumnExporter& column : exporter_.columns()) {
+        arguments_.push_back(form_.batched ? column.Stacked() : column.Value(row));
+      }
+    }
+    if (form_.keyed) arguments_.push_back(py::int_(ids_[row].Key(seed_)));
+    return Invoke(function_, arguments_);
+  }
+
+ private:
+  py::object function_;
+  CallForm form_;
+  RowExporter exporter_;
+  Array<RowId> ids_;
+  uint64_t seed_;
+  std::vector<py::object> arguments_;
+};
+
+class PythonMap : public Wrapper<MapFunction> {
+ public:
+  PythonMap(const py::object& code, CallForm form, std::optional<Names> outputs)
+      : Wrapper(code), form_(form), results_{std::move(outputs)} {}
+
+  Status Call(const Chunk& arguments, uint64_t seed, Rows* results) const override {
+    return WithGil([&]() -> Status {
+      RT_ASSIGN(py::object function, code().Target());
+      Caller caller(std::move(function), form_, arguments, seed);
+      RowCollector collector(results_, results);
+      const Array<RowId>& ids = arguments.ids;
+      if (form_.batched) {
+        return ForEachRow(ids.Slice(0, 1),
+                          [&](int64_t) { return collector.AddGroup(caller.Call(0), ids); });
+      }
+      Status status =
+          ForEachRow(ids, [&](int64_t row) { return collector.Add(caller.Call(row), ids[row]); });
+      collector.Flush();
+      return status;
+    });
+  }
+
+ private:
+  CallForm form_;
+  ItemForm results_;
+};
+
+class PythonPredicate : public Wrapper<Predicate> {
+ public:
+  PythonPredicate(const py::object& code, CallForm form) : Wrapper(code), form_(form) {}
+
+  Status Call(const Chunk& arguments, std::vector<int64_t>* kept) const override {
+    return WithGil([&]() -> Status {
+      RT_ASSIGN(py::object function, code().Target());
+      Caller caller(std::move(function), form_, arguments);
+      return ForEachRow(arguments.ids, [&](int64_t row) {
+        if (py::bool_(caller.Call(row))) kept->push_back(row);
+        return Status();
+      });
+    });
+  }
+
+ private:
+  CallForm form_;
+};
+
+// Reads the items of some iterables, one after another.
+class IterableReader : public RowReader {
+ public:
+  IterableReader(WeakCode code, ItemForm form, int64_t iterables)
+      : code_(std::move(code)), form_(std::move(form)), iterables_(iterables) {}
+
+  // Dropping a generator runs its `finally` blocks, which belong on the thread that ran the rest.
+  ~IterableReader() override {
+    if (!iterator_) return;
+    const GilHolder gil;
+    Unwindless([&] { Py_DECREF(iterator_.release().ptr()); });
+  }
+
+  Status Next(int64_t max_rows, Rows* out) final {
+    if (current_ == iterables_) return {};
+    return WithGil([&] {
+      RowCollector collector(form_, out);
+      Status status = Read(max_rows, &collector);
+      collector.Flush();
+      return status;
+    });
+  }
+
+ protected:
+  virtual py::object MakeIterable(const py::object& function, int64_t i) = 0;
+  virtual RowId IdOf(int64_t iterable, int64_t item) const = 0;
+
+ private:
+  // Hands rows over in good time, however slowly they come.
+  Status Read(int64_t max_rows, RowCollector* collector) {
+    constexpr int64_t kMostBytes = 4 << 20;
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(5);
+    for (int64_t rows = 0; rows < max_rows && current_ < iterables_;) {
+      RT_TRY(CheckInterrupt());
+      const RowId id = IdOf(current_, item_);
+      const Result<bool> added = Catching([&] { return ReadOne(id, collector); });
+      if (!added.ok()) return added.status().At("row ", id.row);
+      rows += *added ? 1 : 0;
+      if (rows > 0 &&
+          (std::chrono::steady_clock::now() > deadline || collector->ByteSize() > kMostBytes))
+        break;
+    }
+    return {};
+  }
+
+  Result<bool> ReadOne(RowId id, RowCollector* collector) {
+    if (!iterator_) {
+      RT_ASSIGN(const py::object function, code_.Target());
+      const py::object iterable = MakeIterable(function, current_);
+      if (PyDict_Check(iterable.ptr())) {
+        return Status::Unsupported(
+            "it returned one dict: return an iterable of rows, such as a list");
+      }
+      iterator_ = Own(Unwindless([&] { return PyObject_GetIter(iterable.ptr()); }));
+    }
+    PyObject* const item = Unwindless([&] { return PyIter_Next(iterator_.ptr()); });
+    if (item == nullptr && PyErr_Occurred() == nullptr) {
+      iterator_ = py::object();
+      ++current_;
+      item_ = 0;
+      return false;
+    }
+    RT_TRY(collector->Add(Own(item), id));
+    ++item_;
+    return true;
+  }
+
+  WeakCode code_;
+  ItemForm form_;
+  int64_t iterables_;
+  int64_t current_ = 0;
+  int64_t item_ = 0;
+  py::object iterator_;
+};
+
+class PythonExpander : public Wrapper<Expander> {
+ public:
+  using Wrapper::Wrapper;
+
+  ReaderPtr Open(Chunk rows) const override {
+    return std::make_unique<Reader>(code(), std::move(rows));
+  }
+
+ private:
+  class Reader : public IterableReader {
+   public:
+    Reader(const WeakCode& code, Chunk rows)
+        : IterableReader(code, {}, rows.size()), rows_(std::move(rows)) {}
+
+   private:
+    py::object MakeIterable(const py::object& function, int64_t i) override {
+      return Caller(function, {.whole_row = true}, rows_).Call(i);
+    }
+    RowId IdOf(int64_t iterable, int64_t item) const override {
+      return rows_.ids[iterable].Child(item);
+    }
+
+    Chunk rows_;
+  };
+};
+
+class PythonGenerator : public Wrapper<Generator> {
+ public:
+  PythonGenerator(const py::object& code, std::optional<Names> columns)
+      : Wrapper(code), form_{std::move(columns), /*from_source=*/true} {}
+
+  Result<ReaderPtr> Open(Purpose purpose, uint64_t pass) const override {
+    return std::make_unique<Reader>(code(), form_, purpose, pass);
+  }
+
+ private:
+  class Reader : public IterableReader {
+   public:
+    Reader(const WeakCode& code, const ItemForm& form, Purpose purpose, uint64_t pass)
+        : IterableReader(code, form, 1), purpose_(purpose), pass_(pass) {}
+
+   private:
+    py::object MakeIterable(const py::object& function, int64_t /*i*/) override {
+      constexpr std::array kPurposes = {"deliver", "probe", "count"};
+      const py::object purpose = py::str(kPurposes[static_cast<size_t>(purpose_)]);
+      return Invoke(function, {&purpose, 1});
+    }
+    RowId IdOf(int64_t /*iterable*/, int64_t item) const override { return {item, pass_}; }
+
+    Purpose purpose_;
+    uint64_t pass_;
+  };
+
+  ItemForm form_;
+};
+
+class PythonSequence : public Wrapper<Sequence> {
+ public:
+  PythonSequence(const py::object& code, std::optional<Names> columns)
+      : Wrapper(code), form_{std::move(columns), /*from_source=*/true} {}
+
+  Result<int64_t> Size() const override {
+    return WithGil([&]() -> Result<int64_t> {
+      RT_ASSIGN(const py::object sequence, code().Target());
+      const int64_t size = Unwindless([&] { return PyObject_Size(sequence.ptr()); });
+      if (size < 0) throw py::error_already_set();
+      return size;
+    });
+  }
+
+  Status Get(std::span<const RowId> ids, Rows* out) const override {
+    return WithGil([&]() -> Status {
+      RT_ASSIGN(const py::object sequence, code().Target());
+      RowCollector collector(form_, out);
+      Status status = ForEachRow(ids, [&](int64_t i) {
+        const py::int_ index(ids[i].row);
+        return collector.Add(
+            Own(Unwindless([&] { return PyObject_GetItem(sequence.ptr(), index.ptr()); })), ids[i]);
+      });
+      collector.Flush();
+      return status;
+    });
+  }
+
+ private:
+  ItemForm form_;
+};
+
+}  // namespace
+
+std::shared_ptr<const MapFunction> MakeMapFunction(const py::object& code, CallForm form,
+                                                   std::optional<Names> outputs) {
+  return std::make_shared<PythonMap>(code, form, std::move(outputs));
+}
+
+std::shared_ptr<const Predicate> MakePredicate(const py::object& code, CallForm form) {
+  return std::make_shared<PythonPredicate>(code, form);
+}
+
+std::shared_ptr<const Expander> MakeExpander(const py::object& code) {
+  return std::make_shared<PythonExpander>(code);
+}
+
+std::shared_ptr<const Generator> MakeGenerator(const py::object& code,
+                                               std::optional<Names> columns) {
+  return std::make_shared<PythonGenerator>(code, std::move(columns));
+}
+
+std::shared_ptr<const Sequence> MakeSequence(const py::object& code, std::optional<Names> columns) {
+  return std::make_shared<PythonSequence>(code, std::move(columns));
+}
+
+}  // namespace rowtree::python

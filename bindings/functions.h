@@ -1,0 +1,28 @@
+// Users' Python code behind the engine's interfaces.
+//
+// `code` is a rowtree._user_code.UserCode. It is held weakly, because the garbage collector cannot
+// see a cycle that runs through C++; the Python Dataset holds it for as long as it is needed.
+#pragma once
+
+#include "interpreter.h"
+#include "rowtree/core/function.h"
+
+namespace rowtree::python {
+
+struct CallForm {
+  bool whole_row = false;  // One dict, and not an argument for each column.
+  bool batched = false;
+  bool keyed = false;  // The row's random key is one more argument.
+};
+
+std::shared_ptr<const MapFunction> MakeMapFunction(const py::object& code, CallForm form,
+                                                   std::optional<Names> outputs);
+std::shared_ptr<const Predicate> MakePredicate(const py::object& code, CallForm form);
+std::shared_ptr<const Expander> MakeExpander(const py::object& code);
+
+// The code is called with "deliver", "probe" or "count", and returns an iterable.
+std::shared_ptr<const Generator> MakeGenerator(const py::object& code,
+                                               std::optional<Names> columns);
+std::shared_ptr<const Sequence> MakeSequence(const py::object& code, std::optional<Names> columns);
+
+}  // namespace rowtree::python

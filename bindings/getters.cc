@@ -1,0 +1,58 @@
+#include "module.h"
+#include "rowtree/consumers/size_getter.h"
+#include "rowtree/engine/explain.h"
+#include "to_python.h"
+
+namespace rowtree::python {
+namespace {
+
+// Turns `Status Get(T*)` into a method that returns the T.
+template <typename Getter, typename T>
+auto Returning(Status (Getter::*get)(T*) const) {
+  return [get](const Getter& getter) {
+    T answer{};
+    Check(WithoutGil([&] { return (getter.*get)(&answer); }));
+    return answer;
+  };
+}
+
+py::object GetRow(const TreeGetters& getters, int64_t index) {
+  Chunk row;
+  Check(WithoutGil([&] { return getters.GetRow(index, &row); }));
+  return RowExporter(row).Dict(0);
+}
+
+int64_t GetDatasetSize(const DatasetSizeGetter& getter, bool estimate) {
+  int64_t size = 0;
+  Check(WithoutGil([&] { return getter.GetDatasetSize(&size, estimate); }));
+  return size;
+}
+
+}  // namespace
+
+void BindGetters(py::module_& module) {
+  py::classh<TreeConsumer>(module, "TreeConsumer")
+      .def("init", &TreeConsumer::Init)
+      .def("terminate",
+           [](TreeConsumer& consumer) { return WithoutGil([&] { return consumer.Terminate(); }); });
+
+  py::classh<TreeGetters, TreeConsumer>(module, "TreeGetters")
+      .def("column_names", Returning(&TreeGetters::GetColumnNames))
+      .def("output_types", Returning(&TreeGetters::GetOutputTypes))
+      .def("output_shapes", Returning(&TreeGetters::GetOutputShapes))
+      .def("batch_size", Returning(&TreeGetters::GetBatchSize))
+      .def("repeat_count", Returning(&TreeGetters::GetRepeatCount))
+      .def("num_classes", Returning(&TreeGetters::GetNumClasses))
+      .def("class_indexing", Returning(&TreeGetters::GetClassIndexing))
+      .def("row", GetRow);
+
+  py::classh<DatasetSizeGetter, TreeGetters>(module, "DatasetSizeGetter")
+      .def(py::init())
+      .def("size", GetDatasetSize)
+      .def("length", Returning(&DatasetSizeGetter::GetLength));
+
+  module.def("explain",
+             [](const NodePtr& node) { return WithoutGil([&] { return Explain(node); }); });
+}
+
+}  // namespace rowtree::python

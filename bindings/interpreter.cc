@@ -1,0 +1,154 @@
+#include "interpreter.h"
+
+#include <unistd.h>
+
+#include <atomic>
+
+#include "rowtree/core/interrupt.h"
+#include "rowtree/core/thread_group.h"
+
+namespace rowtree::python {
+namespace {
+
+using Code = Status::Code;
+
+PyObject* error_type = nullptr;
+PyObject* data_error_type = nullptr;
+std::atomic<bool> exiting = false;
+
+// A stack without a lock, which a fork could not leave held.
+struct LeftReference {
+  PyObject* object;
+  LeftReference* next;
+};
+std::atomic<LeftReference*> left_references = nullptr;
+
+void Drop(PyObject* object) {
+  if (exiting) return;
+  if (PyGILState_Check() != 0) return Unwindless([&] { Py_DECREF(object); });
+  auto* left = new LeftReference{object, left_references.load()};
+  while (!left_references.compare_exchange_weak(left->next, left)) {
+  }
+}
+
+// Undoes the extra PyGILState_Ensure that kept this thread's state alive.
+void ReleaseThreadState() {
+  Unwindless([] {
+    const PyGILState_STATE outer = PyGILState_Ensure();
+    PyGILState_Release(PyGILState_LOCKED);
+    PyGILState_Release(outer);
+  });
+}
+
+Status CheckSignals() {
+  const GilHolder gil;
+  if (Unwindless(PyErr_CheckSignals) == 0) return {};
+  return Capture(py::error_already_set(), Code::kInterrupted);
+}
+
+void StopBeforeExit() {
+  Check(WithoutGil([] {
+    StopAllThreads();
+    return Status();
+  }));
+  exiting = true;
+}
+
+// The message of a captured exception holds only its place.
+void AddPlace(const py::handle& exception, std::string place) {
+  if (place.empty()) return;
+  place.resize(place.size() - std::string_view(": ").size());
+  const py::str note("raised in " + place);
+  py::list notes = py::getattr(exception, "__notes__", py::list());
+  if (!notes.contains(note)) notes.append(note);
+  // Some exceptions take no attributes.
+  if (PyObject_SetAttrString(exception.ptr(), "__notes__", notes.ptr()) != 0) PyErr_Clear();
+}
+
+PyObject* TypeOf(Code code) {
+  switch (code) {
+    case Code::kInvalid:
+      return PyExc_ValueError;
+    case Code::kUnsupported:
+      return PyExc_TypeError;
+    case Code::kOutOfRange:
+      return PyExc_IndexError;
+    case Code::kDataError:
+      return data_error_type;
+    case Code::kOutOfMemory:
+      return PyExc_MemoryError;
+    default:
+      return error_type;
+  }
+}
+
+PyObject* AddException(py::module_& module, const std::string& name, const char* doc,
+                       PyObject* base) {
+  py::object type = Own(PyErr_NewExceptionWithDoc(("rowtree." + name).c_str(), doc, base, nullptr));
+  module.attr(name.c_str()) = type;
+  return type.release().ptr();
+}
+
+}  // namespace
+
+void BindInterpreter(py::module_& module) {
+  error_type =
+      AddException(module, "Error", "The base of rowtree's own errors.", PyExc_RuntimeError);
+  data_error_type = AddException(
+      module, "DataError", "A file is damaged, or is not what it was said to be.", error_type);
+  SetHostInterruptCheck(CheckSignals);
+  py::module_::import("atexit").attr("register")(py::cpp_function(StopBeforeExit));
+}
+
+void Park() {
+  while (true) pause();
+}
+
+std::shared_ptr<PyObject> Share(py::object object) { return {object.release().ptr(), Drop}; }
+
+void DropLeftReferences() {
+  if (left_references.load(std::memory_order_relaxed) == nullptr) return;
+  for (LeftReference* left = left_references.exchange(nullptr); left != nullptr;) {
+    Drop(left->object);
+    delete std::exchange(left, left->next);
+  }
+}
+
+GilHolder::GilHolder() : state_(Unwindless(PyGILState_Ensure)) {
+  // An engine thread keeps its Python state, and so its thread-local values, until it ends.
+  thread_local bool met = false;
+  if (!std::exchange(met, true) && AtThreadEnd(ReleaseThreadState)) PyGILState_Ensure();
+  DropLeftReferences();
+}
+
+Status Capture(const py::error_already_set& error, Code code) {
+  py::object exception = error.value();
+  if (error.trace()) PyException_SetTraceback(exception.ptr(), error.trace().ptr());
+  if (error.matches(PyExc_StopIteration)) {  // It would pass for the end of the data.
+    py::object stop = std::exchange(
+        exception, py::handle(PyExc_RuntimeError)("a user's function raised StopIteration"));
+    PyException_SetCause(exception.ptr(), stop.release().ptr());
+  }
+  return {code, "", 0, Share(std::move(exception))};
+}
+
+py::object ExceptionOf(const Status& failure) {
+  if (failure.cause() != nullptr) {
+    auto exception = py::reinterpret_borrow<py::object>(static_cast<PyObject*>(failure.cause()));
+    if (failure.code() == Code::kForeign) AddPlace(exception, failure.message());
+    return exception;
+  }
+  if (failure.code() == Code::kIoError) {
+    return py::handle(PyExc_OSError)(failure.error_number(), failure.message());
+  }
+  // Only the interpreter's exit stops a tree under its reader, and this ends a thread quietly.
+  if (failure.code() == Code::kCancelled) return py::handle(PyExc_SystemExit)();
+  return py::handle(TypeOf(failure.code()))(failure.message());
+}
+
+void Raise(const py::handle& exception) {
+  PyErr_SetObject(reinterpret_cast<PyObject*>(Py_TYPE(exception.ptr())), exception.ptr());
+  throw py::error_already_set();
+}
+
+}  // namespace rowtree::python

@@ -1,0 +1,92 @@
+// Crossing between Python and the engine: the GIL, references and errors.
+#pragma once
+
+#include <cxxabi.h>
+#include <pybind11/pybind11.h>
+
+#include "rowtree/core/status.h"
+
+namespace rowtree::python {
+
+namespace py = pybind11;
+
+// Adds the exception types, and hooks into Ctrl-C and exit.
+void BindInterpreter(py::module_& module);
+
+[[noreturn]] void Park();
+
+// For any call that may run Python code or take the GIL. A finalizing interpreter ends the threads
+// that want its GIL by unwinding them, which would run our destructors without it.
+template <typename Call>
+auto Unwindless(Call call) -> decltype(call()) {
+  try {
+    return call();
+  } catch (const abi::__forced_unwind&) {
+    Park();
+  }
+}
+
+// A reference that any thread may drop. Without the GIL, it is left for the next that takes it.
+std::shared_ptr<PyObject> Share(py::object object);
+void DropLeftReferences();
+
+// Holds the GIL on any thread.
+class GilHolder {
+ public:
+  GilHolder();
+  GilHolder(const GilHolder&) = delete;
+  GilHolder& operator=(const GilHolder&) = delete;
+  ~GilHolder() { PyGILState_Release(state_); }
+
+ private:
+  PyGILState_STATE state_;
+};
+
+Status Capture(const py::error_already_set& error, Status::Code code = Status::Code::kForeign);
+
+// Runs `work`, which needs the GIL and has it, and turns what it raises into a Status.
+template <typename Work>
+auto Catching(Work work) -> decltype(work()) {
+  try {
+    return work();
+  } catch (const py::error_already_set& error) {
+    return Capture(error);
+  }
+}
+
+template <typename Work>
+auto WithGil(Work work) -> decltype(work()) {
+  const GilHolder gil;
+  return Catching(work);
+}
+
+// `work` returns a Status or a Result.
+template <typename Work>
+auto WithoutGil(Work work) -> decltype(work()) {
+  PyThreadState* const state = PyEval_SaveThread();
+  auto result = Guarded(work);
+  Unwindless([&] { PyEval_RestoreThread(state); });
+  DropLeftReferences();
+  return result;
+}
+
+// Takes the result of a C API call that returns a new reference, or throws its error.
+inline py::object Own(PyObject* result) {
+  if (result == nullptr) throw py::error_already_set();
+  return py::reinterpret_steal<py::object>(result);
+}
+
+py::object ExceptionOf(const Status& failure);
+[[noreturn]] void Raise(const py::handle& exception);
+
+inline void Check(const Status& status) {
+  if (!status.ok()) Raise(ExceptionOf(status));
+}
+
+template <typename T>
+T Unwrap(Result<T> result) {
+  Check(result.status());
+  return std::move(*result);
+}
+
+}  // namespace rowtree::python

@@ -1,0 +1,44 @@
+#include "module.h"
+
+#include "numpy_api.h"
+#include "rowtree/core/cpu.h"
+#include "rowtree/core/thread_pool.h"
+#include "rowtree/engine/dataset_node.h"
+#include "rowtree/engine/pace.h"
+#include "rowtree/engine/passes.h"
+
+namespace rowtree::python {
+namespace {
+
+py::dict BuildInfo() {
+  py::dict info;
+  info["version"] = ROWTREE_VERSION;
+  info["compiler"] = __VERSION__;
+  info["simd"] = ToText(BestSimd());
+  info["threads"] = NumThreads();
+  info["libraries"] = py::dict(py::arg("zlib") = true);
+  return info;
+}
+
+void Bind(py::module_& module) {
+  ImportNumpy();
+  BindInterpreter(module);
+  const py::classh<DatasetNode> node(module, "Node");
+  BindTransforms(module);
+  BindSources(module);
+  BindOperators(module);
+  BindGetters(module);
+  BindIterator(module);
+
+  module.attr("VERSION") = ROWTREE_VERSION;
+  module.attr("PASSES") = py::tuple(py::cast(kPasses));
+  module.def("disable_passes", DisablePasses);
+  module.def("set_num_threads", SetNumThreads);
+  module.def("set_memory_limit", SetMemoryLimit);
+  module.def("build_info", BuildInfo);
+}
+
+}  // namespace
+}  // namespace rowtree::python
+
+PYBIND11_MODULE(_core, module) { rowtree::python::Bind(module); }

@@ -1,0 +1,14 @@
+// The parts of the extension module.
+#pragma once
+
+#include "casters.h"
+
+namespace rowtree::python {
+
+void BindSources(py::module_& module);
+void BindOperators(py::module_& module);
+void BindTransforms(py::module_& module);
+void BindGetters(py::module_& module);
+void BindIterator(py::module_& module);
+
+}  // namespace rowtree::python

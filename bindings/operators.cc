@@ -1,0 +1,68 @@
+#include "functions.h"
+#include "module.h"
+#include "rowtree/engine/project.h"
+#include "rowtree/operators/batch.h"
+#include "rowtree/operators/cache.h"
+#include "rowtree/operators/concat.h"
+#include "rowtree/operators/filter.h"
+#include "rowtree/operators/flat_map.h"
+#include "rowtree/operators/map.h"
+#include "rowtree/operators/rename.h"
+#include "rowtree/operators/repeat.h"
+#include "rowtree/operators/shuffle.h"
+#include "rowtree/operators/slice.h"
+#include "rowtree/operators/split.h"
+#include "rowtree/operators/unbatch.h"
+#include "rowtree/operators/zip.h"
+
+namespace rowtree::python {
+namespace {
+
+using Columns = std::optional<Names>;
+
+Result<NodePtr> MapNative(NodePtr input, const py::list& transforms, const Columns& inputs,
+                          const Columns& outputs, Seed seed) {
+  std::vector<TransformPtr> natives;
+  for (const py::handle transform : transforms) {
+    natives.push_back(transform.attr("_native").cast<TransformPtr>());
+  }
+  return Map(std::move(input), std::move(natives), {inputs, outputs}, seed);
+}
+
+Result<NodePtr> MapPython(NodePtr input, const py::object& code, const Columns& inputs,
+                          const Columns& outputs, std::optional<int64_t> batch_size,
+                          int64_t workers, std::optional<Seed> seed) {
+  const CallForm form{!inputs, batch_size.has_value(), seed.has_value()};
+  return Map(std::move(input), MakeMapFunction(code, form, outputs ? outputs : inputs),
+             {inputs, outputs}, {batch_size.value_or(1), workers, seed});
+}
+
+}  // namespace
+
+void BindOperators(py::module_& module) {
+  module.def("batch", Batch);
+  module.def("cache", Cache);
+  module.def("concat",
+             [](const py::args& inputs) { return Concat(inputs.cast<std::vector<NodePtr>>()); });
+  module.def("filter", [](NodePtr input, const py::object& code, const Columns& inputs) {
+    return Filter(std::move(input), MakePredicate(code, {.whole_row = !inputs}), inputs);
+  });
+  module.def("flat_map", [](NodePtr input, const py::object& code) {
+    return FlatMap(std::move(input), MakeExpander(code));
+  });
+  module.def("map_native", MapNative);
+  module.def("map_python", MapPython);
+  module.def("project", Project);
+  module.def("rename", Rename);
+  module.def("repeat", Repeat);
+  module.def("shard", Shard);
+  module.def("shuffle", Shuffle);
+  module.def("skip", Skip);
+  module.def("split", Split);
+  module.def("take", Take);
+  module.def("unbatch", Unbatch);
+  module.def("zip",
+             [](const py::args& inputs) { return Zip(inputs.cast<std::vector<NodePtr>>()); });
+}
+
+}  // namespace rowtree::python

@@ -1,0 +1,69 @@
+#include "functions.h"
+#include "module.h"
+#include "rowtree/sources/arrays.h"
+#include "rowtree/sources/tfrecord_source.h"
+#include "rowtree/sources/user_source.h"
+#include "value.h"
+
+namespace rowtree::python {
+namespace {
+
+using Paths = std::vector<std::string>;
+
+Result<NodePtr> FromNumpy(const Names& names, const std::vector<py::object>& arrays) {
+  Table<Column> table{names, {}};
+  for (const py::object& array : arrays) {
+    Result<Column> column = Catching([&] { return RowsOf(array, /*share=*/true); });
+    RT_TRY(column.status().At("from_numpy: column ", Quote(names[table.columns.size()])));
+    table.columns.push_back(std::move(*column));
+  }
+  return FromArrays(std::move(table));
+}
+
+Result<Feature> FeatureOf(const std::string& name, const py::handle& feature) {
+  Feature made{name, feature.attr("dtype").cast<DType>()};
+  for (const py::handle length : feature.attr("shape")) {
+    made.shape.push_back(length.is_none() ? kVaries : length.cast<int64_t>());
+  }
+  made.raw = feature.attr("raw").cast<bool>();
+  made.sequence = feature.attr("sequence").cast<bool>();
+  if (const py::object fallback = feature.attr("default"); !fallback.is_none()) {
+    RT_ASSIGN(made.fallback, RowOf(fallback));
+  }
+  return made;
+}
+
+Status CheckFeature(const py::object& feature) {
+  RT_ASSIGN(Feature made, FeatureOf("", feature));
+  return Normalized(std::move(made)).status();
+}
+
+Result<NodePtr> ReadTfRecordFiles(const Paths& paths, const std::optional<py::dict>& features) {
+  std::optional<std::vector<Feature>> wanted;
+  if (features) {
+    wanted.emplace();
+    for (const auto& [name, feature] : *features) {
+      RT_ASSIGN(wanted->emplace_back(), FeatureOf(name.cast<std::string>(), feature));
+    }
+  }
+  return WithoutGil([&]() -> Result<NodePtr> {
+    RT_ASSIGN(Files files, FindLocalFiles(paths));
+    return ReadTfRecord(std::move(files), std::move(wanted));
+  });
+}
+
+}  // namespace
+
+void BindSources(py::module_& module) {
+  module.def("from_numpy", FromNumpy);
+  module.def("from_sequence", [](const py::object& code, const std::optional<Names>& columns) {
+    return FromSequence(MakeSequence(code, columns), columns);
+  });
+  module.def("from_generator", [](const py::object& code, const std::optional<Names>& columns) {
+    return FromGenerator(MakeGenerator(code, columns), columns);
+  });
+  module.def("check_feature", CheckFeature);
+  module.def("read_tfrecord", ReadTfRecordFiles);
+}
+
+}  // namespace rowtree::python

@@ -1,0 +1,109 @@
+#include "to_python.h"
+
+#include "numpy_api.h"
+
+namespace rowtree::python {
+namespace {
+
+// With no `data`, the array owns new memory.
+py::object NewArray(DType dtype, ShapeView shape, char* data) {
+  PyArray_Descr* const descr = DescrOf(dtype);
+  Py_INCREF(descr);
+  return Own(PyArray_NewFromDescr(&PyArray_Type, descr, static_cast<int>(shape.size()),
+                                  shape.data(), nullptr, data,
+                                  data == nullptr ? 0 : NPY_ARRAY_CARRAY, nullptr));
+}
+
+template <typename Make>
+py::object ObjectArray(ShapeView shape, Make make) {
+  py::object array = NewArray(DType::kBytes, shape, nullptr);
+  auto** const items = static_cast<PyObject**>(PyArray_DATA(AsArray(array)));
+  for (int64_t i = 0, count = NumElements(shape); i < count; ++i)
+    items[i] = make(i).release().ptr();
+  return array;
+}
+
+void SetItem(const py::object& dict, const py::object& key, const py::object& value) {
+  if (PyDict_SetItem(dict.ptr(), key.ptr(), value.ptr()) != 0) throw py::error_already_set();
+}
+
+}  // namespace
+
+py::object ColumnExporter::Value(int64_t row) {
+  const int64_t first = column_.start(row);
+  if (column_.rank() > 0) return Array(first, column_.shape(row));
+  if (IsText(column_.dtype())) return Text(first);
+  return Own(PyArray_Scalar(column_.address(first), DescrOf(column_.dtype()), nullptr));
+}
+
+py::object ColumnExporter::Stacked() {
+  const int64_t rows = column_.size();
+  if (column_.FindOtherShape() == rows)
+    return Array(column_.start(0), Prepend(rows, column_.shape(0)));
+  return ObjectArray({&rows, 1}, [&](int64_t row) { return Value(row); });
+}
+
+py::object ColumnExporter::Array(int64_t first_element, ShapeView shape) {
+  if (IsText(column_.dtype())) {
+    return ObjectArray(shape, [&](int64_t i) { return Text(first_element + i); });
+  }
+  using Memory = rowtree::Array<char>;
+  if (!owner_) {
+    owner_ = py::capsule(new Memory(column_.memory()),
+                         [](void* held) { delete static_cast<Memory*>(held); });
+  }
+  py::object array = NewArray(column_.dtype(), shape, column_.address(first_element));
+  if (PyArray_SetBaseObject(AsArray(array), owner_.inc_ref().ptr()) != 0)
+    throw py::error_already_set();
+  return array;
+}
+
+py::object ColumnExporter::Text(int64_t element) const {
+  const std::string_view text = column_.element(element);
+  const auto make =
+      column_.dtype() == DType::kStr ? PyUnicode_FromStringAndSize : PyBytes_FromStringAndSize;
+  return Own(make(text.data(), std::ssize(text)));
+}
+
+void RowExporter::Reset(const Table<Column>& table) {
+  if (table.names != names_) {
+    keys_.clear();
+    for (const std::string& name : table.names.list()) {
+      PyObject* key = py::str(name).release().ptr();
+      PyUnicode_InternInPlace(&key);
+      keys_.push_back(Own(key));
+    }
+    names_ = table.names;
+  }
+  columns_.clear();
+  for (const Column& column : table.columns) columns_.emplace_back(column);
+}
+
+py::object RowExporter::Dict(int64_t row) {
+  py::object dict = Own(PyDict_New());
+  for (size_t i = 0; i < keys_.size(); ++i) SetItem(dict, keys_[i], columns_[i].Value(row));
+  return dict;
+}
+
+py::object RowExporter::StackedDict() {
+  py::object dict = Own(PyDict_New());
+  for (size_t i = 0; i < keys_.size(); ++i) SetItem(dict, keys_[i], columns_[i].Stacked());
+  return dict;
+}
+
+py::object RowExporter::Tuple(int64_t row) {
+  py::object tuple = Own(PyTuple_New(std::ssize(columns_)));
+  for (size_t i = 0; i < columns_.size(); ++i) {
+    PyTuple_SET_ITEM(tuple.ptr(), i, columns_[i].Value(row).release().ptr());
+  }
+  return tuple;
+}
+
+py::object RowExporter::Pairs(int64_t row) {
+  py::list pairs;
+  for (size_t i = 0; i < keys_.size(); ++i)
+    pairs.append(py::make_tuple(keys_[i], columns_[i].Value(row)));
+  return pairs;
+}
+
+}  // namespace rowtree::python

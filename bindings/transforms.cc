@@ -1,0 +1,51 @@
+#include "module.h"
+#include "rowtree/transforms/numeric.h"
+#include "to_python.h"
+#include "value.h"
+
+namespace rowtree::python {
+namespace {
+
+py::object ApplyToOne(const Transform& transform, const py::handle& value, uint64_t seed) {
+  const Column input = Unwrap(RowOf(value));
+  const RowId id{};
+  Column result;
+  Check(WithoutGil([&] {
+          return transform.Apply(input, {{&id, 1}, seed}, &result);
+        }).At(transform.Describe()));
+  return ColumnExporter(result).Value(0);
+}
+
+Result<TransformPtr> PadTo(Shape shape, const py::object& value, bool truncate) {
+  std::optional<Column> fill;
+  if (!value.is_none()) {
+    RT_ASSIGN(fill, RowOf(value));
+  }
+  return transforms::PadTo(std::move(shape), std::move(fill), truncate);
+}
+
+using Bound = std::optional<int64_t>;
+
+Result<TransformPtr> Slice(const std::vector<std::tuple<Bound, Bound, int64_t, bool>>& slices) {
+  std::vector<transforms::Range> ranges;
+  ranges.reserve(slices.size());
+  for (const auto& [start, stop, step, single] : slices)
+    ranges.push_back({start, stop, step, single});
+  return transforms::Slice(std::move(ranges));
+}
+
+}  // namespace
+
+void BindTransforms(py::module_& module) {
+  py::classh<Transform>(module, "Transform")
+      .def("describe", &Transform::Describe)
+      .def("apply", ApplyToOne);
+  module.def("cast", transforms::Cast);
+  module.def("decode_raw", transforms::DecodeRaw);
+  module.def("one_hot", transforms::OneHot);
+  module.def("pad_to", PadTo);
+  module.def("reshape", transforms::Reshape);
+  module.def("slice", Slice);
+}
+
+}  // namespace rowtree::python

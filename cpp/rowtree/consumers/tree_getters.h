@@ -1,0 +1,40 @@
+// Questions about a dataset's columns, and single rows.
+#pragma once
+
+#include "rowtree/consumers/tree_consumer.h"
+
+namespace rowtree {
+
+// Answers are inferred. Where a user's function makes the columns, they come from one probe of its
+// first row, which all plans share. Any number of threads may ask at once.
+class TreeGetters : public TreeConsumer {
+ public:
+  Status GetColumnNames(NameList* names) const;
+
+  // A column whose type only a row could tell is left out if there are no rows.
+  Status GetOutputTypes(std::vector<std::pair<std::string, DType>>* types) const;
+  Status GetOutputShapes(std::vector<std::pair<std::string, Shape>>* shapes) const;
+
+  // Those of the topmost batch and repeat, or 1. An endless repeat gives -1.
+  Status GetBatchSize(int64_t* size) const;
+  Status GetRepeatCount(int64_t* count) const;
+
+  // -1 and nothing if the source has no classes.
+  Status GetNumClasses(int64_t* count) const;
+  Status GetClassIndexing(ClassIndexing* classes) const;
+
+  // A chunk of one row of epoch 0. A negative `index` counts from the end.
+  Status GetRow(int64_t index, Chunk* row) const;
+
+ private:
+  struct RandomAccess {
+    int64_t size;
+    Fetcher fetch;
+  };
+
+  Result<Schema> TypedColumns() const;
+
+  Memo<RandomAccess> access_;
+};
+
+}  // namespace rowtree

@@ -1,0 +1,35 @@
+#include "rowtree/engine/count.h"
+
+#include "rowtree/core/interrupt.h"
+#include "rowtree/engine/dataset_node.h"
+#include "rowtree/engine/tree_adapter.h"
+
+namespace rowtree {
+
+Result<int64_t> CountRows(const NodePtr& node, const Counting& counting) {
+  RT_ASSIGN(const int64_t rows, node->operation().Count(node, counting));
+  return std::min(rows, counting.cap);
+}
+
+Result<int64_t> DryRun(const NodePtr& node, const Counting& counting) {
+  if (counting.effort < Effort::kEstimate) {
+    return Status::Unsupported("the rows of ", node->operation().Describe(),
+                               " can only be counted by reading them: call size()");
+  }
+  const bool typical = counting.pass == PassOfEpoch(0) || !node->properties().by_pass.count;
+  if (const int64_t* known = node->counted().Get(); known != nullptr && typical) return *known;
+
+  TreeAdapter adapter(node, Purpose::kCount);
+  RT_TRY(adapter.Start(counting.pass));
+  int64_t count = 0;
+  while (count < counting.cap) {
+    Rows rows;
+    RT_TRY(adapter.Next(counting.cap - count, &rows));
+    if (rows.empty()) return typical ? *node->counted().Set(count) : count;
+    count += rows.size();
+    RT_TRY(CheckInterrupt());
+  }
+  return count;
+}
+
+}  // namespace rowtree

@@ -1,0 +1,68 @@
+#include "rowtree/engine/dataset_node.h"
+
+namespace rowtree {
+
+DatasetNode::DatasetNode(OperationPtr operation, std::vector<NodePtr> inputs)
+    : operation_(std::move(operation)), inputs_(std::move(inputs)), traits_(operation_->traits()) {}
+
+Result<std::shared_ptr<DatasetNode>> DatasetNode::Build(OperationPtr operation,
+                                                        std::vector<NodePtr> inputs) {
+  std::shared_ptr<DatasetNode> node(new DatasetNode(std::move(operation), std::move(inputs)));
+  std::vector<Properties> below;
+  for (const NodePtr& child : node->children()) below.push_back(child->properties_);
+  RT_ASSIGN(node->properties_, node->Infer(below));
+  return node;
+}
+
+Result<NodePtr> DatasetNode::Make(OperationPtr operation, std::vector<NodePtr> inputs) {
+  RT_ASSIGN(const auto node, Build(std::move(operation), std::move(inputs)));
+  for (const NodePtr& child : node->children()) {
+    node->depth_ = std::max(node->depth_, child->depth_ + 1);
+    node->nodes_ += child->nodes_;
+  }
+  if (node->depth_ > kMaxPlanDepth) {
+    return Status::Invalid("the plan is deeper than the limit of ", kMaxPlanDepth,
+                           " steps: merge its maps, or give concat all its parts in one list");
+  }
+  if (node->nodes_ > kMaxPlanNodes) {
+    return Status::Invalid("the plan has more than the limit of ", kMaxPlanNodes,
+                           " steps: give a reader all its files in one list, or use repeat");
+  }
+  return node;
+}
+
+Result<NodePtr> DatasetNode::Rewrite(OperationPtr operation, std::vector<NodePtr> inputs) const {
+  RT_ASSIGN(const auto node,
+            Build(operation ? std::move(operation) : operation_, std::move(inputs)));
+  node->depth_ = depth_;
+  return node;
+}
+
+Result<NodePtr> DatasetNode::WithInputs(std::vector<NodePtr> inputs) const {
+  if (inputs == inputs_) return shared_from_this();
+  return Rewrite(operation_, std::move(inputs));
+}
+
+std::vector<NodePtr> DatasetNode::children() const {
+  std::vector<NodePtr> children = inputs_;
+  if (NodePtr subplan = operation_->subplan()) children.push_back(std::move(subplan));
+  return children;
+}
+
+Result<Properties> DatasetNode::Infer(std::span<const Properties> children) const {
+  Properties out = children.empty() ? Properties() : children[0];
+  if (traits_.role != Traits::Role::kOrder) out.references = false;
+  if (traits_.names_columns) out.schema.reset();
+  out.workers = std::max(out.workers, traits_.workers);
+  if (const Status status = operation_->Infer(children, &out); !status.ok()) {
+    return status.At(operation_->Describe());
+  }
+  return out;
+}
+
+Status CheckAtLeast(std::string_view what, int64_t value, int64_t least) {
+  if (value >= least) return {};
+  return Status::Invalid(what, " must be at least ", least, ", not ", value);
+}
+
+}  // namespace rowtree

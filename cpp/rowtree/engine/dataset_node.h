@@ -1,0 +1,67 @@
+// The IR: a plan is a graph of DatasetNodes.
+#pragma once
+
+#include <vector>
+
+#include "rowtree/core/fork.h"
+#include "rowtree/engine/operation.h"
+
+namespace rowtree {
+
+inline constexpr int kMaxPlanDepth = 1000;
+inline constexpr int64_t kMaxPlanNodes = 100'000;  // A node counts once for each use.
+
+// An operation on inputs. Immutable, so any number of plans and threads can share it.
+class DatasetNode : public std::enable_shared_from_this<DatasetNode> {
+ public:
+  // Adds a step to a written plan.
+  static Result<NodePtr> Make(OperationPtr operation, std::vector<NodePtr> inputs = {});
+
+  // For passes: a node that stands in this one's place, and so makes the same random draws.
+  // A null `operation` keeps this one's.
+  Result<NodePtr> Rewrite(OperationPtr operation, std::vector<NodePtr> inputs) const;
+  Result<NodePtr> WithInputs(std::vector<NodePtr> inputs) const;
+
+  const Operation& operation() const { return *operation_; }
+  const Traits& traits() const { return traits_; }
+  const Properties& properties() const { return properties_; }
+  const std::vector<NodePtr>& inputs() const { return inputs_; }
+  const NodePtr& input() const { return inputs_[0]; }
+  // The inputs, then the subplan.
+  std::vector<NodePtr> children() const;
+
+  // Two steps of one pipeline draw differently, even from one seed.
+  uint64_t Key(const Seed& seed) const { return Derive(seed.value, depth_); }
+
+  // The node's properties, were its children's these.
+  Result<Properties> Infer(std::span<const Properties> children) const;
+  Result<Fetcher> OpenFetcher() const { return operation_->OpenFetcher(shared_from_this()); }
+
+  // What a dry run and a probe of the first row found.
+  const Memo<int64_t>& counted() const { return counted_; }
+  const Memo<std::optional<Schema>>& probed() const { return probed_; }
+
+ private:
+  DatasetNode(OperationPtr operation, std::vector<NodePtr> inputs);
+  static Result<std::shared_ptr<DatasetNode>> Build(OperationPtr operation,
+                                                    std::vector<NodePtr> inputs);
+
+  OperationPtr operation_;
+  std::vector<NodePtr> inputs_;
+  Traits traits_;
+  Properties properties_;
+  int depth_ = 0;  // In the written plan, counted from the farthest source.
+  int64_t nodes_ = 1;
+  Memo<int64_t> counted_;
+  Memo<std::optional<Schema>> probed_;
+};
+
+template <typename Op, typename... Args>
+Result<NodePtr> MakeNode(std::vector<NodePtr> inputs, Args&&... args) {
+  return DatasetNode::Make(std::make_shared<Op>(std::forward<Args>(args)...), std::move(inputs));
+}
+
+// "batch: the size must be at least 1, not 0"
+Status CheckAtLeast(std::string_view what, int64_t value, int64_t least);
+
+}  // namespace rowtree

@@ -1,0 +1,11 @@
+// Plans as text.
+#pragma once
+
+#include "rowtree/engine/dataset_node.h"
+
+namespace rowtree {
+
+// The plan as it is written and as it runs, one node a line, with each above its inputs.
+Result<std::string> Explain(const NodePtr& root);
+
+}  // namespace rowtree

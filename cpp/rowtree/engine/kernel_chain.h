@@ -1,0 +1,44 @@
+// Kernels that run one after another on the same rows.
+#pragma once
+
+#include <deque>
+
+#include "rowtree/engine/operation.h"
+
+namespace rowtree {
+
+class KernelChain {
+ public:
+  // Whether a kernel with these traits could run before the others, in the same job.
+  bool Accepts(const Traits& traits) const;
+  void Prepend(const Traits& traits, Kernel kernel);
+
+  bool empty() const { return steps_.empty(); }
+  // A job holds a multiple of this many rows, unless it is the last.
+  int64_t granule() const { return granule_; }
+  int workers() const { return workers_; }
+
+  // `cut` is the failure that follows `rows`, if any. Returns the earliest failure.
+  Status Run(Rows rows, Status cut, Rows* out) const;
+
+ private:
+  struct Step {
+    Traits traits;
+    Kernel kernel;
+  };
+
+  std::deque<Step> steps_;
+  int64_t granule_ = 1;
+  int workers_ = 0;
+};
+
+// A kernel of `work(Chunk, Rows*)`.
+template <typename Work>
+Kernel ForEachChunk(Work work) {
+  return [work = std::move(work)](Rows input, Rows* out) -> Status {
+    for (Chunk& chunk : input.chunks()) RT_TRY(work(std::move(chunk), out));
+    return {};
+  };
+}
+
+}  // namespace rowtree

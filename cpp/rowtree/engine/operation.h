@@ -1,0 +1,96 @@
+// What one step of a plan means, and how it runs.
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <span>
+
+#include "rowtree/core/function.h"
+#include "rowtree/engine/count.h"
+#include "rowtree/engine/properties.h"
+
+namespace rowtree {
+
+class Operation;
+using OperationPtr = std::shared_ptr<const Operation>;
+
+// Any number of threads may call these at once. On failure they append the rows before it.
+using Kernel = std::function<Status(Rows input, Rows* out)>;
+using Fetcher = std::function<Status(std::span<const RowId> positions, Rows* out)>;
+
+// All that the passes and the lowering know of an operation.
+struct Traits {
+  enum class Role : uint8_t {
+    kReader,  // It has a reader of its own.
+    kOrder,   // A reader that picks and orders rows without looking at them.
+    kMap,     // A kernel that makes one row of each.
+    kMerge,   // A kernel that makes one row of each group.
+    kVary,    // A kernel that makes any number of rows of each.
+  };
+
+  // What an order operation gains from fetching its input by number.
+  enum class Index : uint8_t { kUnused, kHelps, kNeeded };
+
+  Role role = Role::kReader;
+  int64_t group = 1;     // A kernel gets whole groups of this many rows, but for the last.
+  int workers = 0;       // Threads for a kernel that runs a user's function; 0 if it is native.
+  bool buffers = false;  // It holds many of its input's rows.
+  Index index = Index::kUnused;
+  bool names_columns = false;  // Its columns are whatever a user's function returns.
+
+  bool kernel() const { return role >= Role::kMap; }
+  bool rowwise() const { return role == Role::kMap && group == 1; }
+};
+
+// What the readers of one execution tree share.
+struct Context {
+  Purpose purpose = Purpose::kDeliver;
+  std::shared_ptr<std::atomic<int>> stages = std::make_shared<std::atomic<int>>(0);
+};
+
+// What an operation makes of the news that only some of its columns are wanted.
+struct Pruning {
+  std::optional<NameList> needs = std::nullopt;  // Of each input, those that it has; unset for all.
+  OperationPtr replacement = nullptr;
+  bool needless = false;  // Its input will do in its place.
+};
+
+// Immutable. Each method gets the node that holds it, which passes may have given other inputs.
+class Operation {
+ public:
+  virtual ~Operation() = default;
+
+  // As it is written in Python: "batch(32)".
+  virtual std::string Describe() const = 0;
+  virtual Traits traits() const { return {}; }
+
+  // A plan that the operation reads in its own way, and that passes therefore leave alone.
+  virtual NodePtr subplan() const { return nullptr; }
+
+  // Checks the inputs, of which the subplan is the last. `*out` starts as a copy of the first.
+  virtual Status Infer(std::span<const Properties> inputs, Properties* out) const = 0;
+
+  // By default: as many as the input if the role says so, and otherwise a dry run.
+  virtual Result<int64_t> Count(const NodePtr& node, const Counting& counting) const;
+
+  // `wanted` are some of the node's columns, in its order.
+  virtual Result<Pruning> Prune(const NodePtr& /*node*/, const Names& /*wanted*/) const {
+    return Pruning{};
+  }
+
+  // For a source: the same rows, as references under a kernel that reads them.
+  virtual Result<NodePtr> Expand(const NodePtr& node) const { return node; }
+
+  // For an order operation: what picks the same rows before they are merged into groups, if any.
+  virtual OperationPtr BeforeMerging(int64_t /*group*/) const { return nullptr; }
+
+  // A kernel's role calls for the first, and any other for the second. By default, a reader
+  // fetches each row by its number.
+  virtual Result<Kernel> MakeKernel(const NodePtr& node) const;
+  virtual Result<ReaderPtr> Open(const NodePtr& node, const Context& context, uint64_t pass) const;
+
+  // Unless the access is kStreamed. By default: fetches from the input, and runs the kernel.
+  virtual Result<Fetcher> OpenFetcher(const NodePtr& node) const;
+};
+
+}  // namespace rowtree

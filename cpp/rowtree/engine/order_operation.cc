@@ -1,0 +1,79 @@
+#include "rowtree/engine/order_operation.h"
+
+#include "rowtree/core/gather.h"
+#include "rowtree/core/interrupt.h"
+#include "rowtree/engine/row_numbers.h"
+
+namespace rowtree {
+namespace {
+
+class Head : public RowReader {
+ public:
+  Head(ReaderPtr input, int64_t count) : input_(std::move(input)), left_(count) {}
+
+  Status Next(int64_t max_rows, Rows* out) override {
+    if (left_ == 0) return {};
+    const int64_t before = out->size();
+    Status status = input_->Next(std::min(max_rows, left_), out);
+    left_ -= out->size() - before;
+    if (left_ > 0) return status;
+    input_.reset();
+    return {};
+  }
+
+ private:
+  ReaderPtr input_;
+  int64_t left_;
+};
+
+class PositionFilter : public RowReader {
+ public:
+  PositionFilter(ReaderPtr input, std::function<bool(int64_t)> keep)
+      : input_(std::move(input)), keep_(std::move(keep)) {}
+
+  Status Next(int64_t max_rows, Rows* out) override {
+    const int64_t before = out->size();
+    while (out->size() == before) {
+      RT_TRY(CheckInterrupt());
+      Rows rows;
+      const Status status = input_->Next(max_rows, &rows);
+      Gatherer kept;
+      for (const Chunk& chunk : rows.chunks()) {
+        for (int64_t row = 0; row < chunk.size(); ++row) {
+          if (keep_(position_++)) kept.Add(chunk, row);
+        }
+      }
+      out->Append(kept.Finish());
+      if (!status.ok() || rows.empty()) return status;
+    }
+    return {};
+  }
+
+ private:
+  ReaderPtr input_;
+  std::function<bool(int64_t)> keep_;
+  int64_t position_ = 0;
+};
+
+}  // namespace
+
+Result<Pruning> OrderOperation::Prune(const NodePtr& /*node*/, const Names& wanted) const {
+  return Pruning{wanted.list()};
+}
+
+Result<Fetcher> OrderOperation::OpenFetcher(const NodePtr& node) const {
+  RT_ASSIGN(const int64_t size, CountRows(node->input(), {Effort::kIndex}));
+  RT_ASSIGN(RowMapping mapping, MapRows(node, size));
+  RT_ASSIGN(Fetcher fetch, node->input()->OpenFetcher());
+  return Renumbered(std::move(fetch), std::move(mapping));
+}
+
+ReaderPtr KeepFirst(ReaderPtr input, int64_t count) {
+  return std::make_unique<Head>(std::move(input), count);
+}
+
+ReaderPtr KeepPositions(ReaderPtr input, std::function<bool(int64_t)> keep) {
+  return std::make_unique<PositionFilter>(std::move(input), std::move(keep));
+}
+
+}  // namespace rowtree

@@ -1,0 +1,84 @@
+#include "rowtree/engine/pace.h"
+
+#include <algorithm>
+#include <atomic>
+
+#include "rowtree/engine/dataset_node.h"
+
+namespace rowtree {
+namespace {
+
+using std::chrono::milliseconds;
+
+// A job is long enough to pay for waking threads, and small enough to stay in cache.
+constexpr double kMostJobRows = 8192;
+constexpr double kMostJobBytes = 4 << 20;
+constexpr milliseconds kNativeJobCpu{1};
+constexpr milliseconds kUserJobCpu{5};
+// Far more than the above, or waits for the host's lock would shrink jobs to one row.
+constexpr milliseconds kMostJobWall{100};
+
+constexpr int kSpareJobs = 32;
+constexpr int64_t kDefaultLimit = int64_t{64} << 20;
+std::atomic<int64_t> stated_limit = 0;
+
+}  // namespace
+
+Status SetMemoryLimit(int64_t bytes) {
+  RT_TRY(CheckAtLeast("the memory limit", bytes, 1));
+  stated_limit = bytes;
+  return {};
+}
+
+// Reading ahead is earned by taking rows, so a reader that stops early has wasted little.
+int64_t Pace::Allowance() const {
+  return AddCounts(MultiplyCounts(granule_, threads_ + 1), rows_taken_);
+}
+
+int64_t Pace::JobRows(int stages) const {
+  double rows = std::min(best_rows_, static_cast<double>(Allowance()) / (threads_ + 1));
+  if (const int64_t limit = stated_limit; limit > 0 && row_bytes_ > 0) {
+    rows = std::min(rows, static_cast<double>(limit) / stages / (threads_ + 1) / row_bytes_);
+  }
+  return std::max<int64_t>(static_cast<int64_t>(rows) / granule_, 1) * granule_;
+}
+
+bool Pace::HasRoom(int stages) const {
+  if (jobs_ == 0) return true;
+  const int64_t rows = JobRows(stages);
+  if (jobs_ >= threads_ + kSpareJobs || rows > Allowance() - ahead_.rows) return false;
+  const int64_t stated = stated_limit;
+  if (stated == 0 && jobs_ <= threads_) return true;
+  const int64_t room = ((stated == 0 ? kDefaultLimit : stated) / stages) - ahead_.bytes;
+  return row_bytes_ > 0 && static_cast<double>(rows) * row_bytes_ <= static_cast<double>(room);
+}
+
+Pace::Claim Pace::Start(int64_t rows) {
+  const Claim claim{rows, static_cast<int64_t>(static_cast<double>(rows) * row_bytes_)};
+  ++jobs_;
+  ahead_.rows += claim.rows;
+  ahead_.bytes += claim.bytes;
+  return claim;
+}
+
+void Pace::Finish(const Cost& cost, Claim* claim) {
+  ahead_.bytes += cost.bytes - std::exchange(claim->bytes, cost.bytes);
+  if (claim->rows == 0) return;
+  using Seconds = std::chrono::duration<double>;
+  const auto rows = static_cast<double>(claim->rows);
+  const double fullness =
+      std::max({rows / kMostJobRows, static_cast<double>(cost.bytes) / kMostJobBytes,
+                Seconds(cost.cpu) / (user_code_ ? kUserJobCpu : kNativeJobCpu),
+                Seconds(cost.wall) / kMostJobWall});
+  best_rows_ = rows / fullness;
+  row_bytes_ = static_cast<double>(cost.bytes) / rows;
+}
+
+void Pace::Take(const Claim& claim) {
+  --jobs_;
+  ahead_.rows -= claim.rows;
+  ahead_.bytes -= claim.bytes;
+  rows_taken_ += claim.rows;
+}
+
+}  // namespace rowtree

@@ -1,0 +1,137 @@
+#include "rowtree/engine/passes.h"
+
+#include <unordered_set>
+
+#include "rowtree/engine/project.h"
+#include "rowtree/engine/row_numbers.h"
+
+namespace rowtree {
+namespace {
+
+using Role = Traits::Role;
+
+std::atomic<unsigned> disabled = 0;
+
+unsigned BitOf(std::string_view pass) {
+  return 1U << (std::ranges::find(kPasses, pass) - kPasses.begin());
+}
+
+template <typename Rewriter>
+Result<NodePtr> RewriteInputs(const NodePtr& node, Rewriter rewrite) {
+  std::vector<NodePtr> inputs;
+  for (const NodePtr& input : node->inputs()) {
+    RT_ASSIGN(inputs.emplace_back(), rewrite(input));
+  }
+  return node->WithInputs(std::move(inputs));
+}
+
+// The result has just those of the node's columns that are in `needs`, if it knows its columns.
+Result<NodePtr> Prune(const NodePtr& node, const std::optional<NameList>& needs) {
+  const std::optional<Schema>& schema = node->properties().schema;
+  if (!schema) return RewriteInputs(node, [](const NodePtr& input) { return Prune(input, {}); });
+  Names wanted = schema->names;
+  if (needs) {
+    const std::unordered_set<std::string_view> needed(needs->begin(), needs->end());
+    NameList kept = wanted.list();
+    std::erase_if(kept, [&](const std::string& name) { return !needed.contains(name); });
+    RT_ASSIGN(wanted, Names::Make(std::move(kept)));
+  }
+
+  RT_ASSIGN(const Pruning pruning, node->operation().Prune(node, wanted));
+  std::vector<NodePtr> inputs;
+  for (const NodePtr& input : node->inputs()) {
+    RT_ASSIGN(inputs.emplace_back(), Prune(input, pruning.needs));
+  }
+  NodePtr pruned;
+  if (pruning.needless) {
+    pruned = inputs[0];
+  } else if (pruning.replacement) {
+    RT_ASSIGN(pruned, node->Rewrite(pruning.replacement, std::move(inputs)));
+  } else {
+    RT_ASSIGN(pruned, node->WithInputs(std::move(inputs)));
+  }
+  const std::optional<Schema>& made = pruned->properties().schema;
+  if (made && made->names == wanted) return pruned;
+  return node->Rewrite(ProjectOperation(wanted), {pruned});
+}
+
+Result<NodePtr> Expand(const NodePtr& node) {
+  RT_ASSIGN(const NodePtr expanded, RewriteInputs(node, Expand));
+  return expanded->operation().Expand(expanded);
+}
+
+bool HasReferencesUnderMaps(NodePtr node) {
+  while (node->traits().rowwise()) node = node->input();
+  return node->properties().references;
+}
+
+// Moves the order operation `node` as far down as it can go.
+Result<NodePtr> SinkOne(const NodePtr& node) {
+  const NodePtr& input = node->input();
+  OperationPtr replacement;
+  if (input->traits().role == Role::kMerge) {
+    replacement = node->operation().BeforeMerging(input->traits().group);
+  }
+  if (!replacement && !input->traits().rowwise()) return node;
+  RT_ASSIGN(const NodePtr lower, node->Rewrite(replacement, input->inputs()));
+  RT_ASSIGN(NodePtr sunk, SinkOne(lower));
+  return input->WithInputs({std::move(sunk)});
+}
+
+Result<NodePtr> Sink(const NodePtr& node) {
+  RT_ASSIGN(const NodePtr rewritten, RewriteInputs(node, Sink));
+  if (node->traits().role != Role::kOrder) return rewritten;
+  // The user chose where a buffer stands, and rows further down may be far larger.
+  if (node->traits().buffers && !HasReferencesUnderMaps(rewritten->input())) return rewritten;
+  return SinkOne(rewritten);
+}
+
+Result<NodePtr> Index(const NodePtr& node) {
+  if (node->traits().index == Traits::Index::kNeeded) return FetchAll(node);
+  if (node->traits().index == Traits::Index::kHelps &&
+      node->properties().access == Access::kIndexed) {
+    const Status at_hand = CountRows(node, {Effort::kQuick}).status();
+    if (at_hand.ok()) return FetchAll(node);
+    if (at_hand.code() != Status::Code::kUnsupported) return at_hand;
+  }
+  return RewriteInputs(node, Index);
+}
+
+Status Apply(std::string_view name, const std::function<Result<NodePtr>(const NodePtr&)>& pass,
+             NodePtr* root) {
+  if (!PassEnabled(name)) return {};
+  RT_ASSIGN(*root, pass(*root));
+  return {};
+}
+
+}  // namespace
+
+Status DisablePasses(const NameList& names) {
+  unsigned bits = 0;
+  for (const std::string& name : names) {
+    if (BitOf(name) >> kPasses.size() != 0)
+      return Status::Invalid("no pass is named ", Quote(name));
+    bits |= BitOf(name);
+  }
+  disabled = bits;
+  return {};
+}
+
+bool PassEnabled(std::string_view name) { return (disabled & BitOf(name)) == 0; }
+
+Result<NodePtr> Optimize(NodePtr root, Purpose purpose) {
+  const auto needs = purpose == Purpose::kCount ? std::optional(NameList()) : std::nullopt;
+  RT_TRY(Apply("prune", [&](const NodePtr& node) { return Prune(node, needs); }, &root));
+  RT_TRY(Apply("expand", Expand, &root));
+  RT_TRY(Apply("sink", Sink, &root));
+  RT_TRY(Apply("index", Index, &root));
+  RT_TRY(Apply("sink", Sink, &root));
+  return root;
+}
+
+Result<NodePtr> OptimizeForFetching(NodePtr root) {
+  RT_TRY(Apply("prune", [](const NodePtr& node) { return Prune(node, {}); }, &root));
+  return root;
+}
+
+}  // namespace rowtree

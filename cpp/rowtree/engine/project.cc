@@ -1,0 +1,49 @@
+#include "rowtree/engine/project.h"
+
+#include "rowtree/engine/kernel_chain.h"
+
+namespace rowtree {
+namespace {
+
+class Projection : public Operation {
+ public:
+  explicit Projection(Names columns) : columns_(std::move(columns)) {}
+
+  std::string Describe() const override { return Cat("project(", NamesText(columns_.list()), ")"); }
+  Traits traits() const override { return {.role = Traits::Role::kMap}; }
+
+  Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
+    RT_ASSIGN(out->schema, out->schema ? out->schema->Select(columns_) : UntypedSchema(columns_));
+    return {};
+  }
+
+  Result<Pruning> Prune(const NodePtr& /*node*/, const Names& wanted) const override {
+    return Pruning{.needs = wanted.list(), .needless = true};
+  }
+
+  Result<Kernel> MakeKernel(const NodePtr& /*node*/) const override {
+    return ForEachChunk([columns = columns_](const Chunk& chunk, Rows* out) -> Status {
+      Result<Table<Column>> selected = chunk.Select(columns);
+      RT_TRY(selected.status().At("project"));
+      out->Append(Chunk{std::move(*selected), chunk.ids});
+      return {};
+    });
+  }
+
+ private:
+  Names columns_;
+};
+
+}  // namespace
+
+OperationPtr ProjectOperation(Names columns) {
+  return std::make_shared<Projection>(std::move(columns));
+}
+
+Result<NodePtr> Project(NodePtr input, NameList columns) {
+  if (columns.empty()) return Status::Invalid("project: name at least one column");
+  RT_ASSIGN(Names names, Names::Make(std::move(columns)));
+  return DatasetNode::Make(ProjectOperation(std::move(names)), {std::move(input)});
+}
+
+}  // namespace rowtree

@@ -1,0 +1,90 @@
+// What is known of a dataset without running it.
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "rowtree/core/random.h"
+#include "rowtree/core/schema.h"
+
+namespace rowtree {
+
+// What it costs to fetch a row by its number, from worst to best.
+enum class Access : uint8_t {
+  kStreamed,  // It cannot be done.
+  kGrouped,   // Its neighbours are computed too. Good enough for one row.
+  kSlow,      // Used only where reading in order will not do.
+  kIndexed,
+};
+
+// What may differ between two readings of a dataset.
+struct Variation {
+  bool order = false;
+  bool values = false;  // More than their order: which rows there are, or what they hold.
+  bool count = false;
+
+  void Merge(const Variation& other) {
+    order |= other.order;
+    values |= other.values;
+    count |= other.count;
+  }
+};
+
+using ClassIndexing = std::map<std::string, int32_t>;
+
+struct Properties {
+  std::optional<Schema> schema;  // Unknown if a user's function names the columns.
+  Access access = Access::kStreamed;
+  bool endless = false;
+  bool references = false;  // The rows only say where the data is, so they are cheap to move.
+  int workers = 0;          // The most threads that any user's function here or below may have.
+
+  Variation by_pass;
+  Variation by_process;  // That is, by a seed that nobody stated.
+
+  int64_t batch_size = 1;
+  int64_t repeat_count = 1;
+  std::shared_ptr<const ClassIndexing> classes;
+
+  // How many empty passes in a row end what would otherwise go on for ever.
+  int EmptyPassesToEnd() const { return by_pass.count ? 1000 : 1; }
+
+  void LimitAccess(Access most) { access = std::min(access, most); }
+
+  // The operation draws `what` at random.
+  void NoteRandom(bool Variation::* what, const Seed& seed) {
+    by_pass.*what = true;
+    by_process.*what |= !seed.stated;
+  }
+
+  // The operation treats rows by their position.
+  void NotePositional() {
+    for (Variation* variation : {&by_pass, &by_process}) variation->values |= variation->order;
+  }
+
+  // How many rows the operation makes of each depends on its values.
+  void NoteSelective() {
+    access = Access::kStreamed;
+    for (Variation* variation : {&by_pass, &by_process}) {
+      variation->order |= variation->values;
+      variation->count |= variation->values;
+    }
+  }
+
+  // The operation reads one more input, whose schema and length are its own affair.
+  void Join(const Properties& other) {
+    LimitAccess(other.access);
+    references = false;
+    workers = std::max(workers, other.workers);
+    by_pass.Merge(other.by_pass);
+    by_process.Merge(other.by_process);
+    batch_size = other.batch_size;
+    repeat_count = other.repeat_count;
+    classes = other.classes;
+  }
+};
+
+}  // namespace rowtree

@@ -1,0 +1,105 @@
+#include "rowtree/engine/row_numbers.h"
+
+#include "rowtree/core/gather.h"
+
+namespace rowtree {
+namespace {
+
+class RowNumbers : public Operation {
+ public:
+  explicit RowNumbers(NodePtr target) : target_(std::move(target)) {}
+
+  std::string Describe() const override { return "row_numbers()"; }
+
+  Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
+    out->schema = Schema();
+    out->access = Access::kIndexed;
+    out->endless = target_->properties().endless;
+    out->references = true;
+    return {};
+  }
+
+  Result<int64_t> Count(const NodePtr& /*node*/, const Counting& counting) const override {
+    return CountRows(target_, counting);
+  }
+
+  Result<ReaderPtr> Open(const NodePtr& /*node*/, const Context& /*context*/,
+                         uint64_t pass) const override {
+    RT_ASSIGN(const int64_t size, CountRows(target_, {Effort::kIndex}));
+    return std::make_unique<Reader>(size, pass);
+  }
+
+  Result<Fetcher> OpenFetcher(const NodePtr& /*node*/) const override {
+    return [](std::span<const RowId> positions, Rows* out) {
+      out->Append(Chunk{{}, Array<RowId>::CopyOf(positions)});
+      return Status();
+    };
+  }
+
+ private:
+  class Reader : public RowReader {
+   public:
+    Reader(int64_t size, uint64_t pass) : size_(size), next_{0, pass} {}
+
+    Status Next(int64_t max_rows, Rows* out) override {
+      const int64_t count = std::min({max_rows, size_ - next_.row, kMostRows});
+      out->Append(Chunk{{}, CountFrom(next_, count)});
+      next_.row += count;
+      return {};
+    }
+
+   private:
+    static constexpr int64_t kMostRows = 1 << 16;
+    int64_t size_;
+    RowId next_;
+  };
+
+  NodePtr target_;
+};
+
+class Fetch : public Operation {
+ public:
+  explicit Fetch(NodePtr target) : target_(std::move(target)) {}
+
+  std::string Describe() const override { return "fetch by number from"; }
+  NodePtr subplan() const override { return target_; }
+  Traits traits() const override {
+    return {.role = Traits::Role::kMap, .workers = target_->properties().workers};
+  }
+
+  Status Infer(std::span<const Properties> inputs, Properties* out) const override {
+    out->schema = inputs.back().schema;
+    out->references = inputs.back().references;
+    out->LimitAccess(inputs.back().access);
+    return {};
+  }
+
+  Result<Kernel> MakeKernel(const NodePtr& /*node*/) const override {
+    RT_ASSIGN(Fetcher fetch, target_->OpenFetcher());
+    return [fetch = std::move(fetch)](const Rows& numbers, Rows* out) -> Status {
+      RT_ASSIGN(const Chunk all, Concatenate(numbers));
+      return fetch(all.ids, out);
+    };
+  }
+
+ private:
+  NodePtr target_;
+};
+
+}  // namespace
+
+Result<NodePtr> FetchAll(const NodePtr& target) {
+  RT_ASSIGN(NodePtr numbers, target->Rewrite(std::make_shared<RowNumbers>(target), {}));
+  return target->Rewrite(std::make_shared<Fetch>(target), {std::move(numbers)});
+}
+
+Fetcher Renumbered(Fetcher fetch, std::function<RowId(RowId)> map) {
+  return [fetch = std::move(fetch), map = std::move(map)](std::span<const RowId> positions,
+                                                          Rows* out) {
+    const Array<RowId> mapped(std::ssize(positions));
+    std::ranges::transform(positions, mapped.begin(), std::cref(map));
+    return fetch(mapped, out);
+  };
+}
+
+}  // namespace rowtree

@@ -1,0 +1,15 @@
+// Moving row numbers instead of rows.
+#pragma once
+
+#include "rowtree/engine/dataset_node.h"
+
+namespace rowtree {
+
+// The rows of `target`, as a kernel that fetches them over a source that only counts. Order
+// operations can then sink between the two.
+Result<NodePtr> FetchAll(const NodePtr& target);
+
+// Fetches from `fetch` the rows that `map` turns the positions into.
+Fetcher Renumbered(Fetcher fetch, std::function<RowId(RowId)> map);
+
+}  // namespace rowtree

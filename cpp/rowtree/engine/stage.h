@@ -1,0 +1,13 @@
+// Running kernels out of order and delivering their rows in order.
+#pragma once
+
+#include "rowtree/engine/kernel_chain.h"
+
+namespace rowtree {
+
+// A thread of the stage's own reads `input` and cuts it into jobs, so `input` may block. Native
+// kernels run on the compute pool, and users' functions on threads of the stage. With no kernels,
+// it only reads ahead. A probe runs on the caller's thread and reads nothing ahead.
+ReaderPtr MakeStage(ReaderPtr input, KernelChain chain, const Context& context);
+
+}  // namespace rowtree

@@ -1,0 +1,55 @@
+#include "rowtree/engine/tree_adapter.h"
+
+#include "rowtree/core/mapping.h"
+#include "rowtree/engine/lower.h"
+#include "rowtree/engine/passes.h"
+#include "rowtree/engine/stage.h"
+
+namespace rowtree {
+
+Status TreeAdapter::Start(uint64_t pass) {
+  Stop();
+  RT_TRY(failure_);
+  generation_ = ForkGeneration();
+  Mapping::CatchFaults();
+  const Status status = Guarded([&]() -> Status {
+    const Context context{purpose_};
+    RT_ASSIGN(const NodePtr plan, Optimize(root_, purpose_));
+    RT_ASSIGN(tree_, OpenReader(plan, context, pass));
+    // A stage at the root keeps all work, and all blocking, off the consumer's thread.
+    if (!plan->traits().kernel()) tree_ = MakeStage(std::move(tree_), {}, context);
+    return {};
+  });
+  if (status.code() != Status::Code::kInterrupted) failure_ = status;
+  return status;
+}
+
+Status TreeAdapter::Next(int64_t max_rows, Rows* out) {
+  if (!running()) return failure_;
+  const int64_t before = out->size();
+  Status status = Guarded([&] { return Read(max_rows, out); });
+  if (status.code() == Status::Code::kInterrupted) return status;
+  failure_ = std::move(status);
+  const bool empty = out->size() == before;
+  if (empty || !failure_.ok()) Stop();
+  return empty ? failure_ : Status();
+}
+
+Status TreeAdapter::Read(int64_t max_rows, Rows* out) {
+  Rows rows;
+  Status status = tree_->Next(max_rows, &rows);
+  for (Chunk& chunk : rows.chunks()) {
+    if (!names_) names_ = chunk.names;
+    RT_TRY(AlignColumns(*names_, &chunk));
+    out->Append(std::move(chunk));
+  }
+  return status;
+}
+
+void TreeAdapter::Stop() {
+  // The tree's threads are not in this process, and may have left its locks held.
+  if (forked()) std::ignore = tree_.release();
+  tree_.reset();
+}
+
+}  // namespace rowtree

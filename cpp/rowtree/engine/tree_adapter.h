@@ -1,0 +1,43 @@
+// Compiling a plan and running it.
+#pragma once
+
+#include "rowtree/engine/dataset_node.h"
+
+namespace rowtree {
+
+// Owns one execution tree at a time. For one thread at a time; after a fork, only for `Stop`.
+class TreeAdapter {
+ public:
+  explicit TreeAdapter(NodePtr root, Purpose purpose = Purpose::kDeliver)
+      : root_(std::move(root)), purpose_(purpose) {}
+  TreeAdapter(const TreeAdapter&) = delete;
+  TreeAdapter& operator=(const TreeAdapter&) = delete;
+  ~TreeAdapter() { Stop(); }
+
+  const NodePtr& root() const { return root_; }
+
+  // Rewrites the plan and lowers it to a new tree, which reads one pass.
+  Status Start(uint64_t pass);
+  bool running() const { return tree_ != nullptr; }
+
+  // Appends 1 to `max_rows` rows, all with the columns of the first; or none, and stops, at the
+  // end. A failure comes with no rows, stops the tree, and is returned ever after, unless it is
+  // kInterrupted.
+  Status Next(int64_t max_rows, Rows* out);
+  bool Ready() const { return running() && !forked() && tree_->Ready(); }
+
+  void Stop();
+
+ private:
+  bool forked() const { return generation_ != ForkGeneration(); }
+  Status Read(int64_t max_rows, Rows* out);
+
+  NodePtr root_;
+  Purpose purpose_;
+  ReaderPtr tree_;
+  uint64_t generation_ = 0;
+  std::optional<Names> names_;
+  Status failure_;
+};
+
+}  // namespace rowtree

@@ -1,0 +1,12 @@
+// Keeping the rows that a user's function accepts.
+#pragma once
+
+#include "rowtree/engine/dataset_node.h"
+
+namespace rowtree {
+
+// The predicate gets `inputs`, or else the whole row.
+Result<NodePtr> Filter(NodePtr input, std::shared_ptr<const Predicate> predicate,
+                       std::optional<Names> inputs = std::nullopt);
+
+}  // namespace rowtree

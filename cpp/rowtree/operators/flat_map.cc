@@ -1,0 +1,66 @@
+#include "rowtree/operators/flat_map.h"
+
+#include "rowtree/core/interrupt.h"
+#include "rowtree/engine/lookahead.h"
+#include "rowtree/engine/lower.h"
+
+namespace rowtree {
+namespace {
+
+// A reader and not a kernel, because one row may turn into more than memory holds.
+class FlatMapReader : public RowReader {
+ public:
+  FlatMapReader(ReaderPtr input, std::shared_ptr<const Expander> expander, std::string name)
+      : input_(std::move(input)), expander_(std::move(expander)), name_(std::move(name)) {}
+
+  Status Next(int64_t max_rows, Rows* out) override {
+    for (const int64_t before = out->size();; expanded_.reset()) {
+      if (!expanded_) {
+        RT_TRY(CheckInterrupt());
+        RT_TRY(input_.Fill(max_rows));
+        Rows& rows = input_.rows();
+        if (rows.empty()) return {};
+        expanded_ = expander_->Open(rows.TakeFront(rows.chunks()[0].size()).chunks()[0]);
+      }
+      RT_TRY(expanded_->Next(max_rows, out).At(name_));
+      if (out->size() > before) return {};
+    }
+  }
+
+ private:
+  Lookahead input_;
+  std::shared_ptr<const Expander> expander_;
+  std::string name_;
+  ReaderPtr expanded_;
+};
+
+class FlatMapOperation : public Operation {
+ public:
+  explicit FlatMapOperation(std::shared_ptr<const Expander> expander)
+      : expander_(std::move(expander)) {}
+
+  std::string Describe() const override { return Cat("flat_map(", expander_->name(), ")"); }
+  Traits traits() const override { return {.names_columns = true}; }
+
+  Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
+    out->NoteSelective();
+    return {};
+  }
+
+  Result<ReaderPtr> Open(const NodePtr& node, const Context& context,
+                         uint64_t pass) const override {
+    RT_ASSIGN(ReaderPtr input, OpenReader(node->input(), context, pass));
+    return std::make_unique<FlatMapReader>(std::move(input), expander_, Describe());
+  }
+
+ private:
+  std::shared_ptr<const Expander> expander_;
+};
+
+}  // namespace
+
+Result<NodePtr> FlatMap(NodePtr input, std::shared_ptr<const Expander> expander) {
+  return MakeNode<FlatMapOperation>({std::move(input)}, std::move(expander));
+}
+
+}  // namespace rowtree

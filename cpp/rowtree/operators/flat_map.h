@@ -1,0 +1,10 @@
+// Turning each row into any number of rows.
+#pragma once
+
+#include "rowtree/engine/dataset_node.h"
+
+namespace rowtree {
+
+Result<NodePtr> FlatMap(NodePtr input, std::shared_ptr<const Expander> expander);
+
+}  // namespace rowtree

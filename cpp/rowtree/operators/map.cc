@@ -1,0 +1,246 @@
+#include "rowtree/operators/map.h"
+
+#include "rowtree/core/gather.h"
+#include "rowtree/core/thread_pool.h"
+#include "rowtree/engine/kernel_chain.h"
+
+namespace rowtree {
+namespace {
+
+// `table` with `made` in place of its `inputs`, by the rule on MapColumns.
+template <typename T>
+Result<Table<T>> Replace(Table<T> table, const Names& inputs, Table<T> made) {
+  for (const std::string& name : made.names.list()) {
+    if (table.names.contains(name) && !inputs.contains(name)) {
+      return Status::Invalid("the output ", Quote(name), " is named like a column that is not an ",
+                             "input: name it otherwise, or project that column away");
+    }
+  }
+  const bool in_place = made.names.size() == inputs.size();
+  NameList names = (in_place ? table : made).names.list();
+  for (size_t place = 0; place < table.names.size(); ++place) {
+    const size_t input = inputs.PlaceOf(table.names[place]);
+    if (in_place && input != Names::kAbsent) {
+      names[place] = made.names[input];
+      table.columns[place] = std::move(made.columns[input]);
+    } else if (!in_place && input == Names::kAbsent) {
+      names.push_back(table.names[place]);
+      made.columns.push_back(std::move(table.columns[place]));
+    }
+  }
+  Table<T> result = std::move(in_place ? table : made);
+  if (names != result.names.list()) {
+    RT_ASSIGN(result.names, Names::Make(std::move(names)));
+  }
+  return result;
+}
+
+class MapOperation : public Operation {
+ public:
+  explicit MapOperation(MapColumns columns) : columns_(std::move(columns)) {}
+
+  Result<Pruning> Prune(const NodePtr& /*node*/, const Names& wanted) const final {
+    if (!columns_.inputs) return Pruning{};
+    NameList needs = wanted.list();
+    const Names& outputs = columns_.outputs.value_or(*columns_.inputs);
+    if (std::erase_if(needs, [&](const std::string& name) { return outputs.contains(name); }) ==
+        0) {
+      return Pruning{.needs = needs, .needless = true};
+    }
+    needs.insert(needs.end(), columns_.inputs->list().begin(), columns_.inputs->list().end());
+    return Pruning{needs};
+  }
+
+ protected:
+  const MapColumns& columns() const { return columns_; }
+
+  std::string Text(std::string_view what, std::string_view options = "") const {
+    const auto list = [](const std::optional<Names>& names) {
+      return names ? ", " + NamesText(names->list()) : "";
+    };
+    return Cat("map(", what, list(columns_.inputs), list(columns_.outputs), options, ")");
+  }
+
+ private:
+  MapColumns columns_;
+};
+
+class NativeMap : public MapOperation {
+ public:
+  NativeMap(std::vector<TransformPtr> transforms, MapColumns columns, Seed seed)
+      : MapOperation(std::move(columns)), transforms_(std::move(transforms)), seed_(seed) {}
+
+  std::string Describe() const override {
+    const std::string all = Join(transforms_, std::mem_fn(&Transform::Describe));
+    return Text(transforms_.size() == 1 ? all : Cat("[", all, "]"));
+  }
+  Traits traits() const override { return {.role = Traits::Role::kMap}; }
+
+  Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
+    if (std::ranges::any_of(transforms_, &Transform::random)) {
+      out->NoteRandom(&Variation::values, seed_);
+    }
+    if (!out->schema) return {};
+    RT_ASSIGN(Schema made, Arguments(*out->schema));
+    for (size_t i = 0; i < made.columns.size(); ++i) {
+      for (size_t step = 0; made.columns[i] && step < transforms_.size(); ++step) {
+        const Result<ValueType> type = transforms_[step]->Infer(*made.columns[i]);
+        RT_TRY(type.status().At("column ", Quote(made.names[i])));
+        made.columns[i] = *type;
+      }
+    }
+    RT_ASSIGN(out->schema, Finish(*out->schema, std::move(made)));
+    return {};
+  }
+
+  Result<Kernel> MakeKernel(const NodePtr& node) const override {
+    return ForEachChunk(
+        [*this, key = node->Key(seed_), name = Describe()](const Chunk& chunk, Rows* out) {
+          return Run(chunk, key, out).At(name);
+        });
+  }
+
+ private:
+  template <typename T>
+  Result<Table<T>> Arguments(const Table<T>& table) const {
+    if (!columns().inputs && table.names.size() != 1) {
+      return Status::Invalid("pass inputs= to say which of ", NamesText(table.names.list()),
+                             " to transform");
+    }
+    return table.Select(columns().inputs.value_or(table.names));
+  }
+
+  template <typename T>
+  Result<Table<T>> Finish(const Table<T>& table, Table<T> made) const {
+    const Names inputs = std::exchange(made.names, columns().outputs.value_or(made.names));
+    return Replace(table, inputs, std::move(made));
+  }
+
+  // All the columns of a row draw alike, so that an image and its mask stay in step.
+  Status Run(const Chunk& chunk, uint64_t key, Rows* out) const {
+    RT_ASSIGN(Table<Column> made, Arguments<Column>(chunk));
+    int64_t rows = chunk.size();
+    Status status;
+    for (size_t i = 0; i < made.columns.size(); ++i) {
+      Column& column = made.columns[i];
+      for (size_t step = 0; step < transforms_.size() && rows > 0; ++step) {
+        const Column before = std::exchange(column, {}).Slice(0, rows);
+        const Status applied =
+            transforms_[step]->Apply(before, {chunk.ids, Derive(key, step)}, &column);
+        if (applied.ok()) continue;
+        rows = column.size();
+        status = applied.At("row ", chunk.ids[rows].row, ", column ", Quote(made.names[i]));
+      }
+    }
+    if (rows == 0) return status;
+    RT_ASSIGN(Table<Column> table, Finish<Column>(chunk, std::move(made)));
+    out->Append(Chunk{std::move(table), chunk.ids}.Slice(0, rows));
+    return status;
+  }
+
+  std::vector<TransformPtr> transforms_;
+  Seed seed_;
+};
+
+class UserMap : public MapOperation {
+ public:
+  UserMap(std::shared_ptr<const MapFunction> function, MapColumns columns,
+          const MapOptions& options)
+      : MapOperation(std::move(columns)), function_(std::move(function)), options_(options) {}
+
+  std::string Describe() const override {
+    const std::optional<Seed>& seed = options_.seed;
+    return Text(
+        function_->name(),
+        Cat(options_.group > 1 ? Cat(", batch_size=", options_.group) : "",
+            seed ? ", rng=True" : "", seed && seed->stated ? Cat(", seed=", seed->value) : ""));
+  }
+
+  Traits traits() const override {
+    return {.role = Traits::Role::kMap,
+            .group = options_.group,
+            .workers = static_cast<int>(std::min<int64_t>(options_.workers, kMaxThreads)),
+            .names_columns = !columns().inputs};
+  }
+
+  Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
+    if (options_.seed) out->NoteRandom(&Variation::values, *options_.seed);
+    if (options_.group > 1) {
+      out->NotePositional();
+      out->LimitAccess(Access::kGrouped);
+    }
+    const std::optional<Names>& inputs = columns().inputs;
+    if (!out->schema) return {};
+    RT_TRY(out->schema->Select(*inputs).status());
+    RT_ASSIGN(out->schema,
+              Replace(*out->schema, *inputs, UntypedSchema(columns().outputs.value_or(*inputs))));
+    return {};
+  }
+
+  Result<Kernel> MakeKernel(const NodePtr& node) const override {
+    return [*this, key = node->Key(options_.seed.value_or(Seed()))](Rows rows, Rows* out) {
+      Status status;
+      while (status.ok() && !rows.empty()) {
+        const int64_t count = options_.group > 1 ? options_.group : rows.chunks()[0].size();
+        status = Run(rows.TakeFront(count), key, out);
+      }
+      return status.ok() ? status : status.At(Describe());
+    };
+  }
+
+ private:
+  Status Run(const Rows& rows, uint64_t key, Rows* out) const {
+    RT_ASSIGN(const Chunk chunk, Concatenate(rows));
+    const std::optional<Names>& inputs = columns().inputs;
+    if (!inputs) return function_->Call(chunk, key, out);
+
+    RT_ASSIGN(Table<Column> arguments, chunk.Select(*inputs));
+    Rows results;
+    Status status = function_->Call({std::move(arguments), chunk.ids}, key, &results);
+    int64_t first = 0;
+    for (const Chunk& made : results.chunks()) {
+      RT_ASSIGN(Table<Column> table,
+                Replace<Column>(chunk.Slice(first, made.size()), *inputs, made));
+      out->Append(Chunk{std::move(table), made.ids});
+      first += made.size();
+    }
+    return status;
+  }
+
+  std::shared_ptr<const MapFunction> function_;
+  MapOptions options_;
+};
+
+Status CheckNotEmpty(const MapColumns& columns) {
+  const auto is_empty = [](const std::optional<Names>& names) {
+    return names && names->size() == 0;
+  };
+  if (!is_empty(columns.inputs) && !is_empty(columns.outputs)) return {};
+  return Status::Invalid("map: inputs and outputs must each name at least one column, not []");
+}
+
+}  // namespace
+
+Result<NodePtr> Map(NodePtr input, std::vector<TransformPtr> transforms, MapColumns columns,
+                    Seed seed) {
+  RT_TRY(CheckNotEmpty(columns));
+  if (columns.outputs && columns.outputs->size() != (columns.inputs ? columns.inputs->size() : 1)) {
+    return Status::Invalid("map: a native transform makes one output of each input, not ",
+                           NamesText(columns.outputs->list()));
+  }
+  return MakeNode<NativeMap>({std::move(input)}, std::move(transforms), std::move(columns), seed);
+}
+
+Result<NodePtr> Map(NodePtr input, std::shared_ptr<const MapFunction> function, MapColumns columns,
+                    const MapOptions& options) {
+  RT_TRY(CheckNotEmpty(columns));
+  RT_TRY(CheckAtLeast("map: batch_size", options.group, 1));
+  RT_TRY(CheckAtLeast("map: workers", options.workers, 1));
+  if (columns.outputs && !columns.inputs) {
+    return Status::Invalid("map: outputs ", NamesText(columns.outputs->list()),
+                           " need inputs: ", "without them, the function returns the whole row");
+  }
+  return MakeNode<UserMap>({std::move(input)}, std::move(function), std::move(columns), options);
+}
+
+}  // namespace rowtree

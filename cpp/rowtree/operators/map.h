@@ -1,0 +1,30 @@
+// Changing each row, with native transforms or a user's function.
+#pragma once
+
+#include "rowtree/engine/dataset_node.h"
+#include "rowtree/transforms/transform.h"
+
+namespace rowtree {
+
+// With as many outputs as inputs, each takes its input's place. Otherwise the outputs come first,
+// and then the columns that are not inputs.
+struct MapColumns {
+  std::optional<Names> inputs = std::nullopt;
+  std::optional<Names> outputs = std::nullopt;  // By default, the inputs.
+};
+
+// Applies the transforms, in order, to each input. Without inputs there must be one column.
+Result<NodePtr> Map(NodePtr input, std::vector<TransformPtr> transforms, MapColumns columns,
+                    Seed seed = {});
+
+struct MapOptions {
+  int64_t group = 1;  // The function gets consecutive groups of this many rows, as one chunk.
+  int64_t workers = 1;
+  std::optional<Seed> seed = std::nullopt;  // If the function draws random numbers.
+};
+
+// Without inputs, the function gets the whole row and names its own columns.
+Result<NodePtr> Map(NodePtr input, std::shared_ptr<const MapFunction> function, MapColumns columns,
+                    const MapOptions& options = {});
+
+}  // namespace rowtree

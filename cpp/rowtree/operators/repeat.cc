@@ -1,0 +1,96 @@
+#include "rowtree/operators/repeat.h"
+
+#include "rowtree/core/interrupt.h"
+#include "rowtree/engine/lower.h"
+#include "rowtree/engine/order_operation.h"
+
+namespace rowtree {
+namespace {
+
+class RepeatReader : public RowReader {
+ public:
+  RepeatReader(NodePtr input, Context context, uint64_t pass, int64_t count)
+      : input_(std::move(input)), context_(std::move(context)), pass_(pass), count_(count) {}
+
+  Status Next(int64_t max_rows, Rows* out) override {
+    const int64_t before = out->size();
+    for (int empty = 0; empty < input_->properties().EmptyPassesToEnd();) {
+      if (!reader_) {
+        if (opened_ == count_) return {};
+        RT_TRY(CheckInterrupt());
+        RT_ASSIGN(reader_, OpenReader(input_, context_, Derive(pass_, opened_++)));
+        ++empty;
+      }
+      RT_TRY(reader_->Next(max_rows, out));
+      if (out->size() > before) return {};
+      reader_.reset();
+    }
+    opened_ = count_;
+    return {};
+  }
+
+ private:
+  NodePtr input_;
+  Context context_;
+  uint64_t pass_;
+  int64_t count_;
+  int64_t opened_ = 0;
+  ReaderPtr reader_;
+};
+
+class RepeatOperation : public OrderOperation {
+ public:
+  explicit RepeatOperation(int64_t count) : count_(count) {}
+
+  std::string Describe() const override {
+    return Cat("repeat(", count_ == kEndless ? "" : ToText(count_), ")");
+  }
+
+  Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
+    out->endless = count_ == kEndless || (out->endless && count_ > 0);
+    out->repeat_count = count_ == kEndless ? -1 : count_;
+    return {};
+  }
+
+  Result<int64_t> Count(const NodePtr& node, const Counting& counting) const override {
+    if (count_ == 0) return 0;
+    const Properties& input = node->input()->properties();
+    if (!input.by_pass.count) {
+      const int64_t cap = count_ == kEndless ? 1 : counting.cap;
+      RT_ASSIGN(const int64_t rows, CountRows(node->input(), counting.UpTo(cap)));
+      return MultiplyCounts(rows, count_);
+    }
+    if (count_ == kEndless && counting.cap == kEndless) return kEndless;
+    int64_t total = 0;
+    int empty = 0;
+    for (int64_t i = 0; i < count_ && total < counting.cap && empty < input.EmptyPassesToEnd();
+         ++i) {
+      const Counting one{counting.effort, Derive(counting.pass, i), counting.cap - total};
+      RT_ASSIGN(const int64_t rows, CountRows(node->input(), one));
+      total += rows;
+      empty = rows == 0 ? empty + 1 : 0;
+    }
+    return total;
+  }
+
+  Result<ReaderPtr> Open(const NodePtr& node, const Context& context,
+                         uint64_t pass) const override {
+    return std::make_unique<RepeatReader>(node->input(), context, pass, count_);
+  }
+
+ private:
+  Result<RowMapping> MapRows(const NodePtr& /*node*/, int64_t size) const override {
+    return [size](RowId id) { return RowId{id.row % size, Derive(id.pass, id.row / size)}; };
+  }
+
+  int64_t count_;
+};
+
+}  // namespace
+
+Result<NodePtr> Repeat(NodePtr input, std::optional<int64_t> count) {
+  RT_TRY(CheckAtLeast("repeat: the count", count.value_or(0), 0));
+  return MakeNode<RepeatOperation>({std::move(input)}, count.value_or(kEndless));
+}
+
+}  // namespace rowtree

@@ -1,0 +1,11 @@
+// Reading an input several times.
+#pragma once
+
+#include "rowtree/engine/dataset_node.h"
+
+namespace rowtree {
+
+// Without a count it goes on for ever, unless the input is empty.
+Result<NodePtr> Repeat(NodePtr input, std::optional<int64_t> count = std::nullopt);
+
+}  // namespace rowtree

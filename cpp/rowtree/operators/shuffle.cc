@@ -1,0 +1,172 @@
+#include "rowtree/operators/shuffle.h"
+
+#include <deque>
+
+#include "rowtree/core/gather.h"
+#include "rowtree/core/interrupt.h"
+#include "rowtree/engine/lower.h"
+#include "rowtree/engine/order_operation.h"
+
+namespace rowtree {
+namespace {
+
+// The first rows fill the slots. Step t then gives up the row in a random slot, which takes input
+// row `slots + t`. When the input ends, the slots are emptied in a random order. A full shuffle is
+// the case of no steps. Saved states depend on all of this.
+class Order {
+ public:
+  Order(uint64_t node_key, uint64_t pass) : key_(Derive(node_key, pass)) {}
+
+  int64_t SlotAt(int64_t step, int64_t slots) const { return Below(Derive(key_, step), slots); }
+  int64_t SlotToEmpty(int64_t i, int64_t slots) const { return Permute(~key_, slots, i); }
+
+  // Looks back for the step that last filled the slot, which takes `slots` tries on average.
+  int64_t InputOf(int64_t position, int64_t slots, int64_t size) const {
+    const int64_t steps = size - slots;
+    const int64_t slot =
+        position < steps ? SlotAt(position, slots) : SlotToEmpty(position - steps, slots);
+    for (int64_t step = std::min(position, steps) - 1; step >= 0; --step) {
+      if (SlotAt(step, slots) == slot) return slots + step;
+    }
+    return slot;
+  }
+
+ private:
+  uint64_t key_;
+};
+
+class ShuffleBuffer : public RowReader {
+ public:
+  ShuffleBuffer(ReaderPtr input, int64_t capacity, Order order)
+      : input_(std::move(input)), capacity_(capacity), order_(order) {}
+
+  Status Next(int64_t max_rows, Rows* out) override {
+    const int64_t before = out->size();
+    while (input_ && out->size() == before) {
+      RT_TRY(CheckInterrupt());
+      Rows rows;
+      const Status status = input_->Next(size() < capacity_ ? capacity_ - size() : max_rows, &rows);
+      if (rows.empty()) input_.reset();
+      out->Append(Exchange(std::move(rows)));
+      RT_TRY(status);
+      if (held_ / 2 > capacity_) Compact();
+    }
+    if (!input_) out->Append(Empty(max_rows));
+    return {};
+  }
+
+ private:
+  struct Slot {
+    const Chunk* chunk;
+    int64_t row;
+  };
+
+  int64_t size() const { return std::ssize(slots_); }
+
+  // Takes rows in, and returns those whose slots they take.
+  Rows Exchange(Rows rows) {
+    Gatherer leaving;
+    held_ += rows.size();
+    for (Chunk& arrived : rows.chunks()) {
+      const Chunk& chunk = chunks_.emplace_back(std::move(arrived));
+      int64_t row = 0;
+      for (; row < chunk.size() && size() < capacity_; ++row) slots_.push_back({&chunk, row});
+      for (; row < chunk.size(); ++row) {
+        const Slot left = std::exchange(slots_[order_.SlotAt(step_++, capacity_)], {&chunk, row});
+        leaving.Add(*left.chunk, left.row);
+      }
+    }
+    return leaving.Finish();
+  }
+
+  // A chunk stays for as long as any of its rows, so copy those out once most are gone.
+  void Compact() {
+    Gatherer live;
+    for (const Slot& slot : slots_) live.Add(*slot.chunk, slot.row);
+    Rows rows = live.Finish();
+    slots_.clear();
+    chunks_.clear();
+    held_ = 0;
+    Exchange(std::move(rows));
+  }
+
+  Rows Empty(int64_t max_rows) {
+    Gatherer leaving;
+    for (; max_rows > 0 && emptied_ < size(); --max_rows) {
+      const Slot& slot = slots_[order_.SlotToEmpty(emptied_++, size())];
+      leaving.Add(*slot.chunk, slot.row);
+    }
+    return leaving.Finish();
+  }
+
+  ReaderPtr input_;  // Null once it has ended.
+  int64_t capacity_;
+  Order order_;
+  std::deque<Chunk> chunks_;
+  int64_t held_ = 0;  // Rows in `chunks_`.
+  std::vector<Slot> slots_;
+  int64_t step_ = 0;
+  int64_t emptied_ = 0;
+};
+
+class ShuffleOperation : public OrderOperation {
+ public:
+  ShuffleOperation(std::optional<int64_t> buffer, Seed seed) : buffer_(buffer), seed_(seed) {}
+
+  std::string Describe() const override {
+    if (!seed_.stated) return Cat("shuffle(", buffer_ ? ToText(*buffer_) : "", ")");
+    return Cat("shuffle(", buffer_ ? Cat(*buffer_, ", ") : "", "seed=", seed_.value, ")");
+  }
+
+  Traits traits() const override {
+    return {.role = Traits::Role::kOrder,
+            .buffers = buffer_.has_value(),
+            .index = buffer_ ? Traits::Index::kUnused : Traits::Index::kNeeded};
+  }
+
+  Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
+    out->NoteRandom(&Variation::order, seed_);
+    if (buffer_) {
+      out->LimitAccess(Access::kSlow);
+    } else if (out->endless) {
+      return Status::Invalid("the input is endless: shuffle before repeat, or give a buffer_size");
+    } else if (out->access < Access::kSlow) {
+      return Status::Invalid("a full shuffle needs an indexed input, which a generator, a ",
+                             "compressed file, a filter or a batched map is not: give a ",
+                             "buffer_size, shuffle earlier, or call cache() first");
+    }
+    return {};
+  }
+
+  Result<int64_t> Count(const NodePtr& node, const Counting& counting) const override {
+    return CountRows(node->input(), counting);
+  }
+
+  Result<ReaderPtr> Open(const NodePtr& node, const Context& context,
+                         uint64_t pass) const override {
+    if (!buffer_) return Operation::Open(node, context, pass);
+    RT_ASSIGN(ReaderPtr input, OpenReader(node->input(), context, pass));
+    return std::make_unique<ShuffleBuffer>(std::move(input), *buffer_,
+                                           Order(node->Key(seed_), pass));
+  }
+
+ private:
+  Result<RowMapping> MapRows(const NodePtr& node, int64_t size) const override {
+    return
+        [key = node->Key(seed_), slots = std::min(buffer_.value_or(size), size), size](RowId id) {
+          return RowId{Order(key, id.pass).InputOf(id.row, slots, size), id.pass};
+        };
+  }
+
+  std::optional<int64_t> buffer_;
+  Seed seed_;
+};
+
+}  // namespace
+
+Result<NodePtr> Shuffle(NodePtr input, std::optional<int64_t> buffer_size, Seed seed) {
+  RT_TRY(CheckAtLeast("shuffle: buffer_size", buffer_size.value_or(1), 1));
+  return MakeNode<ShuffleOperation>({std::move(input)}, buffer_size, seed);
+}
+
+}  // namespace rowtree

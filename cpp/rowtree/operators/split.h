@@ -1,0 +1,17 @@
+// Dividing a dataset into parts that never share a row.
+#pragma once
+
+#include <variant>
+
+#include "rowtree/engine/dataset_node.h"
+
+namespace rowtree {
+
+// Counts that sum to the input's size, or fractions that sum to 1.
+using SplitSizes = std::variant<std::vector<int64_t>, std::vector<double>>;
+
+// With a seed, rows go to the parts at random. Each part keeps the input's order.
+Result<std::vector<NodePtr>> Split(const NodePtr& input, SplitSizes sizes,
+                                   std::optional<Seed> seed);
+
+}  // namespace rowtree

@@ -1,0 +1,91 @@
+#include "rowtree/operators/unbatch.h"
+
+#include "rowtree/engine/kernel_chain.h"
+
+namespace rowtree {
+namespace {
+
+Status NoDimension(std::string_view name) {
+  return Status::Invalid("column ", Quote(name), " is a scalar: project it away, or batch first");
+}
+
+Status CheckLengths(const Chunk& batches, int64_t row) {
+  for (size_t place = 0; place < batches.columns.size(); ++place) {
+    if (batches.columns[place].rank() == 0) return NoDimension(batches.names[place]);
+    const int64_t length = batches.columns[place].shape(row)[0];
+    if (const int64_t first = batches.columns[0].shape(row)[0]; length != first) {
+      return Status::Invalid("column ", Quote(batches.names[place]), " has length ", length,
+                             " and column ", Quote(batches.names[0]), " has ", first,
+                             ": give them one first dimension");
+    }
+  }
+  return {};
+}
+
+Column Unstack(const Column& batches, int64_t rows) {
+  const ShapeView first = batches.shape(0).subspan(1);
+  if (!batches.ragged() || first.empty())
+    return batches.Reshaped(rows, {first.begin(), first.end()});
+  ArrayBuilder<int64_t> shapes;
+  for (int64_t batch = 0; batch < batches.size(); ++batch) {
+    const ShapeView shape = batches.shape(batch);
+    for (int64_t i = 0; i < shape[0]; ++i) shapes.Append(shape.subspan(1));
+  }
+  return batches.Reshaped(rows, first.size(), std::move(shapes).Finish());
+}
+
+Status UnbatchChunk(const Chunk& batches, Rows* out) {
+  if (batches.columns.empty()) return Status::Invalid("unbatch: the rows have no columns");
+  Status status;
+  ArrayBuilder<RowId> ids;
+  int64_t whole = 0;
+  for (; whole < batches.size(); ++whole) {
+    if (status = CheckLengths(batches, whole); !status.ok()) {
+      status = status.At("unbatch(): row ", batches.ids[whole].row);
+      break;
+    }
+    const int64_t length = batches.columns[0].shape(whole)[0];
+    for (int64_t i = 0; i < length; ++i) ids.Append(batches.ids[whole].Child(i));
+  }
+  if (ids.size() == 0) return status;
+  Chunk rows{{batches.names, {}}, std::move(ids).Finish()};
+  for (const Column& column : batches.columns) {
+    rows.columns.push_back(Unstack(column.Slice(0, whole), rows.size()));
+  }
+  out->Append(std::move(rows));
+  return status;
+}
+
+class UnbatchOperation : public Operation {
+ public:
+  std::string Describe() const override { return "unbatch()"; }
+  Traits traits() const override { return {.role = Traits::Role::kVary}; }
+
+  Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
+    out->NoteSelective();
+    out->batch_size = 1;
+    for (size_t place = 0; out->schema && place < out->schema->columns.size(); ++place) {
+      std::optional<ValueType>& type = out->schema->columns[place];
+      if (!type) continue;
+      if (type->shape.empty()) return NoDimension(out->schema->names[place]);
+      type->shape.erase(type->shape.begin());
+    }
+    return {};
+  }
+
+  // Some column must be left to give the lengths.
+  Result<Pruning> Prune(const NodePtr& node, const Names& wanted) const override {
+    const Names& all = node->properties().schema->names;
+    return Pruning{wanted.size() > 0 || all.size() == 0 ? wanted.list() : NameList{all[0]}};
+  }
+
+  Result<Kernel> MakeKernel(const NodePtr& /*node*/) const override {
+    return ForEachChunk(UnbatchChunk);
+  }
+};
+
+}  // namespace
+
+Result<NodePtr> Unbatch(NodePtr input) { return MakeNode<UnbatchOperation>({std::move(input)}); }
+
+}  // namespace rowtree

@@ -1,0 +1,11 @@
+// Taking batches apart.
+#pragma once
+
+#include "rowtree/engine/dataset_node.h"
+
+namespace rowtree {
+
+// Makes a row of each slice along the first dimension, whose length all columns must share.
+Result<NodePtr> Unbatch(NodePtr input);
+
+}  // namespace rowtree

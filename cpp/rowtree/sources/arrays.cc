@@ -1,0 +1,63 @@
+#include "rowtree/sources/arrays.h"
+
+#include "rowtree/engine/row_numbers.h"
+#include "rowtree/sources/row_store.h"
+
+namespace rowtree {
+namespace {
+
+class Arrays : public Operation {
+ public:
+  Arrays(Table<Column> table, int64_t rows) : table_(std::move(table)), rows_(rows) {}
+
+  std::string Describe() const override {
+    return Cat("from_numpy(", NamesText(table_.names.list()), ")");
+  }
+
+  Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
+    out->access = Access::kIndexed;
+    out->schema = Schema{table_.names, {}};
+    for (const Column& column : table_.columns) {
+      if (column.size() != rows_) {
+        return Status::Invalid("column ", Quote(table_.names[out->schema->columns.size()]), " has ",
+                               column.size(), " rows and column ", Quote(table_.names[0]), " has ",
+                               rows_, ": give them one length");
+      }
+      Shape shape(column.rank(), kVaries);
+      if (!column.ragged()) std::ranges::copy(column.shape(0), shape.begin());
+      out->schema->columns.emplace_back(ValueType{column.dtype(), std::move(shape)});
+    }
+    return {};
+  }
+
+  Result<int64_t> Count(const NodePtr& /*node*/, const Counting& /*counting*/) const override {
+    return rows_;
+  }
+
+  Result<Pruning> Prune(const NodePtr& /*node*/, const Names& wanted) const override {
+    RT_ASSIGN(Table<Column> selected, table_.Select(wanted));
+    return Pruning{.replacement = std::make_shared<Arrays>(std::move(selected), rows_)};
+  }
+
+  Result<NodePtr> Expand(const NodePtr& node) const override { return FetchAll(node); }
+
+  Result<Fetcher> OpenFetcher(const NodePtr& /*node*/) const override {
+    RowStore store;
+    store.Append(table_, rows_);
+    return store.OpenFetcher(std::nullopt);
+  }
+
+ private:
+  Table<Column> table_;
+  int64_t rows_;
+};
+
+}  // namespace
+
+Result<NodePtr> FromArrays(Table<Column> table) {
+  if (table.columns.empty()) return Status::Invalid("from_numpy: give at least one column");
+  const int64_t rows = table.columns[0].size();
+  return MakeNode<Arrays>({}, std::move(table), rows);
+}
+
+}  // namespace rowtree

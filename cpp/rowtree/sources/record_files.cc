@@ -1,0 +1,102 @@
+#include "rowtree/sources/record_files.h"
+
+#include <cmath>
+#include <numeric>
+
+#include "rowtree/core/thread_pool.h"
+
+namespace rowtree {
+namespace {
+
+constexpr size_t kSampledFiles = 8;
+
+// `count` of the numbers below `size`, evenly spaced.
+std::vector<size_t> Spread(size_t count, size_t size) {
+  std::vector<size_t> picks(count);
+  for (size_t i = 0; i < count; ++i) picks[i] = i * size / count;
+  return picks;
+}
+
+}  // namespace
+
+Result<int64_t> RecordFiles::Count(const Counting& counting) const {
+  if (!indexed_ && counting.effort < Effort::kEstimate) {
+    return Status::Unsupported("the rows of compressed files can only be counted by reading them: ",
+                               "call size()");
+  }
+  const auto is_known = [](const Memo<Survey>& survey) { return survey.Get() != nullptr; };
+  if (!std::ranges::all_of(surveys_, is_known)) {
+    if (counting.effort < Effort::kIndex) return Status::Unsupported("the files have no index yet");
+    if (counting.effort == Effort::kEstimate) return Estimate();
+    if (counting.cap < kEndless) return CountUpTo(counting.cap);
+  }
+  return CountAll(Spread(files_.size(), files_.size()));
+}
+
+Result<int64_t> RecordFiles::CountAll(const std::vector<size_t>& files) const {
+  std::vector<size_t> unknown = files;
+  std::erase_if(unknown, [&](size_t file) { return surveys_[file].Get() != nullptr; });
+  RT_TRY(ParallelFor(
+      std::ssize(unknown),
+      [self = shared_from_this(),
+       shared = std::make_shared<const std::vector<size_t>>(unknown)](int64_t i) -> Status {
+        const size_t file = (*shared)[i];
+        RT_ASSIGN(Survey survey, self->Scan(file, kEndless));
+        self->surveys_[file].Set(std::move(survey));
+        return {};
+      }));
+  int64_t records = 0;
+  for (const size_t file : files) records += surveys_[file].Get()->records;
+  return records;
+}
+
+Result<int64_t> RecordFiles::CountUpTo(int64_t cap) const {
+  int64_t records = 0;
+  for (size_t file = 0; file < files_.size() && records < cap; ++file) {
+    if (surveys_[file].Get() == nullptr) {
+      RT_ASSIGN(Survey survey, Scan(file, cap - records));
+      if (survey.records == cap - records) return cap;
+      surveys_[file].Set(std::move(survey));
+    }
+    records += surveys_[file].Get()->records;
+  }
+  return records;
+}
+
+Result<int64_t> RecordFiles::Estimate() const {
+  std::vector<size_t> filled = Spread(files_.size(), files_.size());
+  std::erase_if(filled, [&](size_t file) { return files_[file]->size() == 0; });
+  std::vector<size_t> sample = Spread(std::min(kSampledFiles, filled.size()), filled.size());
+  for (size_t& pick : sample) pick = filled[pick];
+
+  RT_ASSIGN(const int64_t records, CountAll(sample));
+  if (sample.size() == filled.size()) return records;
+  const auto add_bytes = [&](double sum, size_t file) {
+    return sum + static_cast<double>(files_[file]->size());
+  };
+  return std::llround(static_cast<double>(records) *
+                      std::accumulate(filled.begin(), filled.end(), 0.0, add_bytes) /
+                      std::accumulate(sample.begin(), sample.end(), 0.0, add_bytes));
+}
+
+Result<RecordFiles::Index> RecordFiles::OpenIndex() const {
+  RT_TRY(Count({Effort::kIndex}).status());
+  Index index;
+  int64_t start = 0;
+  for (size_t file = 0; file < files_.size(); ++file) {
+    RT_TRY(files_[file]->CheckUnchanged());
+    const Survey& survey = *surveys_[file].Get();
+    index.starts_.push_back(std::exchange(start, start + survey.records));
+    index.offsets_.push_back(survey.offsets.data());
+  }
+  return index;
+}
+
+RecordFiles::Index::Place RecordFiles::Index::Find(int64_t row) const {
+  const int64_t file = std::ranges::upper_bound(starts_, row) - starts_.begin() - 1;
+  const int64_t number = row - starts_[file];
+  const int64_t* offset = offsets_[file] + number;
+  return {file, number, offset[0], offset[1] - offset[0]};
+}
+
+}  // namespace rowtree

@@ -1,0 +1,63 @@
+// Where the records of some files are. It reads what it must to say so, and remembers it.
+#pragma once
+
+#include "rowtree/core/buffer.h"
+#include "rowtree/core/file.h"
+#include "rowtree/core/fork.h"
+#include "rowtree/engine/count.h"
+
+namespace rowtree {
+
+// Always held by a shared_ptr.
+class RecordFiles : public std::enable_shared_from_this<RecordFiles> {
+ public:
+  struct Survey {
+    int64_t records = 0;
+    Array<int64_t> offsets;  // Of each record and of the end, if the files are indexed.
+  };
+
+  RecordFiles(Files files, bool indexed)
+      : files_(std::move(files)), indexed_(indexed), surveys_(files_.size()) {}
+  virtual ~RecordFiles() = default;
+
+  const Files& files() const { return files_; }
+  bool indexed() const { return indexed_; }
+
+  Result<int64_t> Count(const Counting& counting) const;
+
+  // Finds a record by its number in all the files. Valid while the RecordFiles lives.
+  class Index {
+   public:
+    struct Place {
+      int64_t file;
+      int64_t number;  // In its file.
+      int64_t offset;
+      int64_t size;
+    };
+
+    Place Find(int64_t row) const;
+
+   private:
+    friend class RecordFiles;
+    std::vector<int64_t> starts_;
+    std::vector<const int64_t*> offsets_;
+  };
+
+  Result<Index> OpenIndex() const;
+
+ protected:
+  // Passes over the records of one file, or over `cap` of them. It may run on any thread.
+  virtual Result<Survey> Scan(size_t file, int64_t cap) const = 0;
+
+ private:
+  // Surveys these files in parallel, and returns their records.
+  Result<int64_t> CountAll(const std::vector<size_t>& files) const;
+  Result<int64_t> CountUpTo(int64_t cap) const;
+  Result<int64_t> Estimate() const;
+
+  Files files_;
+  bool indexed_;
+  std::vector<Memo<Survey>> surveys_;
+};
+
+}  // namespace rowtree

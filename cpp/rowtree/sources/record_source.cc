@@ -1,0 +1,111 @@
+#include "rowtree/sources/record_source.h"
+
+#include "rowtree/engine/lower.h"
+
+namespace rowtree {
+namespace {
+
+using Place = RecordFiles::Index::Place;
+
+// Made before any thread or fork, and never destroyed.
+const Names& place_only = *new Names(*Names::Make({"place"}));
+const Names& place_and_copy = *new Names(*Names::Make({"place", "record"}));
+
+}  // namespace
+
+void ReferenceBuilder::Add(const Place& place, std::string_view copy) {
+  Add(place);
+  copies_.AddText(copy);
+  copies_.EndRows({});
+}
+
+Chunk ReferenceBuilder::Finish(Array<RowId> ids) && {
+  const Array<Place> places = std::move(places_).Finish();
+  Column column(DType::kInt64, places.size(), {sizeof(Place) / sizeof(int64_t)}, places.AsBytes());
+  if (copies_.size() == 0) return {{place_only, {std::move(column)}}, std::move(ids)};
+  return {{place_and_copy, {std::move(column), std::move(copies_).Finish()}}, std::move(ids)};
+}
+
+Records::Records(const Files& files, Rows references)
+    : references_(std::move(references)), ids_(references_.size()) {
+  records_.reserve(references_.size());
+  for (const Chunk& chunk : references_.chunks()) {
+    std::ranges::copy(chunk.ids, ids_.begin() + size());
+    if (status_ = Add(files, chunk); !status_.ok()) return;
+  }
+}
+
+Status Records::Add(const Files& files, const Chunk& references) {
+  const auto* places = reinterpret_cast<const Place*>(references.columns[0].bytes(0).data());
+  const bool copied = references.columns.size() > 1;
+  int64_t file = -1;
+  const char* mapped = nullptr;
+  for (int64_t row = 0; row < references.size(); ++row) {
+    const Place& place = places[row];
+    if (!copied && std::exchange(file, place.file) != place.file) {
+      auto& mapping = mappings_[file];
+      if (!mapping) {
+        RT_ASSIGN(mapping, files[file]->Map());
+      }
+      mapped = mapping->bytes().data();
+    }
+    records_.push_back({copied ? references.columns[1].bytes(row)
+                               : std::string_view(mapped + place.offset, place.size),
+                        &place});
+    bytes_ += place.size;
+  }
+  return {};
+}
+
+std::string_view Records::Read(int64_t i) const {
+  constexpr int64_t kRowsAhead = 4;
+  constexpr size_t kBytesAhead = 1024;  // The processor follows on from there by itself.
+  if (i + kRowsAhead < size()) {
+    const std::string_view later = records_[i + kRowsAhead].bytes.substr(0, kBytesAhead);
+    for (size_t at = 0; at < later.size(); at += 64) __builtin_prefetch(&later[at]);
+    if (!later.empty()) __builtin_prefetch(&later.back());
+  }
+  return records_[i].bytes;
+}
+
+std::string LocateRecords::Describe() const {
+  return Cat("locate_records(", FilesText(files_->files()), ")");
+}
+
+Status LocateRecords::Infer(std::span<const Properties> /*inputs*/, Properties* out) const {
+  out->access = files_->indexed() ? Access::kIndexed : Access::kStreamed;
+  out->references = true;
+  return {};
+}
+
+Result<int64_t> LocateRecords::Count(const NodePtr& /*node*/, const Counting& counting) const {
+  return files_->Count(counting);
+}
+
+Result<Fetcher> LocateRecords::OpenFetcher(const NodePtr& /*node*/) const {
+  RT_ASSIGN(RecordFiles::Index index, files_->OpenIndex());
+  return [owner = files_, index = std::move(index)](std::span<const RowId> positions, Rows* out) {
+    ReferenceBuilder references;
+    for (const RowId& id : positions) references.Add(index.Find(id.row));
+    out->Append(std::move(references).Finish(Array<RowId>::CopyOf(positions)));
+    return Status();
+  };
+}
+
+Result<int64_t> ExpandedSource::Count(const NodePtr& node, const Counting& counting) const {
+  RT_ASSIGN(const NodePtr expanded, Expand(node));
+  return CountRows(expanded, counting);
+}
+
+Result<ReaderPtr> ExpandedSource::Open(const NodePtr& node, const Context& context,
+                                       uint64_t pass) const {
+  RT_ASSIGN(const NodePtr expanded, Expand(node));
+  return OpenReader(expanded, context, pass);
+}
+
+Result<Fetcher> ExpandedSource::OpenFetcher(const NodePtr& node) const {
+  RT_ASSIGN(const NodePtr expanded, Expand(node));
+  return expanded->OpenFetcher();
+}
+
+}  // namespace rowtree

@@ -1,0 +1,85 @@
+// The steps of reading files of records: locate each record, then decode it.
+#pragma once
+
+#include "rowtree/core/column_builder.h"
+#include "rowtree/engine/dataset_node.h"
+#include "rowtree/sources/record_files.h"
+
+namespace rowtree {
+
+// Makes the rows of references: where each record is, and its bytes if its file cannot be mapped.
+class ReferenceBuilder {
+ public:
+  using Place = RecordFiles::Index::Place;
+
+  int64_t size() const { return places_.size(); }
+  // Copies are cut into chunks that a shuffle buffer can let go of soon.
+  bool full() const { return copies_.ByteSize() >= (1 << 20); }
+
+  // One chunk holds only one of the two kinds.
+  void Add(const Place& place) { places_.Append(place); }
+  void Add(const Place& place, std::string_view copy);
+
+  Chunk Finish(Array<RowId> ids) &&;
+
+ private:
+  ArrayBuilder<Place> places_;
+  ColumnBuilder copies_{DType::kBytes, 0};
+};
+
+// The records that some references lead to.
+class Records {
+ public:
+  using Place = RecordFiles::Index::Place;
+
+  // Holds those before a file that cannot be opened; see `status`.
+  Records(const Files& files, Rows references);
+
+  const Status& status() const { return status_; }
+  int64_t size() const { return std::ssize(records_); }
+  int64_t ByteSize() const { return bytes_; }
+  const Place& place(int64_t i) const { return *records_[i].place; }
+  Array<RowId> ids(int64_t count) const { return ids_.Slice(0, count); }
+
+  // Also starts to load a later record, since a shuffle leaves each of them out of cache.
+  std::string_view Read(int64_t i) const;
+
+ private:
+  struct Record {
+    std::string_view bytes;
+    const Place* place;
+  };
+
+  Status Add(const Files& files, const Chunk& references);
+
+  Rows references_;
+  std::unordered_map<int64_t, std::shared_ptr<const Mapping>> mappings_;
+  std::vector<Record> records_;
+  Array<RowId> ids_;
+  int64_t bytes_ = 0;
+  Status status_;
+};
+
+// A source of references to the records of `files`. A format adds the reading in order.
+class LocateRecords : public Operation {
+ public:
+  explicit LocateRecords(std::shared_ptr<const RecordFiles> files) : files_(std::move(files)) {}
+
+  std::string Describe() const final;
+  Status Infer(std::span<const Properties> inputs, Properties* out) const final;
+  Result<int64_t> Count(const NodePtr& node, const Counting& counting) const final;
+  Result<Fetcher> OpenFetcher(const NodePtr& node) const final;
+
+ private:
+  std::shared_ptr<const RecordFiles> files_;
+};
+
+// A source as it is written, which runs as the nodes that it expands to.
+class ExpandedSource : public Operation {
+ public:
+  Result<int64_t> Count(const NodePtr& node, const Counting& counting) const final;
+  Result<ReaderPtr> Open(const NodePtr& node, const Context& context, uint64_t pass) const final;
+  Result<Fetcher> OpenFetcher(const NodePtr& node) const final;
+};
+
+}  // namespace rowtree

@@ -1,0 +1,33 @@
+#include "rowtree/sources/row_store.h"
+
+#include "rowtree/core/gather.h"
+
+namespace rowtree {
+
+void RowStore::Append(Table<Column> table, int64_t rows) {
+  tables_.push_back(std::move(table));
+  ends_.push_back(size() + rows);
+}
+
+Result<Fetcher> RowStore::OpenFetcher(const std::optional<Names>& columns) const {
+  std::vector<Table<Column>> tables;
+  for (const Table<Column>& table : tables_) {
+    RT_ASSIGN(tables.emplace_back(), table.Select(columns.value_or(table.names)));
+  }
+  return [tables = std::move(tables), ends = ends_](std::span<const RowId> positions, Rows* out) {
+    Gatherer gatherer;
+    size_t table = 0;
+    int64_t first = 0;
+    for (const RowId& id : positions) {
+      if (id.row < first || id.row >= ends[table]) {
+        table = std::ranges::upper_bound(ends, id.row) - ends.begin();
+        first = table == 0 ? 0 : ends[table - 1];
+      }
+      gatherer.Add(tables[table], id.row - first, id);
+    }
+    out->Append(gatherer.Finish());
+    return Status();
+  };
+}
+
+}  // namespace rowtree

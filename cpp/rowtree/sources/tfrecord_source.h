@@ -1,0 +1,14 @@
+// TFRecord files of tf.train.Example or SequenceExample.
+#pragma once
+
+#include "rowtree/core/file.h"
+#include "rowtree/engine/dataset_node.h"
+#include "rowtree/formats/feature.h"
+
+namespace rowtree {
+
+// Without `features`, reads those of the first thousand records, each as a list of any length.
+// It is indexed unless a file is compressed.
+Result<NodePtr> ReadTfRecord(Files files, std::optional<std::vector<Feature>> features);
+
+}  // namespace rowtree

@@ -1,0 +1,92 @@
+#include "rowtree/sources/user_source.h"
+
+#include "rowtree/core/interrupt.h"
+#include "rowtree/engine/row_numbers.h"
+
+namespace rowtree {
+namespace {
+
+class SequenceSource : public Operation {
+ public:
+  SequenceSource(std::shared_ptr<const Sequence> sequence, std::optional<Names> columns)
+      : sequence_(std::move(sequence)), columns_(std::move(columns)) {}
+
+  std::string Describe() const override { return Cat("from_sequence(", sequence_->name(), ")"); }
+  Traits traits() const override { return {.workers = 1}; }
+
+  Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
+    out->access = Access::kIndexed;
+    if (columns_) out->schema = UntypedSchema(*columns_);
+    return {};
+  }
+
+  Result<int64_t> Count(const NodePtr& /*node*/, const Counting& counting) const override {
+    if (counting.effort < Effort::kQuick) return Status::Unsupported("it would run user code");
+    Result<int64_t> size = sequence_->Size();
+    RT_TRY(size.status().At(Describe()));
+    return size;
+  }
+
+  Result<NodePtr> Expand(const NodePtr& node) const override { return FetchAll(node); }
+
+  Result<Fetcher> OpenFetcher(const NodePtr& /*node*/) const override {
+    return [sequence = sequence_, name = Describe(), turnstile = std::make_shared<Turnstile>(1)](
+               std::span<const RowId> positions, Rows* out) {
+      return turnstile->Run([&] { return sequence->Get(positions, out); }).At(name);
+    };
+  }
+
+ private:
+  std::shared_ptr<const Sequence> sequence_;
+  std::optional<Names> columns_;
+};
+
+class GeneratorSource : public Operation {
+ public:
+  GeneratorSource(std::shared_ptr<const Generator> generator, std::optional<Names> columns)
+      : generator_(std::move(generator)), columns_(std::move(columns)) {}
+
+  std::string Describe() const override { return Cat("from_generator(", generator_->name(), ")"); }
+
+  Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
+    if (columns_) out->schema = UntypedSchema(*columns_);
+    return {};
+  }
+
+  Result<ReaderPtr> Open(const NodePtr& /*node*/, const Context& context,
+                         uint64_t pass) const override {
+    Result<ReaderPtr> rows = generator_->Open(context.purpose, pass);
+    RT_TRY(rows.status().At(Describe()));
+    return std::make_unique<Reader>(std::move(*rows), Describe());
+  }
+
+ private:
+  class Reader : public RowReader {
+   public:
+    Reader(ReaderPtr rows, std::string name) : rows_(std::move(rows)), name_(std::move(name)) {}
+    Status Next(int64_t max_rows, Rows* out) override {
+      return rows_->Next(max_rows, out).At(name_);
+    }
+
+   private:
+    ReaderPtr rows_;
+    std::string name_;
+  };
+
+  std::shared_ptr<const Generator> generator_;
+  std::optional<Names> columns_;
+};
+
+}  // namespace
+
+Result<NodePtr> FromSequence(std::shared_ptr<const Sequence> sequence,
+                             std::optional<Names> columns) {
+  return MakeNode<SequenceSource>({}, std::move(sequence), std::move(columns));
+}
+
+Result<NodePtr> FromGenerator(std::shared_ptr<const Generator> generator,
+                              std::optional<Names> columns) {
+  return MakeNode<GeneratorSource>({}, std::move(generator), std::move(columns));
+}
+
+}  // namespace rowtree

@@ -1,0 +1,30 @@
+"""Fast, exact input pipelines for training, without a framework."""
+
+from rowtree import transforms
+from rowtree._config import build_info, set_memory_limit, set_num_threads, set_seed
+from rowtree._core import VERSION as __version__
+from rowtree._core import DataError, Error
+from rowtree._dataset import Dataset, concat, zip
+from rowtree._feature import Feature
+from rowtree._iterator import Iterator
+from rowtree._sources import from_generator, from_numpy, from_sequence, read_tfrecord
+
+__all__ = [
+    "DataError",
+    "Dataset",
+    "Error",
+    "Feature",
+    "Iterator",
+    "__version__",
+    "build_info",
+    "concat",
+    "from_generator",
+    "from_numpy",
+    "from_sequence",
+    "read_tfrecord",
+    "set_memory_limit",
+    "set_num_threads",
+    "set_seed",
+    "transforms",
+    "zip",
+]

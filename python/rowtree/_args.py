@@ -1,0 +1,96 @@
+"""Checks of the types of arguments. The engine checks their values."""
+
+from __future__ import annotations
+
+import operator
+import reprlib
+from collections.abc import Iterable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+Columns: TypeAlias = str | Iterable[str]
+ShapeLike: TypeAlias = int | Iterable[int | None]
+
+
+def wrong_type(name: str, wanted: str, value: object) -> TypeError:
+    return TypeError(f"{name} must be {wanted}, not {reprlib.repr(value)}")
+
+
+def integer(name: str, value: Any, least: int | None = None) -> int:
+    if isinstance(value, bool | np.bool_):
+        raise wrong_type(name, "an integer", value)
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise wrong_type(name, "an integer", value) from None
+    if least is not None and number < least:
+        raise ValueError(f"{name} must be at least {least}, not {number}")
+    if not -(2**63) <= number < 2**63:
+        raise ValueError(f"{name} must fit in 64 bits, not {number}")
+    return number
+
+
+def optional_integer(name: str, value: Any, least: int | None = None) -> int | None:
+    return None if value is None else integer(name, value, least)
+
+
+def flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise wrong_type(name, "True or False", value)
+    return bool(value)
+
+
+def choice(name: str, value: object, *choices: str) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}")
+    return value
+
+
+def ordered(name: str, wanted: str, values: Any) -> list[Any]:
+    """Refuses a set, whose order differs from process to process."""
+    unordered = isinstance(values, set | frozenset)
+    if unordered or isinstance(values, str | bytes) or not isinstance(values, Iterable):
+        raise wrong_type(name, wanted, values)
+    return list(values)
+
+
+def names(name: str, value: Columns) -> list[str]:
+    wanted = "a column's name or a list of them"
+    listed = [value] if isinstance(value, str) else ordered(name, wanted, value)
+    if not all(isinstance(item, str) for item in listed):
+        raise wrong_type(name, wanted, listed)
+    if not listed:
+        raise ValueError(f"{name} must name at least one column, not {value!r}")
+    for item in listed:
+        item.encode()  # Raises a ValueError that shows a lone surrogate.
+    return listed
+
+
+def optional_names(name: str, value: Columns | None) -> list[str] | None:
+    return None if value is None else names(name, value)
+
+
+def dtype(value: Any) -> str:
+    """The name of a dtype, which the engine may yet refuse."""
+    if value is None:
+        raise wrong_type("dtype", "a name such as 'int64'", value)
+    try:
+        return np.dtype(value).name
+    except TypeError:
+        if isinstance(value, str):
+            return value
+        raise wrong_type("dtype", "a name such as 'int64'", value) from None
+
+
+def shape(value: ShapeLike) -> list[int]:
+    """With -1 for each length that varies."""
+    wanted = "a list of lengths"
+    lengths = [value] if isinstance(value, int | np.integer) else ordered("shape", wanted, value)
+    return [
+        -1 if length is None else integer("a length in shape", length, -1) for length in lengths
+    ]
+
+
+def public_shape(lengths: Iterable[int]) -> tuple[int | None, ...]:
+    return tuple(None if length < 0 else length for length in lengths)

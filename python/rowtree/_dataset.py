@@ -1,0 +1,248 @@
+"""The Dataset: its operators and its consumers."""
+
+from __future__ import annotations
+
+import functools
+import numbers
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+from rowtree import _args, _config, _core, _user_code
+from rowtree._iterator import Iterator
+from rowtree._map import MapOptions, add_map
+from rowtree._plan import Plan
+
+
+class Dataset:
+    """A lazy, immutable plan for making rows. Sources such as `read_tfrecord` make one.
+
+    A row is a dict of NumPy arrays and scalars, `str` and `bytes`. Building a plan runs no user
+    code. It can be part of many pipelines at once, and it pickles.
+    """
+
+    def __init__(self, plan: Plan) -> None:
+        if not isinstance(plan, Plan):
+            raise TypeError("make a Dataset with a source, such as rt.from_numpy")
+        self._plan = plan
+        self._epoch = 0
+
+    def _then(self, builder: str, *args: Any) -> Dataset:
+        return Dataset(Plan(builder, [self._plan], *args))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_plan": self._plan, "_epoch": self._epoch}
+
+    # Operators
+
+    def map(
+        self,
+        fn: Callable[..., Any] | Sequence[Callable[..., Any]],
+        inputs: _args.Columns | None = None,
+        outputs: _args.Columns | None = None,
+        *,
+        batched: bool = False,
+        batch_size: int = 1024,
+        workers: int = 1,
+        rng: bool = False,
+        seed: int | None = None,
+        on_error: str = "raise",
+    ) -> Dataset:
+        """Changes each row. Calls may be reordered or left out, so `fn` should be pure.
+
+        Args:
+            fn: A callable, a native transform, or a list of them.
+            inputs: The columns that `fn` takes. Without them it takes the row and returns a dict.
+            outputs: The columns that it returns, several as a tuple; by default, the inputs. As
+                many as the inputs take their places, and any other number come first.
+            batched: `fn` takes `batch_size` consecutive rows, stacked, and returns as many.
+            workers: Threads that call `fn`. More than one helps if it waits or releases the GIL.
+            rng: Also passes `rng=`, a NumPy generator of that row and epoch, made from `seed`.
+        """
+        _args.choice("on_error", on_error, "raise")
+        group = _args.integer("batch_size", batch_size, least=1)
+        options = MapOptions(
+            _args.optional_names("inputs", inputs),
+            _args.optional_names("outputs", outputs),
+            group if _args.flag("batched", batched) else None,
+            _args.integer("workers", workers, least=1),
+            _args.flag("rng", rng),
+            _config.resolve_seed(seed),
+        )
+        return Dataset(add_map(self._plan, fn, options))
+
+    def filter(self, fn: Callable[..., Any], inputs: _args.Columns | None = None) -> Dataset:
+        """Keeps the rows for which `fn(row)`, or `fn` of the `inputs` columns, is true."""
+        code = _user_code.function("fn", fn)
+        return self._then("filter", code, _args.optional_names("inputs", inputs))
+
+    def flat_map(self, fn: Callable[[dict[str, Any]], Iterable[Mapping[str, Any]]]) -> Dataset:
+        """Replaces each row by the dicts that `fn(row)` yields."""
+        return self._then("flat_map", _user_code.function("fn", fn))
+
+    def batch(self, size: int, drop_remainder: bool = False) -> Dataset:
+        """Stacks each `size` rows, whose shapes and dtypes must agree."""
+        drop = _args.flag("drop_remainder", drop_remainder)
+        return self._then("batch", _args.integer("size", size), drop)
+
+    def unbatch(self) -> Dataset:
+        """Makes a row of each slice along the first axis."""
+        return self._then("unbatch")
+
+    def shuffle(self, buffer_size: int | None = None, seed: int | None = None) -> Dataset:
+        """Gives a new random order in each epoch and repeat.
+
+        With no `buffer_size` it permutes the whole dataset, which must be indexed.
+        """
+        size = _args.optional_integer("buffer_size", buffer_size)
+        return self._then("shuffle", size, _config.resolve_seed(seed))
+
+    def repeat(self, count: int | None = None) -> Dataset:
+        """Reads the input `count` times in each epoch, or for ever."""
+        return self._then("repeat", _args.optional_integer("count", count))
+
+    def take(self, n: int) -> Dataset:
+        """Keeps the first `n` rows. After a shuffle they change by epoch: see `split`."""
+        return self._then("take", _args.integer("n", n))
+
+    def skip(self, n: int) -> Dataset:
+        """Drops the first `n` rows. After a shuffle they change by epoch: see `split`."""
+        return self._then("skip", _args.integer("n", n))
+
+    def shard(self, count: int, index: int) -> Dataset:
+        """Keeps every `count`-th row, from row `index`. A shuffle before it needs a seed."""
+        return self._then("shard", _args.integer("count", count), _args.integer("index", index))
+
+    def split(self, sizes: Iterable[float], seed: int | None = None) -> tuple[Dataset, ...]:
+        """Divides the rows into parts that never overlap: at random with a `seed`, else in order.
+
+        `sizes` are counts that sum to the size, or fractions that sum to 1. Split first, and then
+        shuffle the parts.
+        """
+        wanted = "a list of counts or of fractions"
+        listed = _args.ordered("sizes", wanted, sizes)
+        if not all(isinstance(size, numbers.Real) for size in listed):
+            raise _args.wrong_type("sizes", wanted, sizes)
+        counts = all(isinstance(size, numbers.Integral) for size in listed)
+        listed = [_args.integer("a size", size) if counts else float(size) for size in listed]
+        stated = None if seed is None else _config.resolve_seed(seed)
+        return tuple(Dataset(part) for part in Plan.parts("split", [self._plan], listed, stated))
+
+    def project(self, columns: _args.Columns) -> Dataset:
+        """Keeps these columns, in this order. The others are not even read."""
+        return self._then("project", _args.names("columns", columns))
+
+    def rename(self, names: Mapping[str, str]) -> Dataset:
+        """Renames columns by `{old: new}`. They keep their places."""
+        if not isinstance(names, Mapping):
+            raise _args.wrong_type("rename's argument", "a dict of {old: new}", names)
+        old, new = _args.names("the old names", names), _args.names("the new names", names.values())
+        return self._then("rename", old, new)
+
+    def cache(self) -> Dataset:
+        """Holds the rows of epoch 0 in memory, once they have all been read, and indexes them."""
+        return self._then("cache")
+
+    def __add__(self, other: Dataset) -> Dataset:
+        return concat([self, other]) if isinstance(other, Dataset) else NotImplemented
+
+    # Consumers
+
+    @property
+    def epoch(self) -> int:
+        """The epoch that the next `for` loop reads. No other consumer looks at it."""
+        return self._epoch
+
+    @epoch.setter
+    def epoch(self, epoch: int) -> None:
+        self._epoch = _args.integer("epoch", epoch, least=0)
+
+    def __iter__(self) -> Iterator:
+        self._epoch += 1
+        return self.iter_dicts(start_epoch=self._epoch - 1)
+
+    def iter_dicts(self, epochs: int | None = 1, start_epoch: int = 0) -> Iterator:
+        """Rows as dicts, straight through `epochs`; for ever if that is None."""
+        return Iterator(self._plan, "dicts", epochs, start_epoch)
+
+    def iter_tuples(self, epochs: int | None = 1, start_epoch: int = 0) -> Iterator:
+        """As `iter_dicts`, with each row a tuple of values."""
+        return Iterator(self._plan, "tuples", epochs, start_epoch)
+
+    def iter_pairs(self, epochs: int | None = 1, start_epoch: int = 0) -> Iterator:
+        """As `iter_dicts`, with each row a list of (name, value)."""
+        return Iterator(self._plan, "pairs", epochs, start_epoch)
+
+    @functools.cached_property
+    def _getter(self) -> _core.DatasetSizeGetter:
+        getter = _core.DatasetSizeGetter()
+        getter.init(self._plan.node)
+        return getter
+
+    def size(self, estimate: bool = False) -> int:
+        """The rows in an epoch, by a dry run of any part that needs one.
+
+        With `estimate`, a reader counts at most eight files and scales by their bytes.
+        """
+        return self._getter.size(_args.flag("estimate", estimate))
+
+    def __len__(self) -> int:
+        return self._getter.length()
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __getitem__(self, index: int) -> dict[str, Any]:
+        """A row of epoch 0."""
+        return self._getter.row(_args.integer("a dataset's index", index))
+
+    def column_names(self) -> list[str]:
+        return self._getter.column_names()
+
+    def output_types(self) -> dict[str, str]:
+        """Each column's dtype. After a Python function, that of the first row."""
+        return dict(self._getter.output_types())
+
+    def output_shapes(self) -> dict[str, tuple[int | None, ...]]:
+        """Each column's shape, with None where it can vary. After a function, the first row's."""
+        return {name: _args.public_shape(shape) for name, shape in self._getter.output_shapes()}
+
+    def batch_size(self) -> int:
+        """The size of the last `batch`, or 1."""
+        return self._getter.batch_size()
+
+    def repeat_count(self) -> int:
+        """The count of the last `repeat`, or 1; -1 if it is endless."""
+        return self._getter.repeat_count()
+
+    def num_classes(self) -> int | None:
+        """How many classes the source has, if it knows."""
+        count = self._getter.num_classes()
+        return None if count < 0 else count
+
+    def class_indexing(self) -> dict[str, int]:
+        """The label of each of the source's classes."""
+        return self._getter.class_indexing()
+
+    def explain(self) -> str:
+        """The plan as it is written and as it runs."""
+        return _core.explain(self._plan.node)
+
+
+def zip(datasets: Iterable[Dataset]) -> Dataset:
+    """Joins rows side by side, until any input ends."""
+    return Dataset(Plan("zip", _plans_of(datasets)))
+
+
+def concat(datasets: Iterable[Dataset]) -> Dataset:
+    """Joins datasets end to end. Their columns must agree in name, order, dtype and rank."""
+    return Dataset(Plan("concat", _plans_of(datasets)))
+
+
+def _plans_of(datasets: Iterable[Dataset]) -> list[Plan]:
+    wanted = "a list of datasets"
+    listed = (
+        [None] if isinstance(datasets, Dataset) else _args.ordered("datasets", wanted, datasets)
+    )
+    if not all(isinstance(dataset, Dataset) for dataset in listed):
+        raise _args.wrong_type("datasets", wanted, datasets)
+    return [dataset._plan for dataset in listed]

@@ -1,0 +1,65 @@
+"""Turning a list of functions and native transforms into steps of a plan."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from rowtree import _args, _user_code
+from rowtree._config import Seed
+from rowtree._plan import Plan
+from rowtree._transform import Transform
+
+
+@dataclass
+class MapOptions:
+    inputs: list[str] | None
+    outputs: list[str] | None
+    batch_size: int | None  # If it is batched.
+    workers: int
+    rng: bool
+    seed: Seed
+
+
+def add_map(plan: Plan, fn: Any, options: MapOptions) -> Plan:
+    """Transforms before the first function and after the last run natively, row by row."""
+    steps = list(fn) if isinstance(fn, list | tuple) else [fn]
+    if not steps or not all(map(callable, steps)):
+        raise _args.wrong_type("fn", "a callable, a native transform or a list of them", fn)
+    inputs, outputs, seed = options.inputs, options.outputs, options.seed
+    places = [place for place, step in enumerate(steps) if not isinstance(step, Transform)]
+    if not places:
+        return Plan("map_native", [plan], steps, inputs, outputs, seed)
+
+    first, end = places[0], places[-1] + 1
+    if steps[:first]:
+        plan = Plan("map_native", [plan], steps[:first], inputs, None, seed)
+    plan = _add_python(plan, steps[first:end], options)
+    if steps[end:]:
+        plan = Plan("map_native", [plan], steps[end:], outputs or inputs, None, seed)
+    return plan
+
+
+def _add_python(plan: Plan, steps: list[Any], options: MapOptions) -> Plan:
+    if any(isinstance(step, Transform) for step in steps) and (
+        options.inputs is None or options.batch_size is not None
+    ):
+        raise ValueError(
+            "a native transform between two functions needs inputs, and cannot be batched: "
+            "give it a map of its own"
+        )
+    plain = len(steps) == 1 and not options.rng
+    code = _user_code.UserCode(
+        steps[0] if plain else _user_code.Chain(steps, options.rng),
+        ", ".join(map(_user_code.name_of, steps)),
+    )
+    return Plan(
+        "map_python",
+        [plan],
+        code,
+        options.inputs,
+        options.outputs,
+        options.batch_size,
+        options.workers,
+        options.seed if options.rng else None,
+    )

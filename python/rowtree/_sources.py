@@ -1,0 +1,68 @@
+"""Where datasets start."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
+
+from rowtree import _args, _user_code
+from rowtree._dataset import Dataset
+from rowtree._feature import Feature
+from rowtree._files import Files, find_files
+from rowtree._plan import Plan
+
+
+def from_numpy(arrays: Mapping[str, Any]) -> Dataset:
+    """Slices each array along its first axis. Arrays of numbers are shared, not copied."""
+    if not isinstance(arrays, Mapping):
+        raise _args.wrong_type("from_numpy's argument", "a dict of arrays", arrays)
+    names = _args.names("the dict's keys", list(arrays))
+    return Dataset(Plan("from_numpy", [], names, list(arrays.values())))
+
+
+def from_sequence(obj: Any, columns: _args.Columns | None = None) -> Dataset:
+    """Reads anything with `__len__` and `__getitem__`, such as a torch `Dataset`.
+
+    Its items are dicts, or tuples that `columns` names. One thread at a time calls it.
+    """
+    if not (hasattr(obj, "__len__") and hasattr(obj, "__getitem__")):
+        raise _args.wrong_type("obj", "something with __len__ and __getitem__", obj)
+    code = _user_code.UserCode(obj)
+    return Dataset(Plan("from_sequence", [], code, _args.optional_names("columns", columns)))
+
+
+def from_generator(
+    fn: Callable[[], Iterable[Any]] | Iterable[Any], columns: _args.Columns | None = None
+) -> Dataset:
+    """Reads `fn()` for each pass. Its items are dicts, or tuples that `columns` names.
+
+    A bare iterator will do for one pass, but refuses `size()`.
+    """
+    source: object
+    if isinstance(fn, Iterator):
+        source = _user_code.OnePass(fn)
+    elif callable(fn) or isinstance(fn, Iterable):
+        source = _user_code.EachPass(fn)
+    else:
+        raise _args.wrong_type("fn", "a function that returns an iterable", fn)
+    code = _user_code.UserCode(source, _user_code.name_of(fn))
+    return Dataset(Plan("from_generator", [], code, _args.optional_names("columns", columns)))
+
+
+def read_tfrecord(
+    files: Files, features: Mapping[str, Feature] | None = None, on_error: str = "raise"
+) -> Dataset:
+    """Reads TFRecord files of `Example` or `SequenceExample`: plain, gzip or zlib.
+
+    Without `features`, it reads those of the first thousand records, sorted by name, each as a
+    list of any length. Every checksum is checked.
+    """
+    _args.choice("on_error", on_error, "raise")
+    if features is not None:
+        if not isinstance(features, Mapping):
+            raise _args.wrong_type("features", "a dict of rt.Feature", features)
+        for name in _args.names("features", list(features)):
+            if not isinstance(features[name], Feature):
+                raise _args.wrong_type(f"feature {name!r}", "an rt.Feature", features[name])
+        features = dict(features)
+    return Dataset(Plan("read_tfrecord", [], find_files(files), features))

@@ -1,0 +1,27 @@
+"""The base of native transforms."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from rowtree import _config, _core
+
+
+class Transform:
+    """A function of one column that runs in C++. Pass it to `Dataset.map`, or call it on a value."""
+
+    def __init__(self, factory: str, *args: Any) -> None:
+        self.__setstate__((factory, args))
+
+    def __getstate__(self) -> tuple[str, tuple[Any, ...]]:
+        return self._recipe
+
+    def __setstate__(self, recipe: tuple[str, tuple[Any, ...]]) -> None:
+        factory, args = self._recipe = recipe
+        self._native: _core.Transform = getattr(_core, factory)(*args)
+
+    def __call__(self, value: Any) -> Any:
+        return self._native.apply(value, _config.resolve_seed(None).value)
+
+    def __repr__(self) -> str:
+        return self._native.describe()

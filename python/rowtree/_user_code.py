@@ -1,0 +1,96 @@
+"""Users' functions and sources, in the form in which the engine calls them."""
+
+from __future__ import annotations
+
+import collections
+import copy
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from rowtree import _args, _core
+from rowtree._transform import Transform
+
+
+class UserCode:
+    """What a Dataset holds strongly, and the engine weakly."""
+
+    def __init__(self, target: Any, name: str | None = None) -> None:
+        self.target = target
+        self.name = name or name_of(target)
+
+
+def name_of(target: object) -> str:
+    name = getattr(target, "__name__", None)
+    return name if isinstance(name, str) else type(target).__name__
+
+
+def function(name: str, fn: object) -> UserCode:
+    if not callable(fn):
+        raise _args.wrong_type(name, "callable", fn)
+    return UserCode(fn)
+
+
+class Chain:
+    """Calls each function on the results of the one before. With `rng`, it takes a key last."""
+
+    def __init__(self, functions: Sequence[Callable[..., Any]], rng: bool) -> None:
+        self._functions = functions
+        self._rng = rng
+
+    def __call__(self, *values: Any) -> Any:
+        options = {}
+        if self._rng:
+            options["rng"] = np.random.Generator(np.random.PCG64(values[-1]))
+            values = values[:-1]
+        result: Any = None
+        for fn in self._functions:
+            result = tuple(map(fn, values)) if isinstance(fn, Transform) else fn(*values, **options)
+            values = result if isinstance(result, tuple) else (result,)
+        return result
+
+
+class EachPass:
+    """A generator function, or a collection, which gives its rows anew for every pass."""
+
+    def __init__(self, source: Callable[[], Iterable[Any]] | Iterable[Any]) -> None:
+        self._source = source
+
+    def __call__(self, _purpose: str) -> Iterable[Any]:
+        return self._source() if callable(self._source) else self._source
+
+
+class OnePass:
+    """A bare iterator. The rows that probes take from it are kept for its one pass."""
+
+    def __init__(self, iterator: Iterator[Any]) -> None:
+        self._iterator = iterator
+        self._probed: collections.deque[Any] = collections.deque()
+        self._started = False
+        self._lock = threading.Lock()
+
+    def __reduce__(self) -> Any:
+        raise TypeError("a bare iterator cannot be pickled: give from_generator a function")
+
+    def __call__(self, purpose: str) -> Iterator[Any]:
+        remedy = "give from_generator a function that returns it, or call cache()"
+        if purpose == "count":
+            raise TypeError(f"counting a bare iterator would use it up: {remedy}")
+        with self._lock:
+            if self._started:
+                raise _core.Error(f"a bare iterator has only one pass: {remedy}")
+            self._started = purpose == "deliver"
+        return self._deliver() if purpose == "deliver" else self._probe()
+
+    def _deliver(self) -> Iterator[Any]:
+        while self._probed:
+            yield self._probed.popleft()
+        yield from self._iterator
+
+    def _probe(self) -> Iterator[Any]:
+        yield from list(self._probed)
+        for item in self._iterator:
+            self._probed.append(copy.deepcopy(item))  # The iterator may use its buffers again.
+            yield item

@@ -1,0 +1,66 @@
+"""Native transforms of numbers and shapes, for `Dataset.map`. Each can also be called on a value."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from rowtree import _args
+from rowtree._transform import Transform as _Transform
+
+__all__ = ["Cast", "DecodeRaw", "OneHot", "PadTo", "Reshape", "Slice"]
+
+
+class Cast(_Transform):
+    """Converts to `dtype`. Floats are truncated to integers; a value out of range is an error."""
+
+    def __init__(self, dtype: Any) -> None:
+        super().__init__("cast", _args.dtype(dtype))
+
+
+class Reshape(_Transform):
+    """Gives the same elements another shape. One length may be `None` or -1: the rest."""
+
+    def __init__(self, shape: _args.ShapeLike) -> None:
+        super().__init__("reshape", _args.shape(shape))
+
+
+class OneHot(_Transform):
+    """Adds a last dimension of `num_classes`, in `dtype` or else that of the labels."""
+
+    def __init__(self, num_classes: int, dtype: Any = None) -> None:
+        name = None if dtype is None else _args.dtype(dtype)
+        super().__init__("one_hot", _args.integer("num_classes", num_classes), name)
+
+
+class PadTo(_Transform):
+    """Pads each dimension at its end, with 0 or `""` by default. `None` leaves one as it is.
+
+    A longer value is an error, unless `truncate` is set.
+    """
+
+    def __init__(self, shape: _args.ShapeLike, value: Any = None, truncate: bool = False) -> None:
+        super().__init__("pad_to", _args.shape(shape), value, _args.flag("truncate", truncate))
+
+
+class Slice(_Transform):
+    """Indexes as NumPy does: `Slice(slice(0, 4), -1)` gives `value[0:4, -1]`."""
+
+    def __init__(self, *slices: slice | int) -> None:
+        super().__init__("slice", [_range(part) for part in slices])
+
+
+class DecodeRaw(_Transform):
+    """Reads one bytes value as a little-endian array. One length may be `None`."""
+
+    def __init__(self, dtype: Any, shape: _args.ShapeLike = (None,)) -> None:
+        super().__init__("decode_raw", _args.dtype(dtype), _args.shape(shape))
+
+
+def _range(part: slice | int) -> tuple[int | None, int | None, int, bool]:
+    if not isinstance(part, slice):
+        return _args.integer("an index that is not a slice", part), None, 1, True
+    start, stop, step = (
+        _args.optional_integer("a slice's bound", bound)
+        for bound in (part.start, part.stop, part.step)
+    )
+    return start, stop, 1 if step is None else step, False
