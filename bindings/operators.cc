@@ -34,7 +34,7 @@ Result<NodePtr> MapPython(NodePtr input, const py::object& code, const Columns& 
                           int64_t workers, std::optional<Seed> seed) {
   const CallForm form{!inputs, batch_size.has_value(), seed.has_value()};
   return Map(std::move(input), MakeMapFunction(code, form, outputs ? outputs : inputs),
-             {inputs, outputs}, {batch_size.value_or(1), workers, seed});
+             {inputs, outputs}, {batch_size, workers, seed});
 }
 
 }  // namespace

@@ -126,7 +126,7 @@ def test_a_failed_cache_is_not_taken_for_a_short_one(source):
     for _ in range(2):
         read_until_error(ds, CustomError)
     with pytest.raises(CustomError):
-        ds.size()
+        ds[0]
 
 
 @pytest.mark.parametrize("use", [rt.Dataset.output_types, lambda ds: ds[0]])

@@ -55,7 +55,7 @@ def read_line(process):
         "plain.repeat(10**12).filter(lambda row: False).size()",
         "packed.repeat(10**12).unbatch().size()",
         "counting.size()",
-        "counting.filter(lambda row: False).output_types()",
+        "counting.filter(lambda row: False).map(dict).output_types()",
     ],
 )
 def test_ctrl_c(files, call):

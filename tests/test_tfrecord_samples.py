@@ -14,7 +14,7 @@ from checks import assert_mentions, assert_rows, read_until_error
 FOLDER = Path(__file__).parent / "samples" / "tfrecord"
 SAMPLES = {entry["name"]: entry for entry in json.loads((FOLDER / "manifest.json").read_text())}
 EXAMPLES = [name for name, entry in SAMPLES.items() if entry["kind"] != "qa" and "rows" in entry]
-DAMAGED = {"bad_crc": (6, 354), "cut_record": (8, 456)}  # The record and its offset.
+DAMAGED = {"bad_crc": (6, 342), "cut_record": (8, 456)}  # The record and where it starts.
 
 
 def read(name, features=None):

@@ -143,7 +143,7 @@ TEST(CastColumn, RefusesWhatWouldBeLost) {
   EXPECT_FAILS(CastExactly(NumberScalar(kInt32, 2), kBool).status(), kInvalid, "2 is not");
   EXPECT_FAILS(CastExactly(TextScalar(kStr, "1"), kInt32).status(), kUnsupported, "str to int32");
   EXPECT_FAILS(CastExactly(TextScalar(kBytes, "a\xff"), kStr).status(), kInvalid, "byte 1");
-  EXPECT_EQ(Show(Must(CastExactly(Counting(kFloat64, {{0}}), kStr))), "[0]");
+  EXPECT_EQ(Show(Must(CastExactly(Ascending(kFloat64, {{0}}), kStr))), "[0]");
 }
 
 TEST(Utf8, FindsTheFirstBadByte) {
@@ -189,8 +189,8 @@ TEST(Array, IsReusedOnlyAfterItsLastHolder) {
 }
 
 TEST(ColumnBuilder, IsUniformUntilShapesDiffer) {
-  EXPECT_FALSE(Counting(kStr, {{2}, {2}}).ragged());
-  const Column column = Counting(kStr, {{2}, {2}, {0}, {1}});
+  EXPECT_FALSE(Ascending(kStr, {{2}, {2}}).ragged());
+  const Column column = Ascending(kStr, {{2}, {2}, {0}, {1}});
   EXPECT_TRUE(column.ragged());
   EXPECT_EQ(column.FindOtherShape(), 2);
   EXPECT_EQ(Show(column), "[2] 1 2; [2] 3 4; [0]; [1] 5");
@@ -199,7 +199,7 @@ TEST(ColumnBuilder, IsUniformUntilShapesDiffer) {
 TEST(ColumnBuilder, DropsARowThatWasNotEnded) {
   ColumnBuilder builder(kBytes, 1);
   builder.AddBlanks(1);
-  builder.AddElements(Counting(kBytes, {{3}}), 1, 1);
+  builder.AddElements(Ascending(kBytes, {{3}}), 1, 1);
   builder.EndRows(Shape{2});
   builder.AddText("lost");
   EXPECT_EQ(Show(std::move(builder).Finish()), "[2] _ 2");
@@ -207,7 +207,7 @@ TEST(ColumnBuilder, DropsARowThatWasNotEnded) {
 
 TEST(Column, SlicesAndReshapesInPlace) {
   for (const DType dtype : {kInt16, kStr}) {
-    const Column column = Counting(dtype, {{1}, {2}, {0}, {4}});
+    const Column column = Ascending(dtype, {{1}, {2}, {0}, {4}});
     const Column tail = column.Slice(1, 3);
     EXPECT_EQ(Show(tail.Slice(1, 2)), "[0]; [4] 4 5 6 7");
     EXPECT_EQ(Show(tail.Reshaped(2, {3}).Slice(1, 1)), "[3] 5 6 7");
@@ -230,8 +230,8 @@ std::string ShowRows(const Rows& rows) {
 }
 
 TEST(Rows, AreTakenAcrossChunks) {
-  Rows rows(ChunkOf(0, Counting(kInt8, {{}, {}})));
-  rows.Append(ChunkOf(2, Counting(kInt8, {{}, {}})));
+  Rows rows(ChunkOf(0, Ascending(kInt8, {{}, {}})));
+  rows.Append(ChunkOf(2, Ascending(kInt8, {{}, {}})));
   EXPECT_EQ(ShowRows(rows.TakeFront(3)), "{0, 1: [] 1; [] 2}, {2: [] 1}");
   EXPECT_EQ(rows.size(), 1);
   EXPECT_EQ(ShowRows(rows.TakeFront(3)), "{3: [] 2}");
@@ -239,9 +239,9 @@ TEST(Rows, AreTakenAcrossChunks) {
 }
 
 TEST(Gatherer, CopiesOneChunkForEachLayout) {
-  const Chunk a = ChunkOf(0, Counting(kStr, {{1}, {2}, {0}}));
-  const Chunk b = ChunkOf(10, Counting(kStr, {{1}}));
-  const Chunk c = ChunkOf(20, Counting(kInt8, {{}}));
+  const Chunk a = ChunkOf(0, Ascending(kStr, {{1}, {2}, {0}}));
+  const Chunk b = ChunkOf(10, Ascending(kStr, {{1}}));
+  const Chunk c = ChunkOf(20, Ascending(kInt8, {{}}));
   Gatherer gatherer;
   gatherer.Add(a, 1);
   gatherer.Add(a, 2);
@@ -258,10 +258,10 @@ TEST(Concatenate, NeedsOneLayoutExceptForEmptyValues) {
     rows.Append(ChunkOf(1, second, name));
     return Concatenate(rows);
   };
-  const Column text = Counting(kStr, {{1}});
-  EXPECT_EQ(ShowRows(Rows(Must(join(Counting(kFloat64, {{0}}), text)))), "{0, 1: [0]; [1] 1}");
-  EXPECT_FAILS(join(text, Counting(kInt8, {{1}})).status(), kInvalid, "row 1 is int8");
-  EXPECT_FAILS(join(text, Counting(kStr, {{}})).status(), kInvalid, "one rank");
+  const Column text = Ascending(kStr, {{1}});
+  EXPECT_EQ(ShowRows(Rows(Must(join(Ascending(kFloat64, {{0}}), text)))), "{0, 1: [0]; [1] 1}");
+  EXPECT_FAILS(join(text, Ascending(kInt8, {{1}})).status(), kInvalid, "row 1 is int8");
+  EXPECT_FAILS(join(text, Ascending(kStr, {{}})).status(), kInvalid, "one rank");
   EXPECT_FAILS(join(text, text, "y").status(), kInvalid, "['y']");
 }
 

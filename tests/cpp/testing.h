@@ -78,7 +78,7 @@ class TempFile {
 };
 
 // One row of each shape, in which the elements count up from 1; as decimals if `dtype` is text.
-inline Column Counting(DType dtype, const std::vector<Shape>& shapes) {
+inline Column Ascending(DType dtype, const std::vector<Shape>& shapes) {
   ColumnBuilder builder(IsText(dtype) ? dtype : DType::kInt64, shapes.at(0).size());
   int64_t next = 1;
   for (const Shape& shape : shapes) {

@@ -152,20 +152,20 @@ class UserMap : public MapOperation {
     const std::optional<Seed>& seed = options_.seed;
     return Text(
         function_->name(),
-        Cat(options_.group > 1 ? Cat(", batch_size=", options_.group) : "",
+        Cat(options_.batch_size ? Cat(", batch_size=", *options_.batch_size) : "",
             seed ? ", rng=True" : "", seed && seed->stated ? Cat(", seed=", seed->value) : ""));
   }
 
   Traits traits() const override {
     return {.role = Traits::Role::kMap,
-            .group = options_.group,
+            .group = options_.batch_size.value_or(1),
             .workers = static_cast<int>(std::min<int64_t>(options_.workers, kMaxThreads)),
             .names_columns = !columns().inputs};
   }
 
   Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
     if (options_.seed) out->NoteRandom(&Variation::values, *options_.seed);
-    if (options_.group > 1) {
+    if (options_.batch_size > 1) {
       out->NotePositional();
       out->LimitAccess(Access::kGrouped);
     }
@@ -181,7 +181,7 @@ class UserMap : public MapOperation {
     return [*this, key = node->Key(options_.seed.value_or(Seed()))](Rows rows, Rows* out) {
       Status status;
       while (status.ok() && !rows.empty()) {
-        const int64_t count = options_.group > 1 ? options_.group : rows.chunks()[0].size();
+        const int64_t count = options_.batch_size.value_or(rows.chunks()[0].size());
         status = Run(rows.TakeFront(count), key, out);
       }
       return status.ok() ? status : status.At(Describe());
@@ -234,7 +234,7 @@ Result<NodePtr> Map(NodePtr input, std::vector<TransformPtr> transforms, MapColu
 Result<NodePtr> Map(NodePtr input, std::shared_ptr<const MapFunction> function, MapColumns columns,
                     const MapOptions& options) {
   RT_TRY(CheckNotEmpty(columns));
-  RT_TRY(CheckAtLeast("map: batch_size", options.group, 1));
+  RT_TRY(CheckAtLeast("map: batch_size", options.batch_size.value_or(1), 1));
   RT_TRY(CheckAtLeast("map: workers", options.workers, 1));
   if (columns.outputs && !columns.inputs) {
     return Status::Invalid("map: outputs ", NamesText(columns.outputs->list()),

@@ -18,7 +18,8 @@ Result<NodePtr> Map(NodePtr input, std::vector<TransformPtr> transforms, MapColu
                     Seed seed = {});
 
 struct MapOptions {
-  int64_t group = 1;  // The function gets consecutive groups of this many rows, as one chunk.
+  // If set, the function gets consecutive groups of this many rows, each as one chunk.
+  std::optional<int64_t> batch_size = std::nullopt;
   int64_t workers = 1;
   std::optional<Seed> seed = std::nullopt;  // If the function draws random numbers.
 };
