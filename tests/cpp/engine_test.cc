@@ -74,7 +74,8 @@ class FailAt : public MapFunction {
   explicit FailAt(int64_t row) : row_(row) {}
   std::string name() const override { return "fail"; }
   Status Call(const Chunk& arguments, uint64_t /*seed*/, Rows* results) const override {
-    const int64_t good = std::ranges::find(arguments.ids, row_, &RowId::row) - arguments.ids.begin();
+    const int64_t good =
+        std::ranges::find(arguments.ids, row_, &RowId::row) - arguments.ids.begin();
     results->Append(arguments.Slice(0, good));
     return good == arguments.size() ? Status() : Status::Invalid("it failed");
   }
@@ -102,14 +103,16 @@ TEST_F(EngineTest, AnEmptyRowEndsEachEpochAndThenFetchingFails) {
     ASSERT_OK(iterator.GetNextAsMap(&row));
     EXPECT_TRUE(row.empty());
   }
-  for (int again = 0; again < 2; ++again) EXPECT_FAILS(iterator.GetNextAsMap(&row), kMisuse, "epoch");
+  for (int again = 0; again < 2; ++again)
+    EXPECT_FAILS(iterator.GetNextAsMap(&row), kMisuse, "epoch");
   ASSERT_OK(iterator.Terminate());
   EXPECT_FAILS(iterator.GetNextAsMap(&row), kMisuse, "closed");
 }
 
 TEST_F(EngineTest, PairsComeInColumnOrder) {
   IteratorConsumer iterator;
-  ASSERT_OK(iterator.Init(Must(Zip({Must(Rename(Range(3), Named({"x"}), Named({"z"}))), Range(2)}))));
+  ASSERT_OK(
+      iterator.Init(Must(Zip({Must(Rename(Range(3), Named({"x"}), Named({"z"}))), Range(2)}))));
   std::vector<std::pair<std::string, Tensor>> row;
   ASSERT_OK(iterator.GetNextAsOrderedPair(&row));
   ASSERT_EQ(row.size(), 2);
@@ -118,9 +121,12 @@ TEST_F(EngineTest, PairsComeInColumnOrder) {
 
 // Stored iterator states depend on these orders.
 TEST_F(EngineTest, OrdersNeverChange) {
-  EXPECT_EQ(Read(Must(Shuffle(Range(8), std::nullopt, Seed{1}))), Numbers({3, 5, 4, 2, 8, 7, 6, 1}));
-  EXPECT_EQ(Read(Must(Shuffle(Range(8), 3, Seed{1})), /*epoch=*/1), Numbers({3, 1, 2, 6, 5, 7, 8, 4}));
-  EXPECT_EQ(Read(Must(Repeat(Must(Shuffle(Range(4), 9, Seed{2})), 2))), Numbers({4, 3, 1, 2, 2, 3, 4, 1}));
+  EXPECT_EQ(Read(Must(Shuffle(Range(8), std::nullopt, Seed{1}))),
+            Numbers({3, 5, 4, 2, 8, 7, 6, 1}));
+  EXPECT_EQ(Read(Must(Shuffle(Range(8), 3, Seed{1})), /*epoch=*/1),
+            Numbers({3, 1, 2, 6, 5, 7, 8, 4}));
+  EXPECT_EQ(Read(Must(Repeat(Must(Shuffle(Range(4), 9, Seed{2})), 2))),
+            Numbers({4, 3, 1, 2, 2, 3, 4, 1}));
   EXPECT_EQ(Read(Must(Split(Range(8), Numbers{3, 5}, Seed{1}))[0]), Numbers({3, 7, 8}));
 }
 
@@ -130,22 +136,36 @@ NodePtr AddRandomStep(const NodePtr& plan, Dice* dice) {
   const bool indexed = plan->properties().access >= Access::kSlow;
   const NodePtr batched = Must(Batch(plan, count));
   switch (dice->Roll(11)) {
-    case 0: return Must(Shuffle(plan, indexed ? std::nullopt : std::optional(count), seed));
-    case 1: return Must(Shuffle(plan, count, seed));
-    case 2: return Must(Repeat(plan, 2));
-    case 3: return Must(Take(Must(Repeat(plan)), 20 * count));
-    case 4: return Must(Skip(plan, count));
-    case 5: return Must(Shard(plan, 2, count % 2));
-    case 6: return Must(Unbatch(Must(Shard(batched, 2, 0))));
-    case 7: return Must(Concat({plan, Range(count)}));
-    case 8: return Must(Filter(plan, std::make_shared<NotAMultiple>()));
-    case 9: return Must(Map(plan, std::make_shared<FailAt>(-1), {}, {.workers = 3}));
-    default: return Must(Map(plan, {Must(transforms::Cast(DType::kInt32)), Must(transforms::Cast(DType::kInt64))}, {}));
+    case 0:
+      return Must(Shuffle(plan, indexed ? std::nullopt : std::optional(count), seed));
+    case 1:
+      return Must(Shuffle(plan, count, seed));
+    case 2:
+      return Must(Repeat(plan, 2));
+    case 3:
+      return Must(Take(Must(Repeat(plan)), 20 * count));
+    case 4:
+      return Must(Skip(plan, count));
+    case 5:
+      return Must(Shard(plan, 2, count % 2));
+    case 6:
+      return Must(Unbatch(Must(Shard(batched, 2, 0))));
+    case 7:
+      return Must(Concat({plan, Range(count)}));
+    case 8:
+      return Must(Filter(plan, std::make_shared<NotAMultiple>()));
+    case 9:
+      return Must(Map(plan, std::make_shared<FailAt>(-1), {}, {.workers = 3}));
+    default:
+      return Must(
+          Map(plan, {Must(transforms::Cast(DType::kInt32)), Must(transforms::Cast(DType::kInt64))},
+              {}));
   }
 }
 
 TEST_F(EngineTest, RowsDependOnNeitherThreadsNorPasses) {
-  const NodePtr packed = Must(Rename(Sample("fixed_gzip.tfrecord.gz", {{"label"}}), Named({"label"}), Named({"x"})));
+  const NodePtr packed =
+      Must(Rename(Sample("fixed_gzip.tfrecord.gz", {{"label"}}), Named({"label"}), Named({"x"})));
   for (uint64_t seed = 0; seed < 40; ++seed) {
     Dice dice(seed);
     NodePtr plan = seed % 3 == 0 ? Range(300) : seed % 3 == 1 ? packed : Must(Cache(packed));
@@ -154,7 +174,8 @@ TEST_F(EngineTest, RowsDependOnNeitherThreadsNorPasses) {
     const Numbers expected = Read(plan);
     for (const int threads : {1, 2, 8}) {
       ASSERT_OK(SetNumThreads(threads));
-      ASSERT_OK(DisablePasses(threads == 8 ? NameList{std::string(kPasses[seed % kPasses.size()])} : NameList()));
+      ASSERT_OK(DisablePasses(threads == 8 ? NameList{std::string(kPasses[seed % kPasses.size()])}
+                                           : NameList()));
       ASSERT_EQ(Read(plan), expected) << "seed " << seed;
     }
     DatasetSizeGetter getter;
@@ -167,15 +188,18 @@ TEST_F(EngineTest, RowsDependOnNeitherThreadsNorPasses) {
 
 TEST_F(EngineTest, WholeBatchesComeBeforeAFailureThatThenStays) {
   IteratorConsumer iterator;
-  ASSERT_OK(iterator.Init(Must(Batch(Must(Map(Range(9000), std::make_shared<FailAt>(5005), {}, {.workers = 4})), 10))));
+  ASSERT_OK(iterator.Init(
+      Must(Batch(Must(Map(Range(9000), std::make_shared<FailAt>(5005), {}, {.workers = 4})), 10))));
   Numbers numbers;
-  for (int again = 0; again < 2; ++again) EXPECT_FAILS(ReadEpoch(&iterator, &numbers), kInvalid, "it failed");
+  for (int again = 0; again < 2; ++again)
+    EXPECT_FAILS(ReadEpoch(&iterator, &numbers), kInvalid, "it failed");
   EXPECT_EQ(numbers, Read(Range(5000)));
 }
 
 TEST_F(EngineTest, IteratorsShareAPlanAndMayBeDroppedEarly) {
   const NodePtr file = Sample("scalars.tfrecord", {{"i"}});
-  const NodePtr plan = Must(Batch(Must(Repeat(Must(Shuffle(Must(Concat({file, Must(Cache(file))})), std::nullopt, {})))), 4));
+  const NodePtr plan = Must(Batch(
+      Must(Repeat(Must(Shuffle(Must(Concat({file, Must(Cache(file))})), std::nullopt, {})))), 4));
   const Status status = ParallelFor(50, [plan](int64_t rows) -> Status {
     IteratorConsumer iterator;
     RT_TRY(iterator.Init(plan));
@@ -189,7 +213,8 @@ TEST_F(EngineTest, IteratorsShareAPlanAndMayBeDroppedEarly) {
 }
 
 TEST_F(EngineTest, GettersAnswerFromThePlan) {
-  const NodePtr records = Sample("qa.tfrecord", {{"starts", DType::kFloat32, {3, 20}, /*raw=*/true}});
+  const NodePtr records =
+      Sample("qa.tfrecord", {{"starts", DType::kFloat32, {3, 20}, /*raw=*/true}});
   DatasetSizeGetter getter;
   ASSERT_OK(getter.Init(Must(Batch(Must(Repeat(records, 3)), 5))));
   std::vector<std::pair<std::string, Shape>> shapes;

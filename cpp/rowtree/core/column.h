@@ -38,6 +38,7 @@ class Column {
     return data_.data() + (IsText(dtype_) ? text_starts_[element] : element * ItemSize(dtype_));
   }
   std::string_view element(int64_t i) const { return {address(i), address(i + 1)}; }
+  char* data() const { return address(start(0)); }
   // All the bytes of some rows.
   std::string_view bytes(int64_t row, int64_t rows = 1) const {
     return {address(start(row)), address(start(row + rows))};

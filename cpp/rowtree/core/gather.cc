@@ -50,7 +50,7 @@ Column Gatherer::Copy(std::span<const Run> runs, size_t place, int64_t rows) {
     const Array<char> data(rows * row_bytes);
     char* to = data.data();
     for (const Run& run : runs) {
-      const char* from = run.table->columns[place].bytes(0, 0).data() + (run.first * row_bytes);
+      const char* from = run.table->columns[place].data() + (run.first * row_bytes);
       to = CopyBytes({from, static_cast<size_t>(run.count * row_bytes)}, to);
     }
     return {model.dtype(), rows, Shape(model.shape(0).begin(), model.shape(0).end()), data};

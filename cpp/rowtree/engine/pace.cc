@@ -10,7 +10,7 @@ namespace {
 
 using std::chrono::milliseconds;
 
-// A job is long enough to pay for waking threads, and small enough to stay in cache.
+// A job is long enough to pay for waking threads, and small enough to share out evenly.
 constexpr double kMostJobRows = 8192;
 constexpr double kMostJobBytes = 4 << 20;
 constexpr milliseconds kNativeJobCpu{1};

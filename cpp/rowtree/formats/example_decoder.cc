@@ -3,13 +3,26 @@
 #include "rowtree/core/cast.h"
 #include "rowtree/core/convert.h"
 
+#include "rowtree/core/stream_copy.h"
+
 namespace rowtree {
 namespace {
 
 using example::Kind;
 
+// Columns this large leave the cache before they are read, so they are written past it.
+constexpr int64_t kLeastStreamedRow = 512;
+constexpr int64_t kLeastStreamedColumn = 128 << 10;
+
 // Padding multiplies steps by the longest, so a small record could ask for any amount.
 constexpr int64_t kMaxPaddedElements = int64_t{1} << 27;
+
+// Keys are short enough that calling memcmp would cost more than comparing.
+bool SameKey(std::string_view a, std::string_view b) {
+  if (a.size() != b.size() || a.size() < 8 || a.size() > 16) return a == b;
+  const auto word = [](std::string_view key, size_t at) { return Load<uint64_t>(&key[at]); };
+  return word(a, 0) == word(b, 0) && word(a, a.size() - 8) == word(b, a.size() - 8);
+}
 
 Status Malformed() {
   return Status::DataError("it is not a tf.train.Example: check what wrote the file");
@@ -41,20 +54,22 @@ class ExampleDecoder::FeatureDecoder {
     if (fixed_count_ > 0 && fixed_count_ <= bytes / rows && !IsText(feature.dtype)) {
       column_.ReserveBytes(((rows * fixed_count_) + kVarintSlack) * ItemSize(feature.dtype));
       in_place_ = kind_ == Kind::kInt64 && feature.dtype == DType::kInt64;
+      const int64_t row_bytes = fixed_count_ * ItemSize(feature.dtype);
+      streams_ = row_bytes >= kLeastStreamedRow && rows * row_bytes >= kLeastStreamedColumn;
     }
   }
 
   Status Add(std::string_view entry) {
     if (feature_->sequence) return AddSequence(entry);
     if (!values_.ReadEntry(entry)) return Malformed();
-    if (values_.kind() == Kind::kNone) return AddMissing();
-    if (in_place_ && TryInPlace()) return {};
-    RT_ASSIGN(const int64_t count, AddValues(&column_));
-    if (count == fixed_count_) {
-      column_.EndRows(feature_->shape);
-      return {};
-    }
-    return EndRow(count);
+    return AddRow();
+  }
+
+  Status AddPlain(const example::PlainEntry& plain) {
+    if (plain.kind == Kind::kNone) return Add({});
+    if (in_place_ && plain.kind == Kind::kInt64 && TryInPlace(plain.run)) return {};
+    values_.Assign(plain);
+    return AddRow();
   }
 
   void Finish(int64_t rows, std::vector<Column>* out) && {
@@ -64,13 +79,31 @@ class ExampleDecoder::FeatureDecoder {
 
  private:
   // The common case of int64 values in one run of the right length.
-  bool TryInPlace() {
-    if (values_.kind() != Kind::kInt64 || values_.runs().size() != 1) return false;
-    auto* to = reinterpret_cast<int64_t*>(column_.PeekNumbers(fixed_count_ + kVarintSlack));
-    if (DecodeVarints(values_.runs()[0], to, fixed_count_) != fixed_count_) return false;
-    column_.AddNumbers(fixed_count_);
+  bool TryInPlace(std::string_view run) {
+    if (fixed_count_ == 1 && run.size() == 1 && static_cast<uint8_t>(run[0]) < 0x80) {
+      Store(column_.AddNumbers(1), static_cast<int64_t>(run[0]));  // A label.
+    } else if (streams_) {
+      int64_t* const values = integers_.Peek(fixed_count_ + kVarintSlack);
+      if (DecodeVarints(run, values, fixed_count_) != fixed_count_) return false;
+      StreamBytes({reinterpret_cast<char*>(values), fixed_count_ * sizeof(int64_t)},
+                  column_.AddNumbers(fixed_count_));
+    } else {
+      auto* to = reinterpret_cast<int64_t*>(column_.PeekNumbers(fixed_count_ + kVarintSlack));
+      if (DecodeVarints(run, to, fixed_count_) != fixed_count_) return false;
+      column_.AddNumbers(fixed_count_);
+    }
     column_.EndRows(feature_->shape);
     return true;
+  }
+
+  Status AddRow() {
+    if (values_.kind() == Kind::kNone) return AddMissing();
+    RT_ASSIGN(const int64_t count, AddValues(&column_));
+    if (count == fixed_count_) {
+      column_.EndRows(feature_->shape);
+      return {};
+    }
+    return EndRow(count);
   }
 
   Status EndRow(int64_t count) {
@@ -128,7 +161,11 @@ class ExampleDecoder::FeatureDecoder {
       return Status::DataError("its ", run.size(), " bytes are not a whole number of ", dtype,
                                " values: check the dtype");
     }
-    RT_TRY(ConvertNumbers(stored, run, dtype, out->AddNumbers(count)));
+    if (streams_ && stored == dtype) {
+      StreamBytes(run, out->AddNumbers(count));
+    } else {
+      RT_TRY(ConvertNumbers(stored, run, dtype, out->AddNumbers(count)));
+    }
     return count;
   }
 
@@ -199,6 +236,7 @@ class ExampleDecoder::FeatureDecoder {
   Kind kind_;
   int64_t fixed_count_;  // -1 if it varies.
   bool in_place_ = false;
+  bool streams_ = false;
   ColumnBuilder column_;
   ColumnBuilder lengths_{DType::kInt64, 1};
 
@@ -224,7 +262,7 @@ Result<ExampleSpec> ExampleSpec::Make(std::vector<Feature> features) {
 }
 
 ExampleDecoder::ExampleDecoder(const ExampleSpec& spec, int64_t rows, int64_t bytes)
-    : spec_(spec), entries_(spec.features.size()) {
+    : spec_(spec), entries_(spec.features.size()), plain_(spec.features.size()) {
   decoders_.reserve(spec.features.size());
   for (const Feature& feature : spec.features) {
     decoders_.emplace_back(feature, std::max<int64_t>(rows, 1), bytes);
@@ -234,24 +272,49 @@ ExampleDecoder::ExampleDecoder(const ExampleSpec& spec, int64_t rows, int64_t by
 
 ExampleDecoder::~ExampleDecoder() = default;
 
-bool ExampleDecoder::FindEntries(std::string_view record, uint32_t part) {
-  return example::ForEachEntry(record, part, [&](std::string_view key, std::string_view entry) {
-    if (entries_seen_ == last_order_.size()) last_order_.push_back(Names::kAbsent);
-    size_t& place = last_order_[entries_seen_++];
-    if (place == Names::kAbsent || spec_.features[place].name != key)
-      place = spec_.keys.PlaceOf(key);
-    if (place == Names::kAbsent) return true;
-    if (spec_.features[place].sequence == (part == example::kFeatureLists)) entries_[place] = entry;
-    return true;
-  });
+inline size_t ExampleDecoder::PlaceOf(std::string_view key) {
+  if (entries_seen_ == last_order_.size()) last_order_.push_back(Names::kAbsent);
+  size_t& place = last_order_[entries_seen_++];
+  if (place == Names::kAbsent || !SameKey(spec_.features[place].name, key))
+    place = spec_.keys.PlaceOf(key);
+  return place;
+}
+
+bool ExampleDecoder::FindPlainEntries(std::string_view record) {
+  std::string_view map;
+  if (any_sequence_ || !example::TakeField(example::kContext, &record, &map) || !record.empty())
+    return false;
+  for (example::PlainEntry& plain : plain_) plain.kind = Kind::kNone;
+  entries_seen_ = 0;
+  while (!map.empty()) {
+    example::PlainEntry plain;
+    if (!example::TakePlainEntry(&map, &plain)) return false;
+    if (const size_t place = PlaceOf(plain.key); place != Names::kAbsent) plain_[place] = plain;
+  }
+  return true;
+}
+
+bool ExampleDecoder::FindEntries(std::string_view record) {
+  entries_seen_ = 0;
+  const auto find = [&](uint32_t part) {
+    return example::ForEachEntry(record, part, [&](std::string_view key, std::string_view entry) {
+      const size_t place = PlaceOf(key);
+      if (place != Names::kAbsent &&
+          spec_.features[place].sequence == (part == example::kFeatureLists)) {
+        entries_[place] = entry;
+      }
+      return true;
+    });
+  };
+  return find(example::kContext) && (!any_sequence_ || find(example::kFeatureLists));
 }
 
 Status ExampleDecoder::Add(std::string_view record) {
-  entries_seen_ = 0;
-  if (!FindEntries(record, example::kContext)) return Malformed();
-  if (any_sequence_ && !FindEntries(record, example::kFeatureLists)) return Malformed();
+  const bool plain = FindPlainEntries(record);
+  if (!plain && !FindEntries(record)) return Malformed();
   for (size_t i = 0; i < decoders_.size(); ++i) {
-    const Status status = decoders_[i].Add(std::exchange(entries_[i], {}));
+    const Status status =
+        plain ? decoders_[i].AddPlain(plain_[i]) : decoders_[i].Add(std::exchange(entries_[i], {}));
     if (!status.ok()) [[unlikely]] {
       return Status::DataError("feature ", Quote(spec_.keys[i]), ": ", status.message());
     }
@@ -260,6 +323,7 @@ Status ExampleDecoder::Add(std::string_view record) {
 }
 
 Table<Column> ExampleDecoder::Finish(int64_t rows) && {
+  FinishStreaming();
   Table<Column> table{spec_.schema.names, {}};
   for (FeatureDecoder& decoder : decoders_) std::move(decoder).Finish(rows, &table.columns);
   return table;

@@ -34,12 +34,16 @@ class ExampleDecoder {
  private:
   class FeatureDecoder;
 
-  bool FindEntries(std::string_view record, uint32_t part);
+  // The first is a shortcut, which fails on any record that it does not expect.
+  bool FindPlainEntries(std::string_view record);
+  bool FindEntries(std::string_view record);
+  size_t PlaceOf(std::string_view key);
 
   const ExampleSpec& spec_;
   std::vector<FeatureDecoder> decoders_;
   bool any_sequence_ = false;
   std::vector<std::string_view> entries_;  // Of this record, for each feature.
+  std::vector<example::PlainEntry> plain_;
   // Which feature each entry of the record before was. Writers mostly keep one order.
   std::vector<size_t> last_order_;
   size_t entries_seen_ = 0;

@@ -56,12 +56,59 @@ bool ForEachStep(std::string_view entry, Visitor visit) {
                        [&](std::string_view list) { return ForEachTagged(list, kFirst, visit); });
 }
 
+// An entry as TensorFlow writes most: its key, then one list that holds one run.
+struct PlainEntry {
+  std::string_view key;
+  Kind kind = Kind::kNone;
+  std::string_view run;
+};
+
+// Takes a field `tag` off the front of `*bytes`, if that is what is there.
+[[gnu::always_inline]] inline bool TakeField(uint32_t tag, std::string_view* bytes,
+                                             std::string_view* value) {
+  if (bytes->size() < 2 || static_cast<uint8_t>((*bytes)[0]) != tag) return false;
+  const char* const end = bytes->data() + bytes->size();
+  uint64_t length = static_cast<uint8_t>((*bytes)[1]);
+  const char* at = bytes->data() + 2;
+  if (length >= 0x80) {
+    if (at < end && static_cast<uint8_t>(*at) < 0x80) {
+      length += (uint64_t{static_cast<uint8_t>(*at++)} << 7) - 0x80;
+    } else if (at = ReadVarint(at - 1, end, &length); at == nullptr) {
+      return false;
+    }
+  }
+  if (length > static_cast<uint64_t>(end - at)) return false;
+  *value = {at, length};
+  *bytes = {at + length, end};
+  return true;
+}
+
+// Takes such an entry off the front of `*map`. The general readers above mean the same by it.
+[[gnu::always_inline]] inline bool TakePlainEntry(std::string_view* map, PlainEntry* plain) {
+  std::string_view entry;
+  std::string_view feature;
+  std::string_view list;
+  if (!TakeField(kFirst, map, &entry) || !TakeField(kFirst, &entry, &plain->key) ||
+      !TakeField(kSecond, &entry, &feature) || !entry.empty() || feature.empty()) {
+    return false;
+  }
+  const uint32_t number = static_cast<uint8_t>(feature[0]) >> 3;
+  plain->kind = static_cast<Kind>(number);
+  return number >= 1 && number <= 3 && TakeField(Tag(number, Wire::kDelimited), &feature, &list) &&
+         feature.empty() && TakeField(kFirst, &list, &plain->run) && list.empty();
+}
+
 // The undecoded values of one Feature.
 class Values {
  public:
   Kind kind() const { return kind_; }
   // Each is one bytes value, or numbers end to end.
   const std::vector<std::string_view>& runs() const { return runs_; }
+
+  void Assign(const PlainEntry& plain) {
+    Reset(plain.kind);
+    runs_.push_back(plain.run);
+  }
 
   bool ReadStep(std::string_view feature) {
     Reset(Kind::kNone);

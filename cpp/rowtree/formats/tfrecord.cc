@@ -63,6 +63,12 @@ Status Scanner::Measure() {
     return Damaged(Cat("the file is cut short inside this record of ", length, " bytes"));
   }
   size_ = length + kFrameSize;
+  // Each header leads to the next, so small records would otherwise wait for memory one by one.
+  constexpr size_t kBytesAhead = 4096;
+  if (size_ <= kBytesAhead / 2 && window_.bytes().size() > size_ + kBytesAhead) {
+    const char* const ahead = window_.bytes().data() + kBytesAhead;
+    for (size_t at = 0; at < size_; at += 64) __builtin_prefetch(ahead + at);
+  }
   return {};
 }
 

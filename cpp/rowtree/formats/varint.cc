@@ -129,6 +129,7 @@ RT_TARGET_AVX512 int64_t Avx512Varints(std::string_view run, int64_t* out, int64
     if (stops == 0) return -1;
     const char* const next = at + std::bit_width(stops);
     if (continued == 0 && end - at >= 64) {
+#pragma GCC unroll 8
       for (int64_t i = 0; i < 64; i += 8) {
         const __m128i bytes = _mm_loadl_epi64(reinterpret_cast<const __m128i*>(at + i));
         _mm512_storeu_si512(out + count + i, _mm512_cvtepu8_epi64(bytes));

@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "rowtree/core/bytes.h"
 #include "rowtree/core/gather.h"
 #include "rowtree/core/interrupt.h"
 #include "rowtree/engine/lower.h"
@@ -35,6 +36,25 @@ class Order {
   uint64_t key_;
 };
 
+// Whether all its rows are numbers, shaped as the first row of `model`.
+bool IsPlain(const Chunk& chunk, const Chunk& model) {
+  const auto alike = [](const Column& a, const Column& b) {
+    return !a.ragged() && !IsText(a.dtype()) && SameShape(a.shape(0), b.shape(0));
+  };
+  return SameLayout(chunk, model) && std::ranges::equal(chunk.columns, model.columns, alike);
+}
+
+void SwapBytes(char* a, char* b, int64_t size) {
+  using Block = std::array<char, 16>;
+  for (; size >= std::ssize(Block());
+       size -= sizeof(Block), a += sizeof(Block), b += sizeof(Block)) {
+    const auto block = Load<Block>(a);
+    Store(a, Load<Block>(b));
+    Store(b, block);
+  }
+  std::swap_ranges(a, a + size, b);
+}
+
 class ShuffleBuffer : public RowReader {
  public:
   ShuffleBuffer(ReaderPtr input, int64_t capacity, Order order)
@@ -59,22 +79,60 @@ class ShuffleBuffer : public RowReader {
   struct Slot {
     const Chunk* chunk;
     int64_t row;
+    RowId id;
   };
 
   int64_t size() const { return std::ssize(slots_); }
 
   // Takes rows in, and returns those whose slots they take.
   Rows Exchange(Rows rows) {
-    Gatherer leaving;
-    held_ += rows.size();
-    for (Chunk& arrived : rows.chunks()) {
-      const Chunk& chunk = chunks_.emplace_back(std::move(arrived));
-      int64_t row = 0;
-      for (; row < chunk.size() && size() < capacity_; ++row) slots_.push_back({&chunk, row});
-      for (; row < chunk.size(); ++row) {
-        const Slot left = std::exchange(slots_[order_.SlotAt(step_++, capacity_)], {&chunk, row});
-        leaving.Add(*left.chunk, left.row);
+    Rows leaving;
+    for (Chunk& chunk : rows.chunks()) {
+      plain_ = plain_ && IsPlain(chunk, chunks_.empty() ? chunk : chunks_.front());
+      const int64_t filling = std::min(chunk.size(), capacity_ - size());
+      if (filling > 0) {
+        const Chunk& held = Hold(chunk.Slice(0, filling));
+        for (int64_t row = 0; row < filling; ++row) slots_.push_back({&held, row, held.ids[row]});
+        chunk = chunk.Slice(filling, chunk.size() - filling);
       }
+      if (chunk.size() > 0)
+        leaving.Append(plain_ ? Swap(std::move(chunk)) : Replace(std::move(chunk)));
+    }
+    return leaving;
+  }
+
+  const Chunk& Hold(Chunk chunk) {
+    held_ += chunk.size();
+    return chunks_.emplace_back(std::move(chunk));
+  }
+
+  Slot& NextSlot() { return slots_[order_.SlotAt(step_++, capacity_)]; }
+
+  // Rows of one size, such as references, trade places where they lie.
+  Rows Swap(Chunk chunk) {
+    chunk.ids = Array<RowId>::CopyOf(chunk.ids);
+    std::vector<Slot*> partners(chunk.size());
+    for (int64_t row = 0; row < chunk.size(); ++row) {
+      partners[row] = &NextSlot();
+      std::swap(partners[row]->id, chunk.ids[row]);
+    }
+    for (size_t place = 0; place < chunk.columns.size(); ++place) {
+      const int64_t bytes = std::ssize(chunk.columns[place].bytes(0));
+      char* arriving = chunk.columns[place].data();
+      for (const Slot* slot : partners) {
+        SwapBytes(arriving, slot->chunk->columns[place].data() + (slot->row * bytes), bytes);
+        arriving += bytes;
+      }
+    }
+    return Rows(std::move(chunk));
+  }
+
+  Rows Replace(Chunk chunk) {
+    const Chunk& held = Hold(std::move(chunk));
+    Gatherer leaving;
+    for (int64_t row = 0; row < held.size(); ++row) {
+      const Slot left = std::exchange(NextSlot(), {&held, row, held.ids[row]});
+      leaving.Add(*left.chunk, left.row, left.id);
     }
     return leaving.Finish();
   }
@@ -82,7 +140,7 @@ class ShuffleBuffer : public RowReader {
   // A chunk stays for as long as any of its rows, so copy those out once most are gone.
   void Compact() {
     Gatherer live;
-    for (const Slot& slot : slots_) live.Add(*slot.chunk, slot.row);
+    for (const Slot& slot : slots_) live.Add(*slot.chunk, slot.row, slot.id);
     Rows rows = live.Finish();
     slots_.clear();
     chunks_.clear();
@@ -94,7 +152,7 @@ class ShuffleBuffer : public RowReader {
     Gatherer leaving;
     for (; max_rows > 0 && emptied_ < size(); --max_rows) {
       const Slot& slot = slots_[order_.SlotToEmpty(emptied_++, size())];
-      leaving.Add(*slot.chunk, slot.row);
+      leaving.Add(*slot.chunk, slot.row, slot.id);
     }
     return leaving.Finish();
   }
@@ -103,7 +161,8 @@ class ShuffleBuffer : public RowReader {
   int64_t capacity_;
   Order order_;
   std::deque<Chunk> chunks_;
-  int64_t held_ = 0;  // Rows in `chunks_`.
+  int64_t held_ = 0;   // Rows in `chunks_`.
+  bool plain_ = true;  // Of every chunk so far.
   std::vector<Slot> slots_;
   int64_t step_ = 0;
   int64_t emptied_ = 0;

@@ -36,7 +36,7 @@ Records::Records(const Files& files, Rows references)
 }
 
 Status Records::Add(const Files& files, const Chunk& references) {
-  const auto* places = reinterpret_cast<const Place*>(references.columns[0].bytes(0).data());
+  const auto* places = reinterpret_cast<const Place*>(references.columns[0].data());
   const bool copied = references.columns.size() > 1;
   int64_t file = -1;
   const char* mapped = nullptr;
