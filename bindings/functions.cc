@@ -73,7 +73,7 @@ class Caller {
       arguments_.push_back(form_.batched ? exporter_.StackedDict() : exporter_.Dict(row));
     } else {
       for (ColumnExporter& column : exporter_.columns()) {
-        arguments_.push_back(form_.batched ? column.Stacked() : column.Value(row));
+        arguments_.push_back(form_.batched ? column.Stacked() : column.BriefValue(row));
       }
     }
     if (form_.keyed) arguments_.push_back(py::int_(ids_[row].Key(seed_)));
@@ -320,6 +320,21 @@ std::shared_ptr<const Generator> MakeGenerator(const py::object& code,
 
 std::shared_ptr<const Sequence> MakeSequence(const py::object& code, std::optional<Names> columns) {
   return std::make_shared<PythonSequence>(code, std::move(columns));
+}
+
+std::function<Status(int64_t)> MakeProgress(const py::object& update) {
+  using Clock = std::chrono::steady_clock;
+  if (update.is_none()) return nullptr;
+  return [update = Share(update), due = Clock::now(), untold = int64_t{0}](int64_t rows) mutable {
+    untold += rows;
+    if (Clock::now() < due) return Status();
+    due = Clock::now() + std::chrono::milliseconds(100);
+    return WithGil([&] {
+      const py::object count = py::int_(std::exchange(untold, 0));
+      Invoke(update.get(), {&count, 1});
+      return Status();
+    });
+  };
 }
 
 }  // namespace rowtree::python

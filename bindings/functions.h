@@ -25,4 +25,7 @@ std::shared_ptr<const Generator> MakeGenerator(const py::object& code,
                                                std::optional<Names> columns);
 std::shared_ptr<const Sequence> MakeSequence(const py::object& code, std::optional<Names> columns);
 
+// Calls `update(rows)` ten times a second at most. It may be None.
+std::function<Status(int64_t)> MakeProgress(const py::object& update);
+
 }  // namespace rowtree::python

@@ -49,6 +49,7 @@ void BindGetters(py::module_& module) {
   py::classh<DatasetSizeGetter, TreeGetters>(module, "DatasetSizeGetter")
       .def(py::init())
       .def("size", GetDatasetSize)
+      .def("known_length", Returning(&DatasetSizeGetter::GetKnownLength))
       .def("length", Returning(&DatasetSizeGetter::GetLength));
 
   module.def("explain",

@@ -23,6 +23,15 @@ py::object ObjectArray(ShapeView shape, Make make) {
   return array;
 }
 
+// Whether nothing else leads to the array, and it is still as NewArray would make it.
+bool IsUntouched(const py::object& array, DType dtype, ShapeView shape) {
+  const auto* fields = reinterpret_cast<const PyArrayObject_fields*>(array.ptr());
+  return array.ref_count() == 1 && fields->weakreflist == nullptr &&
+         fields->descr == DescrOf(dtype) &&
+         (fields->flags & NPY_ARRAY_CARRAY) == NPY_ARRAY_CARRAY &&
+         SameShape({fields->dimensions, static_cast<size_t>(fields->nd)}, shape);
+}
+
 void SetItem(const py::object& dict, const py::object& key, const py::object& value) {
   if (PyDict_SetItem(dict.ptr(), key.ptr(), value.ptr()) != 0) throw py::error_already_set();
 }
@@ -34,6 +43,18 @@ py::object ColumnExporter::Value(int64_t row) {
   if (column_.rank() > 0) return Array(first, column_.shape(row));
   if (IsText(column_.dtype())) return Text(first);
   return Own(PyArray_Scalar(column_.address(first), DescrOf(column_.dtype()), nullptr));
+}
+
+py::object ColumnExporter::BriefValue(int64_t row) {
+  if (column_.rank() == 0 || IsText(column_.dtype())) return Value(row);
+  if (brief_ && IsUntouched(brief_, column_.dtype(), column_.shape(row)) &&
+      PyArray_BASE(AsArray(brief_)) == owner_.ptr()) {
+    reinterpret_cast<PyArrayObject_fields*>(brief_.ptr())->data =
+        column_.address(column_.start(row));
+  } else {
+    brief_ = Value(row);
+  }
+  return brief_;
 }
 
 py::object ColumnExporter::Stacked() {

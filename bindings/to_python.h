@@ -12,6 +12,8 @@ class ColumnExporter {
   explicit ColumnExporter(Column column) : column_(std::move(column)) {}
 
   py::object Value(int64_t row);
+  // The same, in the array that the last call made if nobody has kept or changed it.
+  py::object BriefValue(int64_t row);
   // All rows as one array, which holds arrays if their shapes differ.
   py::object Stacked();
 
@@ -20,6 +22,7 @@ class ColumnExporter {
   py::object Text(int64_t element) const;
 
   Column column_;
+  py::object brief_;
   py::object owner_;  // Of the column's memory, once an array needs it.
 };
 

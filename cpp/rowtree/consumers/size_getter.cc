@@ -15,6 +15,12 @@ Status DatasetSizeGetter::GetDatasetSize(int64_t* size, bool estimate) const {
 
 Status DatasetSizeGetter::GetLength(int64_t* size) const { return Count(Effort::kIndex, size); }
 
+Status DatasetSizeGetter::GetKnownLength(int64_t* size) const {
+  RT_TRY(root().status());
+  if (!Count(Effort::kFree, size).ok()) *size = -1;
+  return {};
+}
+
 Status DatasetSizeGetter::Count(Effort effort, int64_t* size) const {
   RT_ASSIGN(const NodePtr node, root());
   const auto code = effort == Effort::kIndex ? Status::Code::kUnsupported : Status::Code::kInvalid;

@@ -14,6 +14,9 @@ class DatasetSizeGetter : public TreeGetters {
   // The same, but fails as kUnsupported where it would take a dry run.
   Status GetLength(int64_t* size) const;
 
+  // The same, or -1 where that would read anything.
+  Status GetKnownLength(int64_t* size) const;
+
   // Counts the rows of any node by reading them.
   static Status DryRun(const NodePtr& node, int64_t* size);
 

@@ -1,5 +1,7 @@
 #include "rowtree/consumers/tree_consumer.h"
 
+#include "rowtree/core/interrupt.h"
+
 namespace rowtree {
 
 Status TreeConsumer::Init(NodePtr root) {
@@ -22,6 +24,21 @@ Result<TreeAdapter*> TreeConsumer::adapter() const {
 Result<NodePtr> TreeConsumer::root() const {
   RT_ASSIGN(const TreeAdapter* owned, adapter());
   return owned->root();
+}
+
+Status TreeConsumer::Drain(OperationPtr last_step,
+                           const std::function<Status(const Chunk&)>& use) const {
+  RT_ASSIGN(const NodePtr input, root());
+  RT_ASSIGN(NodePtr plan, input->Rewrite(std::move(last_step), {input}));
+  TreeAdapter tree(std::move(plan));
+  RT_TRY(tree.Start(PassOfEpoch(0)));
+  while (tree.running()) {
+    RT_TRY(CheckInterrupt());
+    Rows rows;
+    RT_TRY(tree.Next(kEndless, &rows));
+    for (const Chunk& chunk : rows.chunks()) RT_TRY(use(chunk));
+  }
+  return tree.failure();
 }
 
 }  // namespace rowtree

@@ -5,6 +5,9 @@
 
 namespace rowtree {
 
+// Told how many more rows are done. A failure stops the job.
+using Progress = std::function<Status(int64_t rows)>;
+
 // For one thread at a time, unless a consumer says otherwise.
 class TreeConsumer {
  public:
@@ -19,6 +22,10 @@ class TreeConsumer {
  protected:
   Result<TreeAdapter*> adapter() const;
   Result<NodePtr> root() const;
+
+  // Reads epoch 0 with `last_step` on top of the plan, so that its work is done in parallel, and
+  // hands each chunk that it makes to `use`, in order.
+  Status Drain(OperationPtr last_step, const std::function<Status(const Chunk&)>& use) const;
 
  private:
   std::unique_ptr<TreeAdapter> adapter_;

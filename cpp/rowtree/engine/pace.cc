@@ -19,7 +19,7 @@ constexpr milliseconds kUserJobCpu{5};
 constexpr milliseconds kMostJobWall{100};
 
 constexpr int kSpareJobs = 32;
-constexpr int64_t kDefaultLimit = int64_t{64} << 20;
+constexpr int64_t kDefaultLimit = int64_t{32} << 20;
 std::atomic<int64_t> stated_limit = 0;
 
 }  // namespace

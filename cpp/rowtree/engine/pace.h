@@ -8,7 +8,7 @@
 namespace rowtree {
 
 // Bounds the bytes that each iterator reads ahead, down to one job for each stage. Without it the
-// bound is 64 MiB, or one job for each thread if that is more.
+// bound is 32 MiB, or one job for each thread if that is more.
 Status SetMemoryLimit(int64_t bytes);
 
 // Not safe for concurrent use.

@@ -19,6 +19,7 @@ class TreeAdapter {
   // Rewrites the plan and lowers it to a new tree, which reads one pass.
   Status Start(uint64_t pass);
   bool running() const { return tree_ != nullptr; }
+  const Status& failure() const { return failure_; }
 
   // Appends 1 to `max_rows` rows, all with the columns of the first; or none, and stops, at the
   // end. A failure comes with no rows, stops the tree, and is returned ever after, unless it is

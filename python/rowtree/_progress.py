@@ -1,0 +1,25 @@
+"""Progress bars for long jobs."""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+from collections.abc import Callable, Iterator
+
+from rowtree import _args, _core
+
+
+@contextlib.contextmanager
+def progress_bar(
+    title: str, progress: bool | None, getter: _core.DatasetSizeGetter
+) -> Iterator[Callable[[int], object] | None]:
+    """Gives the function to tell of rows done, if a bar is shown: by default, on a terminal."""
+    on_terminal = sys.stderr is not None and sys.stderr.isatty()
+    if not (on_terminal if progress is None else _args.flag("progress", progress)):
+        yield None
+        return
+    from tqdm import tqdm  # Slow to import.
+
+    total = max(getter.known_length(), 0) or None
+    with tqdm(desc=title, total=total, unit=" rows", unit_scale=True, leave=False) as bar:
+        yield bar.update
