@@ -13,6 +13,7 @@
 #include "rowtree/core/descriptor.h"
 #include "rowtree/core/file.h"
 #include "rowtree/core/interrupt.h"
+#include "rowtree/core/stream_copy.h"
 #include "rowtree/core/thread_pool.h"
 #include "testing.h"
 
@@ -247,6 +248,20 @@ char FaultElsewhere(void (*earlier_handler)(int)) {
 TEST(MappingDeathTest, PassesOtherFaultsOn) {
   testing::FLAGS_gtest_death_test_style = "threadsafe";
   EXPECT_EXIT(FaultElsewhere([](int) { _exit(42); }), testing::ExitedWithCode(42), "");
+}
+
+TEST(StreamBytes, CopiesExactlyAtEveryLevelAndAlignment) {
+  const std::string source = Dice(1).Bytes(5000);
+  for (auto level = Simd::kScalar; level <= BestSimd(); level = Simd(static_cast<int>(level) + 1)) {
+    for (size_t offset = 0; offset < 64; ++offset) {
+      for (const size_t size : {0, 1, 63, 64, 129, 5000}) {
+        std::string copy(6000, '.');
+        StreamBytes({source.data(), size}, &copy[offset], level);
+        FinishStreaming();
+        ASSERT_EQ(copy, std::string(6000, '.').replace(offset, size, source, 0, size));
+      }
+    }
+  }
 }
 
 }  // namespace

@@ -11,12 +11,12 @@ namespace {
 using std::chrono::milliseconds;
 
 // A job is long enough to pay for waking threads, and small enough to share out evenly.
-constexpr double kMostJobRows = 8192;
+constexpr double kMostJobRows = 16384;
 constexpr double kMostJobBytes = 4 << 20;
 constexpr milliseconds kNativeJobCpu{1};
-constexpr milliseconds kUserJobCpu{5};
+constexpr milliseconds kUserJobCpu{20};
 // Far more than the above, or waits for the host's lock would shrink jobs to one row.
-constexpr milliseconds kMostJobWall{100};
+constexpr milliseconds kMostJobWall{200};
 
 constexpr int kSpareJobs = 32;
 constexpr int64_t kDefaultLimit = int64_t{32} << 20;

@@ -86,7 +86,7 @@ class ExampleDecoder::FeatureDecoder {
       int64_t* const values = integers_.Peek(fixed_count_ + kVarintSlack);
       if (DecodeVarints(run, values, fixed_count_) != fixed_count_) return false;
       StreamBytes({reinterpret_cast<char*>(values), fixed_count_ * sizeof(int64_t)},
-                  column_.AddNumbers(fixed_count_));
+                  column_.AddNumbers(fixed_count_), simd_);
     } else {
       auto* to = reinterpret_cast<int64_t*>(column_.PeekNumbers(fixed_count_ + kVarintSlack));
       if (DecodeVarints(run, to, fixed_count_) != fixed_count_) return false;
@@ -162,7 +162,7 @@ class ExampleDecoder::FeatureDecoder {
                                " values: check the dtype");
     }
     if (streams_ && stored == dtype) {
-      StreamBytes(run, out->AddNumbers(count));
+      StreamBytes(run, out->AddNumbers(count), simd_);
     } else {
       RT_TRY(ConvertNumbers(stored, run, dtype, out->AddNumbers(count)));
     }
@@ -237,6 +237,7 @@ class ExampleDecoder::FeatureDecoder {
   int64_t fixed_count_;  // -1 if it varies.
   bool in_place_ = false;
   bool streams_ = false;
+  Simd simd_ = BestSimd();
   ColumnBuilder column_;
   ColumnBuilder lengths_{DType::kInt64, 1};
 

@@ -24,16 +24,16 @@ class TfRecordFiles : public RecordFiles {
  private:
   Result<Survey> Scan(size_t file, int64_t cap) const override {
     RT_ASSIGN(Scanner scanner, OpenScanner(file));
-    ArrayBuilder<int64_t> offsets;
+    std::vector<int64_t> offsets;
     int64_t records = 0;
     for (; records < cap; ++records) {
       if (records % 64 == 0) RT_TRY(CheckInterrupt());
       std::string_view record;
       RT_TRY(scanner.Next(&record));
-      if (indexed()) offsets.Append(scanner.offset());
+      if (indexed()) offsets.push_back(scanner.offset());
       if (record.empty()) break;
     }
-    return Survey{records, Array<int64_t>::CopyOf(std::move(offsets).Finish())};
+    return Survey{records, Array<int64_t>::CopyOf(offsets)};
   }
 
   std::vector<bool> compressed_;
