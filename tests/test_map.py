@@ -184,3 +184,25 @@ def test_a_map_may_iterate_another_dataset_on_one_thread():
         print(sum(row["x"] for row in outer))
     """
     assert run_script(script) == "600"
+
+
+def test_an_argument_that_the_function_keeps_or_changes_is_never_used_again():
+    kept = []
+
+    def meddle(x):
+        assert (x.shape, x.dtype, x.flags.writeable) == ((4,), np.int64, True)
+        first = int(x[0])
+        match first // 4 % 5:
+            case 0:
+                kept.append((first, x))
+            case 1:
+                kept.append((first, x[:2]))
+            case 2:
+                x.flags.writeable = False
+            case 3:
+                x.resize((2, 2))
+        return first
+
+    ds = rt.from_numpy({"x": np.arange(4000).reshape(1000, 4)}).map(meddle, "x")
+    assert [row["x"] for row in ds] == list(range(0, 4000, 4))
+    assert all(array[0] == first for first, array in kept)

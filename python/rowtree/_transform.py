@@ -8,7 +8,7 @@ from rowtree import _config, _core
 
 
 class Transform:
-    """A function of one column that runs in C++. Pass it to `Dataset.map`, or call it on a value."""
+    """A function of one column that runs in C++. Pass it to `map`, or call it on a value."""
 
     def __init__(self, factory: str, *args: Any) -> None:
         self.__setstate__((factory, args))

@@ -1,4 +1,4 @@
-"""Native transforms of numbers and shapes, for `Dataset.map`. Each can also be called on a value."""
+"""Native transforms of numbers and shapes, for `map`. Each can also be called on a value."""
 
 from __future__ import annotations
 

@@ -18,7 +18,7 @@ constexpr int64_t kLeastStreamedColumn = 128 << 10;
 constexpr int64_t kMaxPaddedElements = int64_t{1} << 27;
 
 // Keys are short enough that calling memcmp would cost more than comparing.
-bool SameKey(std::string_view a, std::string_view b) {
+inline bool SameKey(std::string_view a, std::string_view b) {
   if (a.size() != b.size() || a.size() < 8 || a.size() > 16) return a == b;
   const auto word = [](std::string_view key, size_t at) { return Load<uint64_t>(&key[at]); };
   return word(a, 0) == word(b, 0) && word(a, a.size() - 8) == word(b, a.size() - 8);
@@ -273,12 +273,15 @@ ExampleDecoder::ExampleDecoder(const ExampleSpec& spec, int64_t rows, int64_t by
 
 ExampleDecoder::~ExampleDecoder() = default;
 
-inline size_t ExampleDecoder::PlaceOf(std::string_view key) {
-  if (entries_seen_ == last_order_.size()) last_order_.push_back(Names::kAbsent);
-  size_t& place = last_order_[entries_seen_++];
-  if (place == Names::kAbsent || !SameKey(spec_.features[place].name, key))
-    place = spec_.keys.PlaceOf(key);
-  return place;
+[[gnu::always_inline]] inline size_t ExampleDecoder::PlaceOf(std::string_view key) {
+  if (entries_seen_ == last_order_.size()) [[unlikely]] {
+    last_order_.push_back({std::string(key), spec_.keys.PlaceOf(key)});
+  }
+  SeenKey& seen = last_order_[entries_seen_++];
+  if (!SameKey(seen.key, key)) [[unlikely]] {
+    seen = {std::string(key), spec_.keys.PlaceOf(key)};
+  }
+  return seen.place;
 }
 
 bool ExampleDecoder::FindPlainEntries(std::string_view record) {

@@ -33,6 +33,10 @@ class ExampleDecoder {
 
  private:
   class FeatureDecoder;
+  struct SeenKey {
+    std::string key;
+    size_t place;
+  };
 
   // The first is a shortcut, which fails on any record that it does not expect.
   bool FindPlainEntries(std::string_view record);
@@ -45,7 +49,7 @@ class ExampleDecoder {
   std::vector<std::string_view> entries_;  // Of this record, for each feature.
   std::vector<example::PlainEntry> plain_;
   // Which feature each entry of the record before was. Writers mostly keep one order.
-  std::vector<size_t> last_order_;
+  std::vector<SeenKey> last_order_;
   size_t entries_seen_ = 0;
 };
 

@@ -111,17 +111,22 @@ class ShuffleBuffer : public RowReader {
   // Rows of one size, such as references, trade places where they lie.
   Rows Swap(Chunk chunk) {
     chunk.ids = Array<RowId>::CopyOf(chunk.ids);
-    std::vector<Slot*> partners(chunk.size());
-    for (int64_t row = 0; row < chunk.size(); ++row) {
-      partners[row] = &NextSlot();
-      std::swap(partners[row]->id, chunk.ids[row]);
-    }
-    for (size_t place = 0; place < chunk.columns.size(); ++place) {
-      const int64_t bytes = std::ssize(chunk.columns[place].bytes(0));
-      char* arriving = chunk.columns[place].data();
-      for (const Slot* slot : partners) {
-        SwapBytes(arriving, slot->chunk->columns[place].data() + (slot->row * bytes), bytes);
-        arriving += bytes;
+    // A few at a time, so that the slots' cache misses overlap.
+    constexpr int64_t kAtOnce = 32;
+    std::array<Slot*, kAtOnce> slots{};
+    std::array<char*, kAtOnce> held{};
+    for (int64_t first = 0; first < chunk.size(); first += kAtOnce) {
+      const int64_t count = std::min(kAtOnce, chunk.size() - first);
+      for (int64_t i = 0; i < count; ++i) __builtin_prefetch(slots[i] = &NextSlot());
+      for (int64_t i = 0; i < count; ++i) std::swap(slots[i]->id, chunk.ids[first + i]);
+      for (size_t place = 0; place < chunk.columns.size(); ++place) {
+        const int64_t bytes = std::ssize(chunk.columns[place].bytes(0));
+        for (int64_t i = 0; i < count; ++i) {
+          held[i] = slots[i]->chunk->columns[place].data() + (slots[i]->row * bytes);
+          __builtin_prefetch(held[i]);
+        }
+        char* const arriving = chunk.columns[place].data() + (first * bytes);
+        for (int64_t i = 0; i < count; ++i) SwapBytes(arriving + (i * bytes), held[i], bytes);
       }
     }
     return Rows(std::move(chunk));
