@@ -84,7 +84,7 @@ class Iterator {
 
   // The exception moves to where the garbage collector sees it: its traceback leads back here.
   [[noreturn]] void Fail(const py::handle& self, const Status& status) {
-    if (status.code() == Status::Code::kInterrupted) Raise(ExceptionOf(status));
+    if (status.interrupted() && !closing_.stop_requested()) Raise(ExceptionOf(status));
     Terminate();
     if (closing_.stop_requested()) {
       Raise(ExceptionOf(Status::Misuse("the iterator is closed: make a new one")));

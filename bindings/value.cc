@@ -109,14 +109,14 @@ Status Value::ReadArray(py::object array) {
   shape_.assign(PyArray_DIMS(raw), PyArray_DIMS(raw) + PyArray_NDIM(raw));
   if (shape_.size() > kMaxRank) return CheckShape(shape_, 0);
   const std::optional<DType> dtype = NumberTypeOf(raw);
-  if (!dtype) return ReadObjects(std::move(array));
+  if (!dtype) return ReadObjects(array);
   dtype_ = *dtype;
   numbers_ = {PyArray_BYTES(raw), static_cast<size_t>(NumElements(shape_) * ItemSize(dtype_))};
   owner_ = std::move(array);
   return {};
 }
 
-Status Value::ReadObjects(py::object array) {
+Status Value::ReadObjects(const py::object& array) {
   const char kind = PyArray_DESCR(AsArray(array))->kind;
   if (std::string_view("OSUT").find(kind) == std::string_view::npos) {
     return Unusable(Cat("an array of ", py::str(array.attr("dtype")).cast<std::string>()));

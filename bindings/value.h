@@ -25,7 +25,7 @@ class Value {
   template <typename T>
   Status SetNumber(DType dtype, T number);
   Status ReadArray(py::object array);
-  Status ReadObjects(py::object array);
+  Status ReadObjects(const py::object& array);
   Status AddText(const py::handle& text);
 
   DType dtype_ = DType::kBool;

@@ -76,7 +76,7 @@ def dtype(value: Any) -> str:
     if value is None:
         raise wrong_type("dtype", "a name such as 'int64'", value)
     try:
-        return np.dtype(value).name
+        return str(np.dtype(value).name)
     except TypeError:
         if isinstance(value, str):
             return value

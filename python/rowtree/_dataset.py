@@ -101,8 +101,9 @@ class Dataset:
         return self._then("repeat", _args.optional_integer("count", count))
 
     def take(self, n: int) -> Dataset:
-        """Keeps the first `n` rows. After a shuffle they change by epoch: see `split`."""
-        return self._then("take", _args.integer("n", n))
+        """Keeps the first `n` rows; -1 is all. After a shuffle they vary by epoch: see `split`."""
+        count = _args.integer("n", n)
+        return Dataset(self._plan) if count == -1 else self._then("take", count)
 
     def skip(self, n: int) -> Dataset:
         """Drops the first `n` rows. After a shuffle they change by epoch: see `split`."""
@@ -240,9 +241,9 @@ def concat(datasets: Iterable[Dataset]) -> Dataset:
 
 def _plans_of(datasets: Iterable[Dataset]) -> list[Plan]:
     wanted = "a list of datasets"
-    listed = (
-        [None] if isinstance(datasets, Dataset) else _args.ordered("datasets", wanted, datasets)
-    )
+    if isinstance(datasets, Dataset):
+        raise _args.wrong_type("datasets", wanted, datasets)
+    listed: list[Dataset] = _args.ordered("datasets", wanted, datasets)
     if not all(isinstance(dataset, Dataset) for dataset in listed):
         raise _args.wrong_type("datasets", wanted, datasets)
     return [dataset._plan for dataset in listed]

@@ -6,7 +6,7 @@ import errno
 import glob
 import os
 from collections.abc import Iterable
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from rowtree import _args
 
@@ -18,7 +18,7 @@ def find_files(files: Files) -> list[bytes]:
     """Absolute paths, so that a plan outlives a change of directory."""
     wanted = "a path, a glob, a directory or a list of them"
     single = isinstance(files, str | bytes | os.PathLike)
-    patterns = [files] if single else _args.ordered("files", wanted, files)
+    patterns: list[Any] = [files] if single else _args.ordered("files", wanted, files)
     if not all(isinstance(pattern, str | bytes | os.PathLike) for pattern in patterns):
         raise _args.wrong_type("files", wanted, files)
     if not patterns:

@@ -69,13 +69,14 @@ class OnePass:
         self._iterator = iterator
         self._probed: collections.deque[Any] = collections.deque()
         self._started = False
+        self._failure: Exception | None = None
         self._lock = threading.Lock()
 
     def __reduce__(self) -> Any:
         raise TypeError("a bare iterator cannot be pickled: give from_generator a function")
 
     def __call__(self, purpose: str) -> Iterator[Any]:
-        remedy = "give from_generator a function that returns it, or call cache()"
+        remedy = "give from_generator a function that returns a new one"
         if purpose == "count":
             raise TypeError(f"counting a bare iterator would use it up: {remedy}")
         with self._lock:
@@ -87,10 +88,21 @@ class OnePass:
     def _deliver(self) -> Iterator[Any]:
         while self._probed:
             yield self._probed.popleft()
-        yield from self._iterator
+        yield from self._rest()
 
     def _probe(self) -> Iterator[Any]:
         yield from list(self._probed)
-        for item in self._iterator:
+        for item in self._rest():
             self._probed.append(copy.deepcopy(item))  # The iterator may use its buffers again.
             yield item
+
+    def _rest(self) -> Iterator[Any]:
+        # A generator that has raised seems to have ended.
+        if self._failure is not None:
+            raise self._failure
+        try:
+            for item in self._iterator:  # noqa: UP028 (`yield from` would close the user's file)
+                yield item
+        except Exception as failure:
+            self._failure = failure
+            raise

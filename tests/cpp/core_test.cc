@@ -19,7 +19,7 @@ TEST(Random, NeverChanges) {
   EXPECT_EQ(Derive(UINT64_MAX, 12345), 0x33aea1658ba2d28a);
   EXPECT_EQ(Below(Derive(7, 0), 1000), 389);
   EXPECT_EQ(Below(UINT64_MAX, 1000), 999);
-  EXPECT_EQ((RowId{5, 3}.Key(42)), 0xba3bb236ee0f08f8);
+  EXPECT_EQ((RowId{5, 3}.Key(42)), 0xaafe740f2a046de3);
   EXPECT_EQ((RowId{5, 3}.Child(2).pass), 0x5488e7f7877e2b0b);
   const std::map<int64_t, std::vector<int64_t>> starts = {
       {8, {5, 0, 6, 4}},

@@ -127,7 +127,7 @@ TEST_F(EngineTest, OrdersNeverChange) {
             Numbers({3, 1, 2, 6, 5, 7, 8, 4}));
   EXPECT_EQ(Read(Must(Repeat(Must(Shuffle(Range(4), 9, Seed{2})), 2))),
             Numbers({4, 3, 1, 2, 2, 3, 4, 1}));
-  EXPECT_EQ(Read(Must(Split(Range(8), Numbers{3, 5}, Seed{1}))[0]), Numbers({3, 7, 8}));
+  EXPECT_EQ(Read(Must(Split(Range(8), Numbers{3, 5}, Seed{1}))[0]), Numbers({1, 2, 8}));
 }
 
 NodePtr AddRandomStep(const NodePtr& plan, Dice* dice) {

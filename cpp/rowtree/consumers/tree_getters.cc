@@ -29,12 +29,21 @@ bool IsKnown(const std::optional<Schema>& schema, bool with_types) {
   return schema && (!with_types || std::ranges::all_of(schema->columns, is_typed));
 }
 
+// Probing below a step that drops rows would look at one that is never yielded, and below a
+// user's function, would run those under it twice. But a probe above a batch takes its size as
+// fixed.
+bool IsProbedItself(const DatasetNode& node) {
+  const Traits& traits = node.traits();
+  return (traits.workers > 0 || traits.index == Traits::Index::kHelps) &&
+         node.properties().batch_size == 1;
+}
+
 // The node's properties, with a probe filling in what inference cannot.
 Result<Properties> Resolve(const NodePtr& node, bool with_types) {
   if (IsKnown(node->properties().schema, with_types)) return node->properties();
   std::vector<Properties> children;
   for (const NodePtr& child : node->children()) {
-    if (node->traits().names_columns) {
+    if (node->traits().names_columns || (with_types && IsProbedItself(*node))) {
       children.push_back(child->properties());
     } else {
       RT_ASSIGN(children.emplace_back(), Resolve(child, with_types));

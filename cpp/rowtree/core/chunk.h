@@ -14,7 +14,7 @@ struct RowId {
   int64_t row;    // Its number in its source.
   uint64_t pass;  // Derived from the epoch and from the pass of each repeat.
 
-  uint64_t Key(uint64_t seed) const { return Derive(Derive(seed ^ pass, 0), row); }
+  uint64_t Key(uint64_t seed) const { return Derive(Derive(seed, pass), row); }
   // For the `i`-th of several rows that stem from this one.
   RowId Child(int64_t i) const { return {row, Derive(~pass, i)}; }
 };

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <mutex>
 #include <optional>
+#include <utility>
 
 namespace rowtree {
 
@@ -34,6 +36,24 @@ class Memo {
 
  private:
   mutable std::optional<T> value_;
+};
+
+// One `T` for all who use it at the same time in one process.
+template <typename T>
+class SharedWhileUsed {
+ public:
+  // `fresh` if there is no other.
+  std::shared_ptr<T> Join(const std::shared_ptr<T>& fresh) const {
+    const std::scoped_lock lock(SharedStateMutex());
+    const bool forked = std::exchange(generation_, ForkGeneration()) != ForkGeneration();
+    if (std::shared_ptr<T> used = forked ? nullptr : used_.lock()) return used;
+    used_ = fresh;
+    return fresh;
+  }
+
+ private:
+  mutable std::weak_ptr<T> used_;
+  mutable uint64_t generation_ = 0;
 };
 
 // One `T` for each process, never destroyed. A child abandons its parent's.

@@ -41,6 +41,8 @@ class [[nodiscard]] Status {
   static Status FromErrno(std::string_view action, std::string_view path);
 
   bool ok() const { return failure_ == nullptr; }
+  // The caller was stopped, which says nothing of the work that it was waiting for.
+  bool interrupted() const { return code() == Code::kCancelled || code() == Code::kInterrupted; }
   Code code() const { return ok() ? Code::kOk : failure_->code; }
   std::string message() const { return ok() ? "" : failure_->message; }
   int error_number() const { return ok() ? 0 : failure_->error_number; }

@@ -15,7 +15,7 @@ Result<std::shared_ptr<DatasetNode>> DatasetNode::Build(OperationPtr operation,
 }
 
 Result<NodePtr> DatasetNode::Make(OperationPtr operation, std::vector<NodePtr> inputs) {
-  RT_ASSIGN(const auto node, Build(std::move(operation), std::move(inputs)));
+  RT_ASSIGN(auto node, Build(std::move(operation), std::move(inputs)));
   for (const NodePtr& child : node->children()) {
     node->depth_ = std::max(node->depth_, child->depth_ + 1);
     node->nodes_ += child->nodes_;
@@ -32,8 +32,8 @@ Result<NodePtr> DatasetNode::Make(OperationPtr operation, std::vector<NodePtr> i
 }
 
 Result<NodePtr> DatasetNode::Rewrite(OperationPtr operation, std::vector<NodePtr> inputs) const {
-  RT_ASSIGN(const auto node,
-            Build(operation ? std::move(operation) : operation_, std::move(inputs)));
+  if (!operation) operation = operation_;
+  RT_ASSIGN(auto node, Build(std::move(operation), std::move(inputs)));
   node->depth_ = depth_;
   return node;
 }

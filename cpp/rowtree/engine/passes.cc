@@ -79,7 +79,7 @@ Result<NodePtr> SinkOne(const NodePtr& node) {
 }
 
 Result<NodePtr> Sink(const NodePtr& node) {
-  RT_ASSIGN(const NodePtr rewritten, RewriteInputs(node, Sink));
+  RT_ASSIGN(NodePtr rewritten, RewriteInputs(node, Sink));
   if (node->traits().role != Role::kOrder) return rewritten;
   // The user chose where a buffer stands, and rows further down may be far larger.
   if (node->traits().buffers && !HasReferencesUnderMaps(rewritten->input())) return rewritten;

@@ -33,6 +33,8 @@ struct Variation {
   }
 };
 
+inline constexpr int kMostEmptyPasses = 1000;
+
 using ClassIndexing = std::map<std::string, int32_t>;
 
 struct Properties {
@@ -50,7 +52,7 @@ struct Properties {
   std::shared_ptr<const ClassIndexing> classes;
 
   // How many empty passes in a row end what would otherwise go on for ever.
-  int EmptyPassesToEnd() const { return by_pass.count ? 1000 : 1; }
+  int EmptyPassesToEnd() const { return by_pass.count && !endless ? kMostEmptyPasses : 1; }
 
   void LimitAccess(Access most) { access = std::min(access, most); }
 

@@ -15,6 +15,8 @@ class RowNumbers : public Operation {
     out->schema = Schema();
     out->access = Access::kIndexed;
     out->endless = target_->properties().endless;
+    out->by_pass = target_->properties().by_pass;
+    out->by_process = target_->properties().by_process;
     out->references = true;
     return {};
   }

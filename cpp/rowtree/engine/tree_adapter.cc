@@ -20,7 +20,7 @@ Status TreeAdapter::Start(uint64_t pass) {
     if (!plan->traits().kernel()) tree_ = MakeStage(std::move(tree_), {}, context);
     return {};
   });
-  if (status.code() != Status::Code::kInterrupted) failure_ = status;
+  if (!status.interrupted()) failure_ = status;
   return status;
 }
 
@@ -28,7 +28,7 @@ Status TreeAdapter::Next(int64_t max_rows, Rows* out) {
   if (!running()) return failure_;
   const int64_t before = out->size();
   Status status = Guarded([&] { return Read(max_rows, out); });
-  if (status.code() == Status::Code::kInterrupted) return status;
+  if (status.interrupted()) return status;
   failure_ = std::move(status);
   const bool empty = out->size() == before;
   if (empty || !failure_.ok()) Stop();

@@ -23,7 +23,7 @@ class TreeAdapter {
 
   // Appends 1 to `max_rows` rows, all with the columns of the first; or none, and stops, at the
   // end. A failure comes with no rows, stops the tree, and is returned ever after, unless it is
-  // kInterrupted.
+  // an interruption.
   Status Next(int64_t max_rows, Rows* out);
   bool Ready() const { return running() && !forked() && tree_->Ready(); }
 

@@ -9,41 +9,91 @@
 namespace rowtree {
 namespace {
 
-using SharedStore = std::shared_ptr<const Memo<RowStore>>;
-
-// Passes on the rows of epoch 0, and keeps them if it gets to their end.
-class Recorder : public RowReader {
+// Reads epoch 0 once for all the readers that there are at the time.
+class Recording {
  public:
-  Recorder(NodePtr input, SharedStore store, std::optional<Names> columns, Purpose purpose,
-           uint64_t pass)
-      : input_(std::move(input), purpose),
-        store_(std::move(store)),
-        columns_(std::move(columns)),
-        pass_(pass) {}
+  Recording(NodePtr input, Purpose purpose)
+      : input_(std::move(input), purpose), probing_(purpose == Purpose::kProbe) {}
 
-  Status Start() { return input_.Start(PassOfEpoch(0)); }
+  // Sets `*chunk` to the `i`-th, or leaves it empty if there are fewer.
+  Status Read(size_t i, Chunk* chunk) {
+    return turnstile_.Run([&]() -> Status {
+      if (i >= chunks_.size() && !ended_) RT_TRY(Extend());
+      if (i < chunks_.size()) *chunk = chunks_[i];
+      return {};
+    });
+  }
 
-  Status Next(int64_t max_rows, Rows* out) override {
-    Rows rows;
-    RT_TRY(input_.Next(max_rows, &rows));
-    if (rows.empty()) store_->Set(std::exchange(recorded_, {}));
-    for (const Chunk& chunk : rows.chunks()) {
-      const Array<RowId> ids = CountFrom({recorded_.size(), pass_}, chunk.size());
-      Gatherer copy;
-      for (int64_t row = 0; row < chunk.size(); ++row) copy.Add(chunk, row);
-      recorded_.Append(copy.Finish().chunks()[0], chunk.size());
-      RT_ASSIGN(Table<Column> selected, chunk.Select(columns_.value_or(chunk.names)));
-      out->Append(Chunk{std::move(selected), ids});
-    }
-    return {};
+  // Only once `Read` has found the end.
+  RowStore Finish() const {
+    RowStore store;
+    for (const Chunk& chunk : chunks_) store.Append(chunk, chunk.size());
+    return store;
   }
 
  private:
+  Status Extend() {
+    if (!input_.running()) RT_TRY(input_.Start(PassOfEpoch(0)));
+    Rows rows;
+    RT_TRY(input_.Next(probing_ ? 1 : kEndless, &rows));
+    ended_ = rows.empty();
+    chunks_.insert(chunks_.end(), rows.chunks().begin(), rows.chunks().end());
+    return {};
+  }
+
+  Turnstile turnstile_{1};
   TreeAdapter input_;
-  SharedStore store_;
+  bool probing_;
+  std::vector<Chunk> chunks_;
+  bool ended_ = false;
+};
+
+struct Shared {
+  Memo<RowStore> store;
+  SharedWhileUsed<Recording> recording;
+};
+
+// Passes on copies of the recorded rows, and stores them if it gets to their end.
+class Playback : public RowReader {
+ public:
+  Playback(const NodePtr& input, std::shared_ptr<const Shared> shared, std::optional<Names> columns,
+           Purpose purpose, uint64_t pass)
+      : shared_(std::move(shared)),
+        columns_(std::move(columns)),
+        probing_(purpose == Purpose::kProbe),
+        next_{0, pass} {
+    recording_ = std::make_shared<Recording>(input, probing_ ? purpose : Purpose::kDeliver);
+    if (!probing_) recording_ = shared_->recording.Join(recording_);
+  }
+
+  Status Next(int64_t max_rows, Rows* out) override {
+    if (rest_.size() == 0) RT_TRY(Advance());
+    if (rest_.size() == 0) return {};
+    const int64_t count = std::min(max_rows, rest_.size());
+    RT_ASSIGN(const Table<Column> selected, rest_.Select(columns_.value_or(rest_.names)));
+    Gatherer copy;
+    for (int64_t row = 0; row < count; ++row, ++next_.row) copy.Add(selected, row, next_);
+    out->Append(copy.Finish());
+    rest_ = rest_.Slice(count, rest_.size() - count);
+    // Looks ahead, because a zip or a take may never ask for the end.
+    return rest_.size() == 0 && !probing_ ? Advance() : Status();
+  }
+
+ private:
+  Status Advance() {
+    RT_TRY(recording_->Read(chunk_++, &rest_));
+    if (rest_.size() == 0 && shared_->store.Get() == nullptr)
+      shared_->store.Set(recording_->Finish());
+    return {};
+  }
+
+  std::shared_ptr<const Shared> shared_;
+  std::shared_ptr<Recording> recording_;
   std::optional<Names> columns_;
-  uint64_t pass_;
-  RowStore recorded_;
+  bool probing_;
+  RowId next_;
+  size_t chunk_ = 0;
+  Chunk rest_;
 };
 
 // To the passes it is a source: whatever one plan wants of the rows, the next may want all.
@@ -66,13 +116,12 @@ class CacheOperation : public Operation {
   }
 
   Result<int64_t> Count(const NodePtr& /*node*/, const Counting& counting) const override {
-    if (store_->Get() == nullptr) {
+    if (stored() == nullptr) {
       if (counting.effort < Effort::kIndex) return Status::Unsupported("the cache is not filled");
       Result<int64_t> computed = CountRows(input_, {Effort::kIndex, PassOfEpoch(0), counting.cap});
       if (computed.status().code() != Status::Code::kUnsupported) return computed;
     }
-    RT_ASSIGN(const RowStore* store, Fill());
-    return store->size();
+    return Fill(counting.cap);
   }
 
   Result<Pruning> Prune(const NodePtr& /*node*/, const Names& wanted) const override {
@@ -82,39 +131,39 @@ class CacheOperation : public Operation {
   }
 
   Result<NodePtr> Expand(const NodePtr& node) const override {
-    return store_->Get() == nullptr ? node : FetchAll(node);
+    return stored() == nullptr ? node : FetchAll(node);
   }
 
   Result<ReaderPtr> Open(const NodePtr& node, const Context& context,
                          uint64_t pass) const override {
-    if (store_->Get() != nullptr) return Operation::Open(node, context, pass);
-    const Purpose purpose =
-        context.purpose == Purpose::kProbe ? Purpose::kProbe : Purpose::kDeliver;
-    auto recorder = std::make_unique<Recorder>(input_, store_, columns_, purpose, pass);
-    RT_TRY(recorder->Start());
-    return recorder;
+    if (stored() != nullptr) return Operation::Open(node, context, pass);
+    return std::make_unique<Playback>(input_, shared_, columns_, context.purpose, pass);
   }
 
   Result<Fetcher> OpenFetcher(const NodePtr& /*node*/) const override {
-    RT_ASSIGN(const RowStore* store, Fill());
-    return store->OpenFetcher(columns_);
+    RT_TRY(Fill(kEndless).status());
+    return stored()->OpenFetcher(columns_);
   }
 
  private:
-  Result<const RowStore*> Fill() const {
-    if (const RowStore* store = store_->Get()) return store;
-    Recorder recorder(input_, store_, Names(), Purpose::kDeliver, 0);
-    RT_TRY(recorder.Start());
-    while (store_->Get() == nullptr) {
+  const RowStore* stored() const { return shared_->store.Get(); }
+
+  // Reads until all is stored, or until `cap`. Returns the rows that it knows of.
+  Result<int64_t> Fill(int64_t cap) const {
+    if (stored() != nullptr) return stored()->size();
+    Playback playback(input_, shared_, Names(), Purpose::kDeliver, 0);
+    for (int64_t count = 0; stored() == nullptr;) {
+      if (count >= cap) return count;
       RT_TRY(CheckInterrupt());
       Rows rows;
-      RT_TRY(recorder.Next(kEndless, &rows));
+      RT_TRY(playback.Next(kEndless, &rows));
+      count += rows.size();
     }
-    return store_->Get();
+    return stored()->size();
   }
 
   NodePtr input_;
-  SharedStore store_ = std::make_shared<Memo<RowStore>>();
+  std::shared_ptr<const Shared> shared_ = std::make_shared<Shared>();
   std::optional<Names> columns_;  // If only some are wanted.
 };
 

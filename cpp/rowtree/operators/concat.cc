@@ -54,6 +54,9 @@ class ConcatReader : public RowReader {
       Rows rows;
       Status status = reader_->Next(max_rows, &rows);
       if (status.ok() && rows.empty()) continue;
+      if (!rows.empty() && std::exchange(checked_, input_) != input_) {
+        RT_TRY(CheckLikeTheFirst(rows.chunks()[0]).At("concat: dataset ", input_));
+      }
       MarkInput(input_, &rows);
       out->Append(std::move(rows));
       return status;
@@ -62,6 +65,21 @@ class ConcatReader : public RowReader {
   }
 
  private:
+  // For the columns that users' functions make. A value with no elements goes with any dtype.
+  Status CheckLikeTheFirst(Chunk chunk) {
+    if (first_) RT_TRY(AlignColumns(first_->names, &chunk));
+    Schema schema = UntypedSchema(chunk.names);
+    for (size_t place = 0; place < chunk.columns.size(); ++place) {
+      const Column& column = chunk.columns[place];
+      if (column.elements(0) > 0)
+        schema.columns[place] = {column.dtype(), Shape(column.rank(), kVaries)};
+    }
+    if (!first_) first_ = schema;
+    return Widen(schema, &*first_);
+  }
+
+  std::optional<Schema> first_;
+  size_t checked_ = -1;  // The last input whose first row was checked.
   NodePtr node_;
   Context context_;
   uint64_t pass_;

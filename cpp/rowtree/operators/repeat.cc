@@ -14,7 +14,11 @@ class RepeatReader : public RowReader {
 
   Status Next(int64_t max_rows, Rows* out) override {
     const int64_t before = out->size();
-    for (int empty = 0; empty < input_->properties().EmptyPassesToEnd();) {
+    // A generator may have rows again after an empty pass.
+    const Properties& input = input_->properties();
+    const bool counted = count_ < kEndless && input.access == Access::kStreamed && !input.endless;
+    const int patience = counted ? kMostEmptyPasses : input.EmptyPassesToEnd();
+    for (int empty = 0; empty < patience;) {
       if (!reader_) {
         if (opened_ == count_) return {};
         RT_TRY(CheckInterrupt());

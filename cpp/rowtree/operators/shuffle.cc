@@ -1,6 +1,7 @@
 #include "rowtree/operators/shuffle.h"
 
 #include <deque>
+#include <numeric>
 
 #include "rowtree/core/bytes.h"
 #include "rowtree/core/gather.h"
@@ -32,8 +33,59 @@ class Order {
     return slot;
   }
 
+  // `InputOf` for every position.
+  std::vector<int64_t> Inputs(int64_t slots, int64_t size) const {
+    std::vector<int64_t> held(slots);
+    std::iota(held.begin(), held.end(), 0);
+    std::vector<int64_t> inputs;
+    inputs.reserve(size);
+    for (int64_t step = 0; step < size - slots; ++step) {
+      inputs.push_back(std::exchange(held[SlotAt(step, slots)], slots + step));
+    }
+    for (int64_t i = 0; i < slots; ++i) inputs.push_back(held[SlotToEmpty(i, slots)]);
+    return inputs;
+  }
+
  private:
   uint64_t key_;
+};
+
+// Maps positions through a buffer. Once looking back has cost as much as a table would, it makes
+// one.
+class BufferMapping {
+ public:
+  BufferMapping(uint64_t key, int64_t slots, int64_t size)
+      : key_(key), slots_(slots), size_(size) {}
+
+  int64_t InputOf(RowId id) {
+    constexpr size_t kMostPasses = 256;
+    const Order order(key_, id.pass);
+    const std::scoped_lock lock(mutex_);
+    if (passes_.size() > kMostPasses) passes_.clear();
+    Pass& pass = passes_[id.pass];
+    if (pass.inputs.empty() && ++pass.lookups > size_ / slots_) {
+      // An endless reader has no more use for the passes before.
+      std::erase_if(passes_, [&](const auto& other) {
+        return other.second.lookups >= size_ && other.first != id.pass;
+      });
+      pass.inputs = order.Inputs(slots_, size_);
+    }
+    if (pass.inputs.empty()) return order.InputOf(id.row, slots_, size_);
+    ++pass.lookups;
+    return pass.inputs[id.row];
+  }
+
+ private:
+  struct Pass {
+    int64_t lookups = 0;
+    std::vector<int64_t> inputs;
+  };
+
+  uint64_t key_;
+  int64_t slots_;
+  int64_t size_;
+  std::mutex mutex_;
+  std::unordered_map<uint64_t, Pass> passes_;
 };
 
 // Whether all its rows are numbers, shaped as the first row of `model`.
@@ -216,10 +268,15 @@ class ShuffleOperation : public OrderOperation {
 
  private:
   Result<RowMapping> MapRows(const NodePtr& node, int64_t size) const override {
-    return
-        [key = node->Key(seed_), slots = std::min(buffer_.value_or(size), size), size](RowId id) {
-          return RowId{Order(key, id.pass).InputOf(id.row, slots, size), id.pass};
-        };
+    const uint64_t key = node->Key(seed_);
+    if (buffer_.value_or(size) >= size) {
+      return [key, size](RowId id) {
+        return RowId{Order(key, id.pass).SlotToEmpty(id.row, size), id.pass};
+      };
+    }
+    return [mapping = std::make_shared<BufferMapping>(key, *buffer_, size)](RowId id) {
+      return RowId{mapping->InputOf(id), id.pass};
+    };
   }
 
   std::optional<int64_t> buffer_;

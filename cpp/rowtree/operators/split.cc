@@ -130,7 +130,8 @@ class Part : public OrderOperation {
   Result<Members> MembersOf(const NodePtr& node, Effort effort) const {
     RT_ASSIGN(const Counts* bounds, division_->Bounds(node->input(), effort));
     Members members{(*bounds)[part_], (*bounds)[part_ + 1], bounds->back(), {}};
-    if (division_->seed()) members.key = node->Key(*division_->seed());
+    // Not the node's key: a split of the same rows must agree with this one, wherever it stands.
+    if (division_->seed()) members.key = Derive(division_->seed()->value, -1);
     return members;
   }
 

@@ -82,13 +82,11 @@ class ZipOperation : public Operation {
     for (const NodePtr& input : node->inputs()) {
       const Result<int64_t> rows = CountRows(input, cheaply);
       if (rows.status().code() == Status::Code::kUnsupported && cheaply.effort < counting.effort) {
-        rest.push_back(input);
+        rest.insert(input->properties().endless ? rest.end() : rest.begin(), input);
       } else {
         RT_ASSIGN(cheaply.cap, rows);
       }
     }
-    std::ranges::stable_partition(
-        rest, [](const NodePtr& input) { return !input->properties().endless; });
     int64_t count = cheaply.cap;
     for (const NodePtr& input : rest) {
       RT_ASSIGN(count, CountRows(input, counting.UpTo(count)));

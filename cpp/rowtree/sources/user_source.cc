@@ -24,21 +24,27 @@ class SequenceSource : public Operation {
     if (counting.effort < Effort::kQuick) return Status::Unsupported("it would run user code");
     Result<int64_t> size = sequence_->Size();
     RT_TRY(size.status().At(Describe()));
+    if (const int64_t first = *first_size_.Set(*size); first != *size) {
+      return Status::Invalid(Describe(), ": its length was ", first, " and is now ", *size,
+                             ": build the dataset again");
+    }
     return size;
   }
 
   Result<NodePtr> Expand(const NodePtr& node) const override { return FetchAll(node); }
 
-  Result<Fetcher> OpenFetcher(const NodePtr& /*node*/) const override {
-    return [sequence = sequence_, name = Describe(), turnstile = std::make_shared<Turnstile>(1)](
-               std::span<const RowId> positions, Rows* out) {
-      return turnstile->Run([&] { return sequence->Get(positions, out); }).At(name);
+  Result<Fetcher> OpenFetcher(const NodePtr& node) const override {
+    return [this, owner = node](std::span<const RowId> positions, Rows* out) {
+      const auto turnstile = turnstile_.Join(std::make_shared<Turnstile>(1));
+      return turnstile->Run([&] { return sequence_->Get(positions, out); }).At(Describe());
     };
   }
 
  private:
   std::shared_ptr<const Sequence> sequence_;
   std::optional<Names> columns_;
+  Memo<int64_t> first_size_;
+  SharedWhileUsed<Turnstile> turnstile_;
 };
 
 class GeneratorSource : public Operation {
