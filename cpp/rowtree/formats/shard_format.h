@@ -1,0 +1,38 @@
+// A file format that rows can be saved in.
+#pragma once
+
+#include <memory>
+
+#include "rowtree/core/chunk.h"
+#include "rowtree/core/schema.h"
+
+namespace rowtree {
+
+// Writes one file of a set, with any side files. For one thread.
+class ShardWriter {
+ public:
+  virtual ~ShardWriter() = default;
+
+  // Takes a run of what `Encode` made.
+  virtual Status Append(const Column& records) = 0;
+
+  // `schema` covers all rows of the set: a length is kVaries unless they agree on it. The files
+  // are then whole and closed, but not synced.
+  virtual Status Finish(const Schema& schema) = 0;
+};
+
+class ShardFormat {
+ public:
+  virtual ~ShardFormat() = default;
+
+  // Makes one bytes value of each row, on any thread. The rows of a set all have the same names,
+  // dtypes and ranks. On failure, `*records` holds the rows before the one that failed.
+  virtual Status Encode(const Table<Column>& table, int64_t rows, Column* records) const = 0;
+
+  // Writes `names[shard]` in `folder`. `names` are those of the whole set, without side files.
+  virtual Result<std::unique_ptr<ShardWriter>> OpenShard(const std::string& folder,
+                                                         const NameList& names,
+                                                         size_t shard) const = 0;
+};
+
+}  // namespace rowtree
