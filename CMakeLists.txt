@@ -34,6 +34,14 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
+find_package(SQLite3)
+
+# nlohmann-json's headers come from its Python package, or else from the system.
+find_package(Python QUIET COMPONENTS Interpreter)
+execute_process(COMMAND ${Python_EXECUTABLE} -c
+                "import importlib.util as u; print(*u.find_spec('nlohmann_json').submodule_search_locations)"
+                OUTPUT_VARIABLE json_package OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+find_path(JSON_INCLUDE_DIR nlohmann/json.hpp HINTS ${json_package}/include NO_CACHE REQUIRED)
 
 # Parsing the standard headers once more than halves a full build.
 set(standard_headers <algorithm> <chrono> <condition_variable> <deque> <functional> <map> <memory>
@@ -44,7 +52,13 @@ add_library(rowtree STATIC ${sources})
 target_compile_features(rowtree PUBLIC cxx_std_20)
 target_include_directories(rowtree PUBLIC cpp)
 target_link_libraries(rowtree PUBLIC Threads::Threads PRIVATE ZLIB::ZLIB)
+target_include_directories(rowtree SYSTEM PRIVATE ${JSON_INCLUDE_DIR})
 target_precompile_headers(rowtree PRIVATE ${standard_headers})
+if(SQLite3_FOUND)
+  target_include_directories(rowtree SYSTEM PRIVATE ${SQLite3_INCLUDE_DIRS})
+  target_link_libraries(rowtree PRIVATE ${SQLite3_LIBRARIES})
+  target_compile_definitions(rowtree PRIVATE ROWTREE_HAS_SQLITE)
+endif()
 
 if(ROWTREE_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter Development.Module NumPy)

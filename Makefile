@@ -5,11 +5,12 @@ JOBS ?= $(shell nproc)
 
 VENV := $(CURDIR)/.venv
 PEERS := build/peers
+MINDSPORE := build/mindspore
 export PATH := $(VENV)/bin:$(PATH)
 
 CXX_FILES = $(shell find cpp bindings examples tests -name '*.cc' -o -name '*.h')
-CONFIGURE = cmake -G Ninja --log-level=WARNING -DROWTREE_TESTS=ON
-WITH_PYTHON = -DROWTREE_PYTHON=ON -DPython_EXECUTABLE=$(VENV)/bin/python
+CONFIGURE = cmake -G Ninja --log-level=WARNING -DROWTREE_TESTS=ON -DPython_EXECUTABLE=$(VENV)/bin/python
+WITH_PYTHON = -DROWTREE_PYTHON=ON
 
 .PHONY: build test demo lint format sanitize test-interop bench extension system-packages
 .NOTPARALLEL:
@@ -49,10 +50,11 @@ sanitize: build/asan/build.ninja build/tsan/build.ninja
 	ninja -C build/tsan -j$(JOBS) rowtree_tests
 	$(FIXED_ADDRESSES) build/tsan/rowtree_tests --gtest_brief=1
 
-test-interop: extension $(PEERS)/.installed
+test-interop: extension $(PEERS)/.installed $(MINDSPORE)/.installed
 	PYTHONPATH=$(CURDIR)/python $(PEERS)/bin/python -m pytest tests/interop
+	PYTHONPATH=$(CURDIR)/python $(MINDSPORE)/bin/python -m pytest tests/interop/test_mindspore.py
 
-bench: extension $(PEERS)/.installed
+bench: extension $(PEERS)/.installed $(MINDSPORE)/.installed
 	PYTHONPATH=$(CURDIR)/python $(PEERS)/bin/python benchmarks/make_data.py build/data
 	PYTHONPATH=$(CURDIR)/python $(PEERS)/bin/python benchmarks/run.py build/data
 
@@ -86,6 +88,10 @@ SITE_PACKAGES = $$($(VENV)/bin/python -c 'import site; print(site.getsitepackage
 
 $(PEERS)/.installed: pyproject.toml | .venv/.installed
 	$(call install,peers)
+	@touch $@
+
+$(MINDSPORE)/.installed: pyproject.toml | .venv/.installed
+	$(call install,mindspore)
 	@touch $@
 
 system-packages:

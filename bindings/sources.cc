@@ -1,6 +1,7 @@
 #include "functions.h"
 #include "module.h"
 #include "rowtree/sources/arrays.h"
+#include "rowtree/sources/mindrecord_source.h"
 #include "rowtree/sources/tfrecord_source.h"
 #include "rowtree/sources/user_source.h"
 #include "value.h"
@@ -52,6 +53,14 @@ Result<NodePtr> ReadTfRecordFiles(const Paths& paths, const std::optional<py::di
   });
 }
 
+Result<NodePtr> ReadMindRecordFiles(const Paths& paths, bool whole_set,
+                                    const std::optional<Names>& columns) {
+  return WithoutGil([&]() -> Result<NodePtr> {
+    RT_ASSIGN(const Files files, FindLocalFiles(paths));
+    return ReadMindRecord(files, whole_set, columns);
+  });
+}
+
 }  // namespace
 
 void BindSources(py::module_& module) {
@@ -64,6 +73,7 @@ void BindSources(py::module_& module) {
   });
   module.def("check_feature", CheckFeature);
   module.def("read_tfrecord", ReadTfRecordFiles);
+  module.def("read_mindrecord", ReadMindRecordFiles);
 }
 
 }  // namespace rowtree::python

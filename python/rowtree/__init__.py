@@ -7,7 +7,13 @@ from rowtree._core import DataError, Error
 from rowtree._dataset import Dataset, concat, zip
 from rowtree._feature import Feature
 from rowtree._iterator import Iterator
-from rowtree._sources import from_generator, from_numpy, from_sequence, read_tfrecord
+from rowtree._sources import (
+    from_generator,
+    from_numpy,
+    from_sequence,
+    read_mindrecord,
+    read_tfrecord,
+)
 
 __all__ = [
     "DataError",
@@ -21,6 +27,7 @@ __all__ = [
     "from_generator",
     "from_numpy",
     "from_sequence",
+    "read_mindrecord",
     "read_tfrecord",
     "set_memory_limit",
     "set_num_threads",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 import glob
+import itertools
 import os
 from collections.abc import Iterable
 from typing import TypeAlias
@@ -25,6 +26,24 @@ def find_files(files: Files) -> list[bytes]:
         raise ValueError("files is empty: give at least one path")
     found = [path for pattern in patterns for path in _expand(os.fsdecode(pattern))]
     return [os.fsencode(os.path.join(os.getcwd(), path)) for path in found]
+
+
+def find_shards(files: Files) -> tuple[list[bytes], bool]:
+    """As `find_files`, and whether `files` is one path, which stands for a whole set of shards."""
+    if isinstance(files, str | bytes | os.PathLike):
+        path = os.path.expanduser(os.fsdecode(files))
+        if found := [path] if os.path.isfile(path) else _numbered(path):
+            return find_files(found), True
+    return find_files(files), False
+
+
+def _numbered(path: str) -> list[str]:
+    """PATH0, PATH1 and so on, if there is no PATH. MindSpore may pad the numbers with zeros."""
+    for width in () if os.path.exists(path) else (1, 2, 3):
+        names = (f"{path}{number:0{width}}" for number in itertools.count())
+        if found := list(itertools.takewhile(os.path.isfile, names)):
+            return found
+    return []
 
 
 def _expand(pattern: str) -> list[str]:

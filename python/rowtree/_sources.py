@@ -8,7 +8,7 @@ from typing import Any
 from rowtree import _args, _user_code
 from rowtree._dataset import Dataset
 from rowtree._feature import Feature
-from rowtree._files import Files, find_files
+from rowtree._files import Files, find_files, find_shards
 from rowtree._plan import Plan
 
 
@@ -66,3 +66,15 @@ def read_tfrecord(
                 raise _args.wrong_type(f"feature {name!r}", "an rt.Feature", features[name])
         features = dict(features)
     return Dataset(Plan("read_tfrecord", [], find_files(files), features))
+
+
+def read_mindrecord(files: Files, columns: _args.Columns | None = None) -> Dataset:
+    """Reads MindRecord files, MindSpore's or those of `save`. It needs no `.db`.
+
+    The path of one shard opens its whole set, and so does the path that was given to `save`. A
+    list, a glob or a directory opens just those files. Rows that `save` wrote have checksums, and
+    every read checks them.
+    """
+    paths, whole_set = find_shards(files)
+    wanted = _args.optional_names("columns", columns)
+    return Dataset(Plan("read_mindrecord", [], paths, whole_set, wanted))

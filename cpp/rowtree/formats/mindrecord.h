@@ -1,0 +1,52 @@
+// What the readers and writers of MindRecord share. docs/mindrecord.md gives the bytes.
+#pragma once
+
+#include "rowtree/core/schema.h"
+
+namespace rowtree::mindrecord {
+
+inline constexpr int64_t kLengthSize = 8;  // Before the header and before each record.
+inline constexpr int64_t kMaxPageSize = int64_t{1} << 31;
+
+// What rowtree adds to a row's raw record. No field can have these keys.
+inline constexpr std::string_view kShapesKey = "@";
+inline constexpr std::string_view kChecksumKey = "#";
+
+// A column, and how it is stored.
+struct Field {
+  std::string name;
+  std::string key;  // Its name to MindSpore, which allows few characters.
+  DType dtype;
+  Shape shape;
+  bool blob;          // Otherwise it is in the raw record.
+  bool typed = true;  // A column of no rows may have no type.
+
+  // MindRecord has only int32, int64, float32, float64, str and bytes.
+  DType stored() const {
+    if (IsText(dtype)) return shape.empty() ? dtype : DType::kBytes;
+    if (IsFloat(dtype)) return std::max(dtype, DType::kFloat32);
+    return ItemSize(dtype) == 8 || dtype == DType::kUInt32 ? DType::kInt64 : DType::kInt32;
+  }
+  // The dtype to convert to or from `stored`. A uint64 keeps its bits, and so wraps.
+  DType converted() const { return dtype == DType::kUInt64 ? DType::kInt64 : dtype; }
+};
+
+using Fields = std::vector<Field>;  // Always sorted by key, as their values are in a blob.
+
+// Both records of a row, each with its length before it.
+struct RowBytes {
+  std::string_view blob;
+  std::string_view raw;
+};
+
+// The checksum that the last four bytes of the raw record should hold.
+uint32_t ChecksumOf(const RowBytes& row);
+
+// How rowtree stores these columns. Keys depend on the names alone.
+Fields FieldsOf(const Schema& schema);
+
+inline Status Damaged(const auto&... what) {
+  return Status::DataError(what..., ": copy or write the file again");
+}
+
+}  // namespace rowtree::mindrecord

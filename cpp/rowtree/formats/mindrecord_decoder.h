@@ -1,0 +1,53 @@
+// From the records of MindRecord rows to columns.
+#pragma once
+
+#include "rowtree/core/column_builder.h"
+#include "rowtree/core/cpu.h"
+#include "rowtree/formats/mindrecord_header.h"
+#include "rowtree/formats/msgpack.h"
+
+namespace rowtree::mindrecord {
+
+// For one thread. After a failure, only `Finish` may be called.
+class Decoder {
+ public:
+  // Keeps the columns `wanted`. `rows` is how many to expect.
+  Decoder(const Fields& fields, Names wanted, int64_t rows);
+
+  // The fields of `header` may differ from the decoder's in their lengths alone.
+  Status Add(const Header& header, const RowBytes& row);
+
+  Table<Column> Finish(int64_t rows) &&;
+
+ private:
+  struct Slot {
+    ColumnBuilder* column = nullptr;  // Null if the field is not wanted.
+    int64_t last_row = -1;            // That had a raw value for it.
+  };
+
+  Status ReadRaw(const Fields& fields, std::string_view raw);
+  bool ReadLengths(msgpack::Token list, msgpack::Reader* reader);
+  Status ReadBlob(const Header& header, std::string_view blob);
+  // Returns how many it added.
+  Result<int64_t> AddNumbers(const Field& field, bool packed, std::string_view payload,
+                             ColumnBuilder* column);
+  Status EndArray(const Field& field, int64_t count, size_t first_length, ColumnBuilder* column);
+
+  Names wanted_;
+  int64_t expected_rows_;
+  std::vector<ColumnBuilder> columns_;
+  std::vector<Slot> slots_;  // One for each field.
+  int64_t raw_fields_ = 0;
+  int64_t blob_fields_ = 0;
+  size_t all_lengths_ = 0;  // The sum of the ranks above 1.
+  Simd simd_ = BestSimd();
+
+  // Of the row in hand.
+  int64_t row_ = 0;
+  bool has_checksum_ = false;
+  Shape lengths_;
+  Shape shape_;
+  ArrayBuilder<char> scratch_;
+};
+
+}  // namespace rowtree::mindrecord

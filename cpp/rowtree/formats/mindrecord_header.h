@@ -1,0 +1,62 @@
+// The JSON at the start of a MindRecord file.
+#pragma once
+
+#include "rowtree/core/file.h"
+#include "rowtree/formats/mindrecord.h"
+
+namespace rowtree::mindrecord {
+
+// Where pages lie. MindSpore needs it to be the same in all files of a set.
+struct Geometry {
+  int64_t header_size;
+  int64_t page_size;
+
+  int64_t PageStart(int64_t page) const { return header_size + (page * page_size); }
+  bool operator==(const Geometry&) const = default;
+};
+
+// Records that lie back to back in one page.
+struct Extent {
+  int64_t page = 0;
+  int64_t offset = 0;
+  int64_t size = 0;  // A header gives only a bound on that of raw records.
+
+  int64_t end() const { return offset + size; }
+};
+
+// A run of rows with a blob page of its own.
+struct RowGroup {
+  int64_t first_row = 0;
+  int64_t rows = 0;
+  Extent blob;
+  Extent raw;
+};
+
+enum class Origin : uint8_t {
+  kForeign,
+  kRowtree,   // The header and every row have a checksum.
+  kAppended,  // MindSpore has added rows to a file of ours, and written the header again.
+};
+
+struct Header {
+  Origin origin = Origin::kRowtree;
+  Geometry geometry{};
+  bool packed = true;  // Version 2.0 does not pack integers.
+  Names columns;
+  Fields fields;
+  NameList indexed;  // The keys whose values the .db copies.
+  std::vector<RowGroup> groups;
+  NameList shards;
+  int64_t shard = 0;
+  int64_t set_id = 0;  // Tells the files of one save from those of another.
+
+  int64_t rows() const { return groups.empty() ? 0 : groups.back().first_row + groups.back().rows; }
+};
+
+// Checks all that it returns, against the file's length too.
+Result<Header> ReadHeader(const File& file);
+
+// The first bytes of the file. Fails if `ReadHeader` would refuse them for their size.
+Result<std::string> EncodeHeader(const Header& header);
+
+}  // namespace rowtree::mindrecord

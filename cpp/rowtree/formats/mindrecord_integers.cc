@@ -1,0 +1,161 @@
+#include "rowtree/formats/mindrecord_integers.h"
+
+#include <array>
+#include <utility>
+
+#include "rowtree/formats/msgpack.h"
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
+namespace rowtree::mindrecord {
+namespace {
+
+constexpr int kCountSize = 4;
+
+constexpr int64_t CodeBytes(int64_t count) { return (count + 3) / 4; }
+constexpr int CodeShift(int64_t i) { return 6 - (2 * static_cast<int>(i & 3)); }
+constexpr int WidthOf(uint8_t codes, int64_t i) { return 1 << ((codes >> CodeShift(i)) & 3); }
+
+#ifdef __x86_64__
+
+// How to spread the four values of one byte of codes: each goes to the top of a 32-bit lane, and
+// a shift down then extends its sign.
+struct alignas(16) Quad {
+  std::array<int8_t, 16> shuffle;
+  std::array<int32_t, 4> shifts;
+  int bytes;  // 0 if a value is too wide for its lane.
+};
+
+constexpr auto kQuads = [] {
+  std::array<Quad, 256> quads{};
+  for (int codes = 0; codes < 256; ++codes) {
+    if ((codes & (codes >> 1) & 0x55) != 0) continue;
+    Quad& quad = quads[codes];
+    quad.shuffle.fill(-128);
+    for (int lane = 0; lane < 4; ++lane) {
+      const int spare = 4 - WidthOf(codes, lane);
+      for (int i = spare; i < 4; ++i) quad.shuffle[(4 * lane) + i] = int8_t(quad.bytes++);
+      quad.shifts[lane] = 8 * spare;
+    }
+  }
+  return quads;
+}();
+
+// Unpacks fours from value `i` on, while it can, and returns where it stopped. The 16 bytes before
+// `end` must be readable.
+template <typename T>
+RT_TARGET_AVX2 int64_t UnpackQuads(const char* codes, int64_t i, int64_t count, const char** next,
+                                   const char* end, T* out) {
+  const char* at = *next;
+  for (; i + 4 <= count; i += 4) {
+    const Quad& quad = kQuads[static_cast<uint8_t>(codes[i >> 2])];
+    if (quad.bytes == 0) break;
+    auto shuffle = Load<__m128i>(reinterpret_cast<const char*>(&quad.shuffle));
+    const char* from = at;
+    if (end - at < 16) {
+      if (end - at < quad.bytes) break;
+      from = end - 16;
+      shuffle = _mm_add_epi8(shuffle, _mm_set1_epi8(static_cast<char>(at - from)));
+    }
+    const __m128i lanes = _mm_srav_epi32(_mm_shuffle_epi8(Load<__m128i>(from), shuffle),
+                                         *reinterpret_cast<const __m128i*>(&quad.shifts));
+    if constexpr (sizeof(T) == 4) {
+      _mm_storeu_si128(reinterpret_cast<__m128i*>(out + i), lanes);
+    } else {
+      _mm256_storeu_si256(reinterpret_cast<__m256i*>(out + i), _mm256_cvtepi32_epi64(lanes));
+    }
+    at += quad.bytes;
+  }
+  *next = at;
+  return i;
+}
+
+#endif
+
+int64_t LoadSigned(const char* at, const char* end, int width) {
+  uint64_t bits = 0;
+  if (end - at >= 8) {
+    bits = Load<uint64_t>(at);
+  } else {
+    for (int i = 0; i < width; ++i) bits |= uint64_t{static_cast<uint8_t>(at[i])} << (8 * i);
+  }
+  const int spare = 64 - (8 * width);
+  return static_cast<int64_t>(bits << spare) >> spare;
+}
+
+// Writes eight bytes, of which the value keeps only its width. Returns its code.
+unsigned PackOne(int64_t value, char** at) {
+  const int64_t magnitude = value ^ (value >> 63);
+  const unsigned code = unsigned{magnitude > INT8_MAX} + unsigned{magnitude > INT16_MAX} +
+                        unsigned{magnitude > INT32_MAX};
+  Store(*at, value);
+  *at += 1U << code;
+  return code;
+}
+
+}  // namespace
+
+template <typename T>
+void PackIntegers(std::span<const T> values, ArrayBuilder<char>* out) {
+  const int64_t count = std::ssize(values);
+  char* const start = out->Peek(kCountSize + CodeBytes(count) + values.size_bytes() + 8);
+  StoreBigEndian(start, count, kCountSize);
+  char* codes = start + kCountSize;
+  char* at = codes + CodeBytes(count);
+  int64_t i = 0;
+  for (; i + 4 <= count; i += 4) {
+    const std::array<int64_t, 4> four = {values[i], values[i + 1], values[i + 2], values[i + 3]};
+    unsigned byte = 0;
+    if (((four[0] | four[1] | four[2] | four[3]) & ~int64_t{INT8_MAX}) == 0) {
+      Store(at, static_cast<uint32_t>(four[0] | four[1] << 8 | four[2] << 16 | four[3] << 24));
+      at += 4;
+    } else {
+#pragma GCC unroll 4
+      for (const int64_t value : four) byte = (byte << 2) | PackOne(value, &at);
+    }
+    *codes++ = static_cast<char>(byte);
+  }
+  if (i < count) {
+    unsigned byte = 0;
+    for (; i < count; ++i) byte |= PackOne(values[i], &at) << CodeShift(i);
+    *codes = static_cast<char>(byte);
+  }
+  out->Extend(at - start);
+}
+
+int64_t CountPacked(std::string_view packed) {
+  if (packed.size() < kCountSize) return -1;
+  const int64_t count = LoadBigEndian<uint32_t>(packed.data());
+  return kCountSize + CodeBytes(count) + count <= std::ssize(packed) ? count : -1;
+}
+
+template <typename T>
+bool UnpackIntegers(std::string_view packed, int64_t count, T* out, [[maybe_unused]] Simd level) {
+  const char* const codes = packed.data() + kCountSize;
+  const char* const end = packed.data() + packed.size();
+  const char* at = codes + CodeBytes(count);
+  for (int64_t i = 0; i < count;) {
+#ifdef __x86_64__
+    if (level >= Simd::kAvx2 && packed.size() >= 16)
+      i = UnpackQuads(codes, i, count, &at, end, out);
+#endif
+    for (const int64_t stop = std::min(i + 4, count); i < stop; ++i) {
+      const int width = WidthOf(codes[i >> 2], i);
+      if (end - at < width) return false;
+      const int64_t value = LoadSigned(at, end, width);
+      if (!std::in_range<T>(value)) return false;
+      out[i] = static_cast<T>(value);
+      at += width;
+    }
+  }
+  return at == end;
+}
+
+template void PackIntegers(std::span<const int32_t>, ArrayBuilder<char>*);
+template void PackIntegers(std::span<const int64_t>, ArrayBuilder<char>*);
+template bool UnpackIntegers(std::string_view, int64_t, int32_t*, Simd);
+template bool UnpackIntegers(std::string_view, int64_t, int64_t*, Simd);
+
+}  // namespace rowtree::mindrecord

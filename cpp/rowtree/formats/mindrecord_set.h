@@ -1,0 +1,37 @@
+// MindRecord files that are read as one run of rows.
+#pragma once
+
+#include <deque>
+
+#include "rowtree/formats/mindrecord_shard.h"
+
+namespace rowtree::mindrecord {
+
+// It holds no descriptor, and any thread may use it.
+class ShardSet {
+ public:
+  // With `whole_set`, a first file that is one shard of several stands for them all.
+  static Result<std::shared_ptr<const ShardSet>> Open(const Files& files, bool whole_set);
+
+  const Files& files() const { return files_; }
+  int64_t rows() const { return starts_.back(); }
+  // A length is kVaries unless the files agree on it.
+  const Fields& fields() const { return fields_; }
+  const Schema& schema() const { return schema_; }
+
+  // The shard that holds `row`, and the row's number there.
+  std::pair<const Shard*, int64_t> Find(int64_t row) const;
+
+ private:
+  Status AddSiblings(const File& member, const Header& header);
+  Status Add(FilePtr file, Header header);
+
+  Files files_;
+  std::deque<Shard> shards_;
+  std::vector<int64_t> starts_ = {0};
+  const Shard* model_ = nullptr;  // The first with rows, or else the first.
+  Fields fields_;
+  Schema schema_;
+};
+
+}  // namespace rowtree::mindrecord

@@ -1,0 +1,90 @@
+#include "rowtree/formats/mindrecord_shard.h"
+
+#include <algorithm>
+
+#include "rowtree/core/bytes.h"
+#include "rowtree/core/interrupt.h"
+
+namespace rowtree::mindrecord {
+namespace {
+
+std::string_view BytesOf(std::string_view file, const Geometry& geometry, const Extent& extent) {
+  if (extent.size == 0) return file.substr(file.size());
+  return file.substr(geometry.PageStart(extent.page) + extent.offset, extent.size);
+}
+
+// Moves the first record of `*page` to `*record`, if it is whole.
+bool TakeRecord(std::string_view* page, std::string_view* record) {
+  if (page->size() < kLengthSize) return false;
+  const auto length = Load<uint64_t>(page->data());
+  if (length > page->size() - kLengthSize) return false;
+  *record = page->substr(0, kLengthSize + length);
+  page->remove_prefix(record->size());
+  // Each length leads to the next, so small records would otherwise wait for memory one by one.
+  constexpr size_t kBytesAhead = 4096;
+  if (length < kBytesAhead / 2 && page->size() > 2 * kBytesAhead) {
+    for (size_t at = 0; at < record->size(); at += 64)
+      __builtin_prefetch(&(*page)[kBytesAhead + at]);
+  }
+  return true;
+}
+
+}  // namespace
+
+Status ForEachRow(std::string_view file, const Geometry& geometry, const RowGroup& group,
+                  const std::function<Status(const RowBytes&)>& visit) {
+  std::string_view blobs = BytesOf(file, geometry, group.blob);
+  std::string_view raws = BytesOf(file, geometry, group.raw);
+  const auto misfit = [&](std::string_view page) {
+    return Damaged("the lengths of records ", group.first_row, " to ",
+                   group.first_row + group.rows - 1, " do not add up to their page, at offset ",
+                   page.data() - file.data());
+  };
+  RT_TRY(CheckInterrupt());
+  for (int64_t i = 0; i < group.rows; ++i) {
+    RowBytes row;
+    if (!TakeRecord(&blobs, &row.blob)) return misfit(blobs);
+    if (!TakeRecord(&raws, &row.raw)) return misfit(raws);
+    RT_TRY(visit(row));
+  }
+  return blobs.empty() ? Status() : misfit(blobs);
+}
+
+Shard::Shard(FilePtr file, Header header)
+    : file_(std::move(file)), header_(std::move(header)), indexes_(header_.groups.size()) {}
+
+Shard::~Shard() {
+  for (const auto& index : indexes_) delete[] index.load();
+}
+
+Status Shard::Find(std::string_view mapped, int64_t row, RowBytes* out) const {
+  const std::vector<RowGroup>& groups = header_.groups;
+  const size_t id =
+      std::ranges::upper_bound(groups, row, {}, &RowGroup::first_row) - groups.begin() - 1;
+  const Offsets* index = indexes_[id].load(std::memory_order_acquire);
+  if (index == nullptr) [[unlikely]] {
+    RT_ASSIGN(index, IndexGroup(mapped, id));
+  }
+  const RowGroup& group = groups[id];
+  const Offsets* at = index + (row - group.first_row);
+  const char* blobs = BytesOf(mapped, header_.geometry, group.blob).data();
+  const char* raws = BytesOf(mapped, header_.geometry, group.raw).data();
+  *out = {{blobs + at[0].blob, blobs + at[1].blob}, {raws + at[0].raw, raws + at[1].raw}};
+  return {};
+}
+
+Result<const Shard::Offsets*> Shard::IndexGroup(std::string_view mapped, size_t group) const {
+  auto index = std::make_unique_for_overwrite<Offsets[]>(header_.groups[group].rows + 1);
+  Offsets* last = index.get();
+  *last = {0, 0};
+  RT_TRY(ForEachRow(mapped, header_.geometry, header_.groups[group], [&](const RowBytes& row) {
+    last[1] = {static_cast<uint32_t>(last->blob + row.blob.size()),
+               static_cast<uint32_t>(last->raw + row.raw.size())};
+    ++last;
+    return Status();
+  }));
+  const Offsets* earlier = nullptr;
+  return indexes_[group].compare_exchange_strong(earlier, index.get()) ? index.release() : earlier;
+}
+
+}  // namespace rowtree::mindrecord

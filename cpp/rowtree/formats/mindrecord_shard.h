@@ -1,0 +1,45 @@
+// Finding the rows of one MindRecord file, without its .db.
+#pragma once
+
+#include <atomic>
+#include <functional>
+
+#include "rowtree/formats/mindrecord_header.h"
+
+namespace rowtree::mindrecord {
+
+// Calls `visit(row)` for each row of `group` in turn, until one fails. `file` is all its bytes.
+Status ForEachRow(std::string_view file, const Geometry& geometry, const RowGroup& group,
+                  const std::function<Status(const RowBytes&)>& visit);
+
+// Any thread may use it. A row group is indexed, at 8 bytes a row, when a row of it is first
+// wanted.
+class Shard {
+ public:
+  Shard(FilePtr file, Header header);
+  Shard(const Shard&) = delete;
+  Shard& operator=(const Shard&) = delete;
+  ~Shard();
+
+  const FilePtr& file() const { return file_; }
+  const Header& header() const { return header_; }
+
+  // `mapped` is all the bytes of the file.
+  Status Find(std::string_view mapped, int64_t row, RowBytes* out) const;
+
+ private:
+  // From the start of a group's records, for each row and for the end.
+  struct Offsets {
+    uint32_t blob;
+    uint32_t raw;
+  };
+
+  Result<const Offsets*> IndexGroup(std::string_view mapped, size_t group) const;
+
+  FilePtr file_;
+  Header header_;
+  // The first to finish wins, as in a Memo, whose lock would be too slow to take for each row.
+  mutable std::vector<std::atomic<const Offsets*>> indexes_;
+};
+
+}  // namespace rowtree::mindrecord

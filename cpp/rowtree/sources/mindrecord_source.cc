@@ -1,0 +1,146 @@
+#include "rowtree/sources/mindrecord_source.h"
+
+#include "rowtree/formats/mindrecord_decoder.h"
+#include "rowtree/formats/mindrecord_set.h"
+
+namespace rowtree {
+namespace {
+
+using mindrecord::RowBytes;
+using mindrecord::Shard;
+using mindrecord::ShardSet;
+
+// One fetch: it finds all its rows first, so that it can load later ones while it decodes.
+class Fetch {
+ public:
+  explicit Fetch(const ShardSet& set) : set_(set) {}
+
+  Status Run(std::span<const RowId> positions, const Names& wanted, Rows* out) {
+    Status status;
+    records_.reserve(positions.size());
+    for (size_t i = 0; i < positions.size() && status.ok(); ++i) status = Locate(positions[i].row);
+
+    mindrecord::Decoder decoder(set_.fields(), wanted, std::ssize(records_));
+    size_t done = 0;
+    for (; done < records_.size(); ++done) {
+      Prefetch(done + kRowsAhead);
+      const Record& record = records_[done];
+      if (const Status added = decoder.Add(record.shard->header(), record.bytes); !added.ok()) {
+        status = Blame(added, record);
+        break;
+      }
+    }
+    // Without checksums, nothing else tells of a file that shrank and now reads as zeros.
+    for (const auto& [shard, mapping] : mappings_) {
+      if (shard->header().origin == mindrecord::Origin::kRowtree) continue;
+      RT_TRY(shard->file()->CheckUnchanged());
+      if (mapping->faulted()) {
+        return mindrecord::Damaged("part of ", Quote(shard->file()->path()), " could not be read");
+      }
+    }
+    out->Append(Chunk{std::move(decoder).Finish(static_cast<int64_t>(done)),
+                      Array<RowId>::CopyOf(positions.first(done))});
+    return status;
+  }
+
+ private:
+  static constexpr size_t kRowsAhead = 4;
+
+  struct Record {
+    const Shard* shard;
+    int64_t number;  // In its file.
+    RowBytes bytes = {};
+  };
+
+  Status Locate(int64_t row) {
+    const auto [shard, number] = set_.Find(row);
+    if (records_.empty() || records_.back().shard != shard) {
+      if (!mappings_.contains(shard)) {
+        RT_ASSIGN(auto mapping, shard->file()->Map());
+        mappings_[shard] = std::move(mapping);
+      }
+      mapped_ = mappings_[shard]->bytes();
+    }
+    Record record{shard, number};
+    if (const Status found = shard->Find(mapped_, number, &record.bytes); !found.ok()) {
+      return Blame(found, record);
+    }
+    records_.push_back(record);
+    return {};
+  }
+
+  void Prefetch(size_t i) const {
+    constexpr size_t kBytesAhead = 1024;  // The processor follows on from there by itself.
+    if (i >= records_.size()) return;
+    for (std::string_view bytes : {records_[i].bytes.raw, records_[i].bytes.blob}) {
+      bytes = bytes.substr(0, kBytesAhead);
+      for (size_t at = 0; at < bytes.size(); at += 64) __builtin_prefetch(&bytes[at]);
+      __builtin_prefetch(&bytes.back());
+    }
+  }
+
+  Status Blame(const Status& fault, const Record& record) const {
+    if (fault.code() != Status::Code::kDataError) return fault;
+    const File& file = *record.shard->file();
+    if (Status now = file.CheckUnchanged(); now.code() == Status::Code::kDataError) return now;
+    if (record.bytes.blob.empty()) return fault.At(Quote(file.path()));
+    const char* start = mappings_.at(record.shard)->bytes().data();
+    return fault.At(Quote(file.path()), ", record ", record.number, " at offsets ",
+                    record.bytes.blob.data() - start, " and ", record.bytes.raw.data() - start);
+  }
+
+  const ShardSet& set_;
+  std::unordered_map<const Shard*, std::shared_ptr<const Mapping>> mappings_;
+  std::string_view mapped_;  // The file of the last record.
+  std::vector<Record> records_;
+};
+
+// The headers give the count, so a row's number is all the reference that it needs.
+class MindRecordSource : public Operation {
+ public:
+  MindRecordSource(std::shared_ptr<const ShardSet> set, Names wanted)
+      : set_(std::move(set)), wanted_(std::move(wanted)) {}
+
+  std::string Describe() const override {
+    return Cat("read_mindrecord(", FilesText(set_->files()), ", ", NamesText(wanted_.list()), ")");
+  }
+
+  Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
+    Result<Schema> schema = set_->schema().Select(wanted_);
+    RT_TRY(schema.status().At("read_mindrecord"));
+    out->schema = std::move(*schema);
+    out->access = Access::kIndexed;
+    return {};
+  }
+
+  Result<int64_t> Count(const NodePtr& /*node*/, const Counting& /*counting*/) const override {
+    return set_->rows();
+  }
+
+  Result<Pruning> Prune(const NodePtr& /*node*/, const Names& wanted) const override {
+    if (wanted == wanted_) return Pruning{};
+    return Pruning{.replacement = std::make_shared<MindRecordSource>(set_, wanted)};
+  }
+
+  Result<Fetcher> OpenFetcher(const NodePtr& /*node*/) const override {
+    for (const FilePtr& file : set_->files()) RT_TRY(file->CheckUnchanged());
+    return [set = set_, wanted = wanted_](std::span<const RowId> positions, Rows* out) {
+      return Fetch(*set).Run(positions, wanted, out);
+    };
+  }
+
+ private:
+  std::shared_ptr<const ShardSet> set_;
+  Names wanted_;
+};
+
+}  // namespace
+
+Result<NodePtr> ReadMindRecord(const Files& files, bool whole_set,
+                               const std::optional<Names>& columns) {
+  if (columns && columns->size() == 0) return Status::Invalid("name at least one column");
+  RT_ASSIGN(const auto set, ShardSet::Open(files, whole_set));
+  return MakeNode<MindRecordSource>({}, set, columns.value_or(set->schema().names));
+}
+
+}  // namespace rowtree
