@@ -72,6 +72,48 @@ RT_TARGET_AVX2 int64_t UnpackQuads(const char* codes, int64_t i, int64_t count, 
   return i;
 }
 
+// The same, a whole vector at a time from value 0 on.
+template <typename T>
+RT_TARGET_AVX512 int64_t UnpackVectors(const char* codes, int64_t count, const char** next,
+                                       const char* end, T* out) {
+  constexpr int kLanes = 64 / sizeof(T);
+  // Where each lane's code is, and the bits that a value leaves spare, by the low bits of an index.
+  static constexpr auto kTables = [] {
+    std::array<std::array<T, kLanes>, 2> tables{};
+    for (int i = 0; i < kLanes; ++i) {
+      tables[0][i] = (8 * (i / 4)) + CodeShift(i);
+      tables[1][i] = (8 * int{sizeof(T)}) - (8 << (i & 3));
+    }
+    return tables;
+  }();
+  const __m512i places = _mm512_loadu_si512(&kTables[0]);
+  const __m512i spares = _mm512_loadu_si512(&kTables[1]);
+  const __m512i ones = _mm512_set1_epi8(-1);
+  const char* at = *next;
+  int64_t i = 0;
+  for (; i + kLanes <= count; i += kLanes) {
+    const auto word = Load<int32_t>(codes + (i >> 2));
+    __m512i spare;
+    if constexpr (sizeof(T) == 4) {
+      if ((word & (word >> 1) & 0x55555555) != 0) break;
+      spare = _mm512_permutexvar_epi32(_mm512_srlv_epi32(_mm512_set1_epi32(word), places), spares);
+    } else {
+      spare = _mm512_permutexvar_epi64(_mm512_srlv_epi64(_mm512_set1_epi64(word), places), spares);
+    }
+    const uint64_t filled = _mm512_movepi8_mask(sizeof(T) == 4 ? _mm512_sllv_epi32(ones, spare)
+                                                               : _mm512_sllv_epi64(ones, spare));
+    const int bytes = std::popcount(filled);
+    if (end - at < bytes) break;
+    const __m512i lanes = _mm512_maskz_expand_epi8(
+        filled, _mm512_maskz_loadu_epi8(_bzhi_u64(~uint64_t{0}, bytes), at));
+    _mm512_storeu_si512(out + i, sizeof(T) == 4 ? _mm512_srav_epi32(lanes, spare)
+                                                : _mm512_srav_epi64(lanes, spare));
+    at += bytes;
+  }
+  *next = at;
+  return i;
+}
+
 #endif
 
 int64_t LoadSigned(const char* at, const char* end, int width) {
@@ -136,10 +178,15 @@ bool UnpackIntegers(std::string_view packed, int64_t count, T* out, [[maybe_unus
   const char* const codes = packed.data() + kCountSize;
   const char* const end = packed.data() + packed.size();
   const char* at = codes + CodeBytes(count);
-  for (int64_t i = 0; i < count;) {
+  int64_t i = 0;
 #ifdef __x86_64__
-    if (level >= Simd::kAvx2 && packed.size() >= 16)
+  if (level >= Simd::kAvx512 && count >= 8) i = UnpackVectors(codes, count, &at, end, out);
+#endif
+  while (i < count) {
+#ifdef __x86_64__
+    if (level >= Simd::kAvx2 && packed.size() >= 16) {
       i = UnpackQuads(codes, i, count, &at, end, out);
+    }
 #endif
     for (const int64_t stop = std::min(i + 4, count); i < stop; ++i) {
       const int width = WidthOf(codes[i >> 2], i);
