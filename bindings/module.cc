@@ -29,6 +29,7 @@ void Bind(py::module_& module) {
   BindOperators(module);
   BindGetters(module);
   BindIterator(module);
+  BindSave(module);
 
   module.attr("VERSION") = ROWTREE_VERSION;
   module.attr("PASSES") = py::tuple(py::cast(kPasses));

@@ -10,5 +10,6 @@ void BindOperators(py::module_& module);
 void BindTransforms(py::module_& module);
 void BindGetters(py::module_& module);
 void BindIterator(py::module_& module);
+void BindSave(py::module_& module);
 
 }  // namespace rowtree::python

@@ -7,6 +7,7 @@ from rowtree._core import DataError, Error
 from rowtree._dataset import Dataset, concat, zip
 from rowtree._feature import Feature
 from rowtree._iterator import Iterator
+from rowtree._save import finish_save
 from rowtree._sources import from_generator, from_numpy, from_sequence, read_tfrecord
 
 __all__ = [
@@ -18,6 +19,7 @@ __all__ = [
     "__version__",
     "build_info",
     "concat",
+    "finish_save",
     "from_generator",
     "from_numpy",
     "from_sequence",

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import functools
 import numbers
+import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from rowtree import _args, _config, _core, _user_code
+from rowtree import _args, _config, _core, _save, _user_code
+from rowtree._files import Path
 from rowtree._iterator import Iterator
 from rowtree._map import MapOptions, add_map
 from rowtree._plan import Plan
+from rowtree._progress import progress_bar
 
 
 class Dataset:
@@ -222,6 +225,38 @@ class Dataset:
     def class_indexing(self) -> dict[str, int]:
         """The label of each of the source's classes."""
         return self._getter.class_indexing()
+
+    def save(
+        self,
+        path: Path,
+        num_files: int = 1,
+        format: str | None = None,
+        overwrite: bool = False,
+        *,
+        progress: bool | None = None,
+    ) -> list[str]:
+        """Writes epoch 0 to disk, all or nothing, and returns the paths of the files.
+
+        Args:
+            path: A local file. Several are named `NAME0`, `NAME1`... for MindRecord, and
+                `stem-00000-of-00004.suffix` otherwise.
+            num_files: From 1 to 1,000. They hold contiguous runs that differ by one row at most.
+            format: "mindrecord", unless this or the suffix says "tfrecord", which `.gz` compresses.
+            overwrite: Replaces what an earlier save to `path` made, however many files that was.
+            progress: Shows a bar; by default, on a terminal.
+        """
+        target = _save.target_of(path)
+        saver = _core.SaveToDisk(
+            os.fsencode(target),
+            _args.integer("num_files", num_files),
+            _save.format_of(target, format),
+            _args.flag("overwrite", overwrite),
+        )
+        saver.init(self._plan.node)
+        saver.validate_params()
+        with progress_bar("save", progress, self._getter) as update:
+            names = saver.save(update)
+        return [os.path.join(os.path.dirname(target), os.fsdecode(name)) for name in names]
 
     def explain(self) -> str:
         """The plan as it is written and as it runs."""

@@ -8,7 +8,7 @@ import os
 from collections.abc import Iterable
 from typing import TypeAlias
 
-from rowtree import _args
+from rowtree import _args, _core
 
 Path: TypeAlias = str | os.PathLike[str]
 Files: TypeAlias = Path | Iterable[Path]
@@ -29,16 +29,27 @@ def find_files(files: Files) -> list[bytes]:
 
 def _expand(pattern: str) -> list[str]:
     pattern = os.path.expanduser(pattern)
-    if os.path.isdir(pattern):
-        matches = [os.path.join(pattern, name) for name in os.listdir(pattern)]
-    elif os.path.exists(pattern):
+    if os.path.exists(pattern) and not os.path.isdir(pattern):
         return [pattern]
-    else:
-        matches = glob.glob(pattern, recursive=True)
-    found = sorted({path for path in matches if _is_data(path)}, key=os.fsencode)
+    # A save that is renaming its files shows only some of them. Then either it is still at it when
+    # they are checked, or a second look differs. The limit is for folders that never rest.
+    found = _matches(pattern)
+    for _ in range(3):
+        _core.check_not_being_saved([os.fsencode(path) for path in found or [pattern]])
+        before, found = found, _matches(pattern)
+        if found == before:
+            break
     if not found:
         raise FileNotFoundError(errno.ENOENT, "no data file matches; check the path", pattern)
     return found
+
+
+def _matches(pattern: str) -> list[str]:
+    if os.path.isdir(pattern):
+        matches = [os.path.join(pattern, name) for name in os.listdir(pattern)]
+    else:
+        matches = glob.glob(pattern, recursive=True)
+    return sorted({path for path in matches if _is_data(path)}, key=os.fsencode)
 
 
 def _is_data(path: str) -> bool:

@@ -1,4 +1,4 @@
-"""Files that TensorFlow writes, read by rowtree and by tf.data."""
+"""Files that TensorFlow writes, read by rowtree and by tf.data; and the other way round."""
 
 import numpy as np
 import pytest
@@ -118,3 +118,28 @@ def test_tensorflow_reads_what_the_test_writer_writes(path):
     assert stored["i"].int64_list.value == [-1, 300]
     assert stored["f"].float_list.value == [0.5]
     assert stored["b"].bytes_list.value == [b"\0"]
+
+
+@pytest.mark.parametrize(("name", "compression"), [("a.tfrecord", ""), ("a.tfrecord.gz", "GZIP")])
+@pytest.mark.parametrize(("count", "files"), [(3000, 3), (2, 4)])
+def test_tensorflow_parses_what_is_saved(tmp_path, name, compression, count, files):
+    rng = np.random.default_rng(2)
+    rows = [
+        {
+            "ids": np.array(random_integers(rng, 128)),
+            "scores": rng.normal(size=(2, 3)).astype("float32"),
+            "blob": rng.bytes(rng.integers(0, 300)),
+            "raw": rng.bytes(48),
+            "label": number,
+            "tokens": np.array(random_integers(rng, number % 90), "int64"),
+        }
+        for number in range(count)
+    ]
+    records = tf.data.TFRecordDataset(
+        rt.from_sequence(rows).save(tmp_path / name, files), compression
+    )
+    expected = [{**row, "raw": np.frombuffer(row["raw"], "int32").reshape(3, 4)} for row in rows]
+    assert_rows(rows_of(records.map(parse), rows[0]), expected)
+    for record, row in zip(records.as_numpy_iterator(), rows, strict=True):
+        stored = tf.train.Example.FromString(record).features.feature
+        assert stored["tokens"].int64_list.value == row["tokens"].tolist()

@@ -29,6 +29,11 @@ Result<NodePtr> TreeConsumer::root() const {
 Status TreeConsumer::Drain(OperationPtr last_step,
                            const std::function<Status(const Chunk&)>& use) const {
   RT_ASSIGN(const NodePtr input, root());
+  return Drain(input, std::move(last_step), use);
+}
+
+Status TreeConsumer::Drain(const NodePtr& input, OperationPtr last_step,
+                           const std::function<Status(const Chunk&)>& use) {
   RT_ASSIGN(NodePtr plan, input->Rewrite(std::move(last_step), {input}));
   TreeAdapter tree(std::move(plan));
   RT_TRY(tree.Start(PassOfEpoch(0)));

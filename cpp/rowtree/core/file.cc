@@ -6,6 +6,7 @@
 
 #include "rowtree/core/descriptor.h"
 #include "rowtree/core/fork.h"
+#include "rowtree/core/staged_save.h"
 
 namespace rowtree {
 namespace {
@@ -125,7 +126,11 @@ class LocalFile : public File {
 
 Result<FilePtr> FindLocalFile(const std::string& path) {
   struct stat found{};
-  if (stat(path.c_str(), &found) != 0) return Status::FromErrno("open", path);
+  const Status status =
+      stat(path.c_str(), &found) == 0 ? Status() : Status::FromErrno("open", path);
+  // After the stat: if a save replaces the file from now on, reading finds that it has changed.
+  RT_TRY(CheckNotBeingSaved(path));
+  RT_TRY(status);
   if (!S_ISREG(found.st_mode)) {
     return Status::Invalid(Quote(path), " is not a regular file: copy its data to one");
   }

@@ -34,6 +34,7 @@ class File {
 using FilePtr = std::shared_ptr<const File>;
 using Files = std::vector<FilePtr>;
 
+// Refuses a file that an unfinished save is replacing.
 Result<FilePtr> FindLocalFile(const std::string& path);
 Result<Files> FindLocalFiles(const std::vector<std::string>& paths);
 

@@ -1,0 +1,38 @@
+#include "functions.h"
+#include "module.h"
+#include "rowtree/consumers/save_to_disk.h"
+#include "rowtree/core/staged_save.h"
+
+namespace rowtree::python {
+namespace {
+
+// Returns the names of the files, which need not be UTF-8.
+std::vector<py::bytes> Save(const SaveToDisk& saver, const py::object& update) {
+  const Progress progress = MakeProgress(update);
+  Check(WithoutGil([&] { return saver.Save(progress); }));
+  const NameList names = Unwrap(saver.FileNames());
+  return {names.begin(), names.end()};
+}
+
+Status CheckNoneBeingSaved(const std::vector<std::string>& paths) {
+  return WithoutGil([&]() -> Status {
+    for (const std::string& path : paths) RT_TRY(CheckNotBeingSaved(path));
+    return {};
+  });
+}
+
+}  // namespace
+
+void BindSave(py::module_& module) {
+  py::classh<SaveToDisk, TreeConsumer>(module, "SaveToDisk")
+      .def(py::init<std::string, int64_t, std::string, bool>())
+      .def("validate_params", &SaveToDisk::ValidateParams)
+      .def("save", Save);
+
+  module.def("check_not_being_saved", CheckNoneBeingSaved);
+  module.def("finish_save", [](const std::string& path) {
+    return WithoutGil([&] { return StagedSave::Begin(path).status(); });
+  });
+}
+
+}  // namespace rowtree::python

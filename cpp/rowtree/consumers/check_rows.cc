@@ -1,0 +1,94 @@
+#include "rowtree/consumers/check_rows.h"
+
+#include "rowtree/engine/lower.h"
+
+namespace rowtree {
+namespace {
+
+using SharedSchema = std::shared_ptr<std::optional<Schema>>;
+
+ValueType TypeOfFirst(const Column& column) {
+  const ShapeView shape = column.shape(0);
+  return {column.dtype(), {shape.begin(), shape.end()}};
+}
+
+void NoteLengths(const Column& column, Shape* common) {
+  for (int64_t row = 0; row < (column.ragged() ? column.size() : 1); ++row) {
+    const ShapeView shape = column.shape(row);
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      if (shape[axis] != (*common)[axis]) (*common)[axis] = kVaries;
+    }
+  }
+}
+
+class Checker : public RowReader {
+ public:
+  Checker(ReaderPtr input, SharedSchema seen) : input_(std::move(input)), seen_(std::move(seen)) {}
+
+  Status Next(int64_t max_rows, Rows* out) override {
+    Rows rows;
+    Status status = input_->Next(max_rows, &rows);
+    for (Chunk& chunk : rows.chunks()) {
+      chunk.ids = CountFrom({rows_, 0}, chunk.size());
+      RT_TRY(Check(&chunk));
+      rows_ += chunk.size();
+      out->Append(std::move(chunk));
+    }
+    return status;
+  }
+
+  bool Ready() const override { return input_->Ready(); }
+
+ private:
+  Status Check(Chunk* chunk) {
+    if (!*seen_) *seen_ = UntypedSchema(chunk->names);
+    Schema& schema = **seen_;
+    RT_TRY(AlignColumns(schema.names, chunk));
+    for (size_t place = 0; place < schema.columns.size(); ++place) {
+      const Column& column = chunk->columns[place];
+      std::optional<ValueType>& type = schema.columns[place];
+      if (!type) type = TypeOfFirst(column);
+      if (column.dtype() != type->dtype || column.rank() != type->shape.size()) {
+        return Status::Invalid("row ", rows_, ": column ", Quote(schema.names[place]), " is ",
+                               TypeOfFirst(column), " and earlier rows have ", *type,
+                               ": give every row the same dtype and rank");
+      }
+      NoteLengths(column, &type->shape);
+    }
+    return {};
+  }
+
+  ReaderPtr input_;
+  SharedSchema seen_;
+  int64_t rows_ = 0;
+};
+
+// A reader and not a kernel, since it must meet the first row first.
+class CheckOperation : public Operation {
+ public:
+  explicit CheckOperation(SharedSchema seen) : seen_(std::move(seen)) {}
+
+  std::string Describe() const override { return "check_rows()"; }
+
+  Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
+    out->access = Access::kStreamed;
+    return {};
+  }
+
+  Result<ReaderPtr> Open(const NodePtr& node, const Context& context,
+                         uint64_t pass) const override {
+    RT_ASSIGN(ReaderPtr input, OpenReader(node->input(), context, pass));
+    return std::make_unique<Checker>(std::move(input), seen_);
+  }
+
+ private:
+  SharedSchema seen_;
+};
+
+}  // namespace
+
+OperationPtr CheckRows(SharedSchema seen) {
+  return std::make_shared<CheckOperation>(std::move(seen));
+}
+
+}  // namespace rowtree

@@ -1,0 +1,13 @@
+// Holding every row to the layout of the first.
+#pragma once
+
+#include "rowtree/engine/dataset_node.h"
+
+namespace rowtree {
+
+// A step that numbers the rows from 0, puts their columns in the first row's order, and fails at
+// one with other names, dtypes or ranks. Once it has ended, `*seen` is the schema of all rows, if
+// there were any: a length is kVaries unless they agree on it.
+OperationPtr CheckRows(std::shared_ptr<std::optional<Schema>> seen);
+
+}  // namespace rowtree

@@ -1,0 +1,192 @@
+#include "rowtree/consumers/save_to_disk.h"
+
+#include "rowtree/consumers/check_rows.h"
+#include "rowtree/consumers/record_spool.h"
+#include "rowtree/consumers/shard_dealer.h"
+#include "rowtree/core/staged_save.h"
+#include "rowtree/engine/kernel_chain.h"
+#include "rowtree/formats/shard_names.h"
+#include "rowtree/formats/tfrecord_format.h"
+
+namespace rowtree {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Each writer that waits for the schema holds descriptors and a buffer.
+constexpr int64_t kMostOpenShards = 16;
+
+struct FileType {
+  std::shared_ptr<const ShardFormat> format;
+  Naming naming;
+};
+
+Result<FileType> FindFileType(const std::string& type) {
+  if (type == "tfrecord") return FileType{TfRecordFormat(), Naming::kOfCount};
+  // "mindrecord" needs only its ShardFormat here, with Naming::kMindRecord.
+  if (type == "mindrecord" || type == "parquet") {
+    return Status::Invalid("the format ", Quote(type), " cannot be written yet: use 'tfrecord'");
+  }
+  return Status::Invalid("the format must be 'mindrecord' or 'tfrecord', not ", Quote(type));
+}
+
+// Turns each row into one record.
+class EncodeOperation : public Operation {
+ public:
+  explicit EncodeOperation(std::shared_ptr<const ShardFormat> format)
+      : format_(std::move(format)) {}
+
+  std::string Describe() const override { return "encode()"; }
+  Traits traits() const override { return {.role = Traits::Role::kMap}; }
+
+  Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
+    out->schema = Schema{names_, {ValueType{DType::kBytes, {}}}};
+    return {};
+  }
+
+  Result<Kernel> MakeKernel(const NodePtr& /*node*/) const override {
+    return ForEachChunk([format = format_, names = names_](const Chunk& chunk, Rows* out) {
+      Column records;
+      const Status status = format->Encode(chunk, chunk.size(), &records);
+      out->Append(Chunk{{names, {records}}, chunk.ids.Slice(0, records.size())});
+      return status.At("row ", chunk.ids[0].row + records.size());
+    });
+  }
+
+ private:
+  std::shared_ptr<const ShardFormat> format_;
+  Names names_ = *Names::Make({"record"});
+};
+
+Status Endless() {
+  return Status::Invalid("an endless dataset cannot be saved: give repeat a count, or call take");
+}
+
+// The size, unless it would take reading the rows twice.
+Result<std::optional<int64_t>> KnownSize(const NodePtr& node) {
+  const Result<int64_t> size = CountRows(node, {Effort::kIndex});
+  if (size.status().code() == Status::Code::kUnsupported) return std::nullopt;
+  RT_TRY(size.status());
+  if (*size == kEndless) return Endless();
+  return *size;
+}
+
+// The plan's schema, if no row could add to it.
+std::optional<Schema> FixedSchema(const std::optional<Schema>& schema) {
+  const auto is_fixed = [](const auto& type) { return type && CountVarying(type->shape) == 0; };
+  return schema && std::ranges::all_of(schema->columns, is_fixed) ? schema : std::nullopt;
+}
+
+// For a dataset without rows: the columns whose types the plan knows.
+Schema TypedPart(const Schema& schema) {
+  NameList typed;
+  for (size_t place = 0; place < schema.columns.size(); ++place) {
+    if (schema.columns[place]) typed.push_back(schema.names[place]);
+  }
+  return *schema.Select(*Names::Make(std::move(typed)));
+}
+
+// What is there of an earlier set, and under the new `names`.
+Result<NameList> FilesToReplace(const fs::path& target, const NameList& names, bool allowed) {
+  RT_ASSIGN(NameList found, FindEarlierSet(target));
+  for (const std::string& name : names) {
+    const std::string path = target.parent_path() / name;
+    RT_TRY(CheckNotBeingSaved(path));
+    std::error_code ignored;
+    const fs::file_status there = fs::symlink_status(path, ignored);
+    if (!fs::exists(there)) continue;
+    if (fs::is_directory(path, ignored) || fs::is_other(there)) {
+      return Status::Invalid(Quote(path), " is a folder or a device: give the path of a file");
+    }
+    found.push_back(name);
+  }
+  if (allowed || found.empty()) return found;
+  return Status(Status::Code::kIoError,
+                Cat(Quote((target.parent_path() / found[0]).native()),
+                    " exists: pass overwrite=True, or choose another path"),
+                EEXIST);
+}
+
+Status WithRemedy(const Status& status) {
+  const int number = status.error_number();
+  std::string_view remedy;
+  if (number == ENOSPC || number == EDQUOT) remedy = ": free some space, or save elsewhere";
+  if (number == EFBIG) remedy = ": raise the limit on a file's size, or save more files";
+  return remedy.empty() ? status : Status(status.code(), Cat(status.message(), remedy), number);
+}
+
+}  // namespace
+
+Status SaveToDisk::ValidateParams() const {
+  RT_ASSIGN(const NodePtr node, root());
+  const fs::path name = fs::path(path_).filename();
+  if (name.empty() || name == "." || name == ".." || path_.find('\0') != std::string::npos) {
+    return Status::Invalid("the path must end in a file's name, and ", Quote(path_), " does not");
+  }
+  if (path_.find("://") != std::string::npos) {
+    return Status::Invalid(Quote(path_), " is a URL: save to a local path, then copy the files");
+  }
+  if (num_files_ < 1 || num_files_ > kMaxSavedFiles) {
+    return Status::Invalid("num_files must be from 1 to ", kMaxSavedFiles, ", not ", num_files_);
+  }
+  if (node->properties().endless) return Endless();
+  return FindFileType(type_).status();
+}
+
+Result<NameList> SaveToDisk::FileNames() const {
+  RT_TRY(ValidateParams());
+  return ShardNames(FindFileType(type_)->naming, fs::path(path_).filename(), num_files_);
+}
+
+Status SaveToDisk::Save(const Progress& progress) const {
+  RT_TRY(ValidateParams());
+  return WithRemedy(Guarded([&]() -> Status {
+    const fs::path target = fs::absolute(path_);  // A user's function may change directory.
+    RT_ASSIGN(const auto save, StagedSave::Begin(target));
+    const NameList names = WithSideFiles(FindFileType(type_)->naming, *FileNames());
+    const bool may_replace = overwrite_ || save->is_retry();
+    RT_TRY(FilesToReplace(target, names, may_replace).status());
+    RT_TRY(Write(save->files_folder(), save->scratch_path(), progress));
+    // Again, since hours may have passed.
+    RT_ASSIGN(const NameList earlier, FilesToReplace(target, names, may_replace));
+    return save->Commit(names, earlier, overwrite_);
+  }));
+}
+
+Status SaveToDisk::Write(const std::string& folder, const std::string& scratch,
+                         const Progress& progress) const {
+  RT_ASSIGN(const NodePtr input, root());
+  RT_ASSIGN(const NameList names, FileNames());
+  const std::shared_ptr<const ShardFormat> format = FindFileType(type_)->format;
+  const std::optional<Schema>& planned = input->properties().schema;
+
+  const auto seen = std::make_shared<std::optional<Schema>>();
+  const auto schema = [&] { return *seen ? **seen : TypedPart(planned.value_or(Schema())); };
+  const auto encode_into = [&](auto& sink) -> Status {
+    RT_ASSIGN(const NodePtr checked, input->Rewrite(CheckRows(seen), {input}));
+    return Drain(checked, std::make_shared<EncodeOperation>(format), [&](const Chunk& chunk) {
+      RT_TRY(sink.Append(chunk.columns[0]));
+      return progress ? progress(chunk.size()) : Status();
+    });
+  };
+
+  // Records go straight to their files if it is known where each file ends, and few stay open.
+  const std::optional<Schema> fixed = FixedSchema(planned);
+  std::optional<int64_t> size;
+  if (num_files_ > 1 && (fixed || num_files_ <= kMostOpenShards)) {
+    RT_ASSIGN(size, KnownSize(input));
+  }
+  if (num_files_ == 1 || size) {
+    ShardDealer dealer(*format, folder, names, size.value_or(0), fixed);
+    RT_TRY(encode_into(dealer));
+    return dealer.Finish(schema());
+  }
+
+  RT_ASSIGN(RecordSpool spool, RecordSpool::Create(scratch));
+  RT_TRY(encode_into(spool));
+  ShardDealer dealer(*format, folder, names, spool.rows(), schema());
+  RT_TRY(spool.Replay([&](const Column& records) { return dealer.Append(records); }));
+  return dealer.Finish(schema());
+}
+
+}  // namespace rowtree

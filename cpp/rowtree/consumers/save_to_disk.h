@@ -1,0 +1,39 @@
+// Saving a dataset as a set of files, all or nothing.
+#pragma once
+
+#include "rowtree/consumers/tree_consumer.h"
+
+namespace rowtree {
+
+inline constexpr int64_t kMaxSavedFiles = 1000;
+
+class SaveToDisk : public TreeConsumer {
+ public:
+  // `type` is "mindrecord" or "tfrecord", which is compressed if `path` ends in ".gz".
+  explicit SaveToDisk(std::string path, int64_t num_files = 1, std::string type = "mindrecord",
+                      bool overwrite = false)
+      : path_(std::move(path)),
+        num_files_(num_files),
+        type_(std::move(type)),
+        overwrite_(overwrite) {}
+
+  // Checks the arguments, and that the dataset ends. It reads and writes nothing.
+  Status ValidateParams() const;
+
+  // Validates, reads epoch 0 once, and returns when all of it is on the disk.
+  Status Save(const Progress& progress = nullptr) const;
+
+  // The files that `Save` makes beside `path`, in the order of their rows, without side files.
+  Result<NameList> FileNames() const;
+
+ private:
+  Status Write(const std::string& folder, const std::string& scratch,
+               const Progress& progress) const;
+
+  std::string path_;
+  int64_t num_files_;
+  std::string type_;
+  bool overwrite_;
+};
+
+}  // namespace rowtree

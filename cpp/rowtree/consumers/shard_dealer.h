@@ -1,0 +1,40 @@
+// Dealing encoded records out to the files of a set, in contiguous runs.
+#pragma once
+
+#include <deque>
+
+#include "rowtree/formats/shard_format.h"
+
+namespace rowtree {
+
+class ShardDealer {
+ public:
+  // The runs differ by one row at most, if `rows` come. Any more go to the last file.
+  // No file can be finished without the set's schema, so all stay open unless it is given here.
+  ShardDealer(const ShardFormat& format, std::string folder, NameList names, int64_t rows,
+              std::optional<Schema> schema)
+      : format_(format),
+        folder_(std::move(folder)),
+        names_(std::move(names)),
+        rows_(rows),
+        schema_(std::move(schema)) {}
+
+  Status Append(const Column& records);
+  Status Finish(Schema schema);
+
+ private:
+  Status OpenNext();
+  Status FinishOpen();
+
+  const ShardFormat& format_;
+  std::string folder_;
+  NameList names_;
+  int64_t rows_;
+  std::optional<Schema> schema_;
+
+  std::deque<std::unique_ptr<ShardWriter>> open_;
+  int64_t opened_ = 0;
+  int64_t room_ = 0;  // In the file opened last.
+};
+
+}  // namespace rowtree

@@ -1,0 +1,11 @@
+// Saving rows as TFRecord files of tf.train.Example.
+#pragma once
+
+#include "rowtree/formats/shard_format.h"
+
+namespace rowtree {
+
+// A file whose name ends in ".gz" is compressed.
+std::shared_ptr<const ShardFormat> TfRecordFormat();
+
+}  // namespace rowtree
