@@ -1,8 +1,10 @@
 """rowtree, with its default settings. Usage and output: see make_data.py."""
 
+import tempfile
 from functools import partial
 from importlib import import_module
 from itertools import islice
+from pathlib import Path
 
 import make_data as md
 
@@ -24,12 +26,16 @@ def qa(data):
     return endless(batches, md.QA_ROWS, md.QA_BATCH)
 
 
-def bert_batches(files, buffer_size=md.BERT_SHUFFLE):
+def bert_records(files):
     import rowtree as rt
 
     features = {name: rt.Feature("int64", [md.SEQ_LEN]) for name in md.BERT_LISTS}
     features["label_id"] = rt.Feature("int64", [1])
-    return rt.read_tfrecord(files, features).shuffle(buffer_size, seed=0).batch(md.BATCH)
+    return rt.read_tfrecord(files, features)
+
+
+def bert_batches(files, buffer_size=md.BERT_SHUFFLE):
+    return bert_records(files).shuffle(buffer_size, seed=0).batch(md.BATCH)
 
 
 def bert(data, rows=md.BERT_ROWS):
@@ -53,6 +59,24 @@ def pymap(data):
     return lambda: md.count_rows(batches, "x")
 
 
+def record_read(data):
+    import rowtree as rt
+
+    batches = rt.read_mindrecord(data / "bert.mindrecord").shuffle(seed=0).batch(md.BATCH)
+    return lambda: md.count_rows(batches, "label_id")
+
+
+def record_save(data):
+    records = bert_records(md.bert_files(data))
+
+    def one_pass():
+        with tempfile.TemporaryDirectory(dir=data) as folder:
+            records.save(Path(folder) / "out.mindrecord")
+        return md.BERT_ROWS
+
+    return one_pass
+
+
 def startup(data):
     return md.measure_startup(
         lambda: import_module("rowtree"),
@@ -69,6 +93,8 @@ if __name__ == "__main__":
             "bert_busy": {"default": md.beside_busy_thread(partial(bert, rows=md.BUSY_ROWS))},
             "rows": {"default": rows},
             "pymap": {"default": pymap},
+            "record_read": {"default": record_read},
+            "record_save": {"default": record_save},
             "startup": {"bert": startup},
         },
     )

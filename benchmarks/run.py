@@ -30,6 +30,7 @@ class Workload:
     rivals: tuple[Peer, ...]  # The ratio is against the best of these. Fastest known first.
     others: tuple[Peer, ...] = ()
     target: float | None = None
+    share_of: Peer | None = None  # Always run, to say how near the machine's limit rowtree is.
 
 
 ROWTREE = Peer("rowtree", "rowtree_peer.py")
@@ -37,6 +38,7 @@ TF = Peer("tf.data", "tfdata.py")
 TORCH = Peer("torch", "torch_peer.py")
 MLX = Peer("mlx-data", "others.py", ("mlx",))
 LOOP = Peer("a plain Python loop", "others.py", ("python",))
+PLAIN_IO = Peer("plain I/O", "plain_io.py")
 MINDSPORE = Peer(
     "MindSpore", "mindspore_peer.py", python=HERE.parent / "build/mindspore/bin/python"
 )
@@ -47,6 +49,8 @@ WORKLOADS = {
     "bert_busy": Workload((TF,)),
     "rows": Workload((MLX,), (TORCH, MINDSPORE, TF, LOOP), target=3),
     "pymap": Workload((TORCH,), (MLX, MINDSPORE, TF, LOOP), target=1.3),
+    "record_read": Workload((MINDSPORE,), target=50, share_of=PLAIN_IO),
+    "record_save": Workload((MINDSPORE,), target=80, share_of=PLAIN_IO),
     "startup": Workload((MINDSPORE, TORCH, TF), target=5),
 }
 HEADINGS = ("Workload", "rowtree", "Against", "Ratio", "Target", "Met", "Others")
@@ -91,8 +95,11 @@ def compare(name, data, fastest_only):
         if workload.target:
             met = "yes" if times >= workload.target else "no"
     target = f"{workload.target}x" if workload.target else "none"
-    others = ", ".join(f"{peer.name} {figure(result)}" for peer, result in results.items())
-    return name, figure(ours), against, ratio, target, met, others
+    others = [f"{peer.name} {figure(result)}" for peer, result in results.items()]
+    if workload.share_of and (limit := best_result(workload.share_of, name, data)):
+        share = ours["rows_per_s"] / limit["rows_per_s"]
+        others.append(f"{share:.0%} of {workload.share_of.name} at {figure(limit)}")
+    return name, figure(ours), against, ratio, target, met, ", ".join(others)
 
 
 def main():

@@ -6,6 +6,7 @@
 #include "rowtree/engine/dataset_node.h"
 #include "rowtree/engine/pace.h"
 #include "rowtree/engine/passes.h"
+#include "rowtree/formats/mindrecord_index.h"
 
 namespace rowtree::python {
 namespace {
@@ -16,7 +17,8 @@ py::dict BuildInfo() {
   info["compiler"] = __VERSION__;
   info["simd"] = ToText(BestSimd());
   info["threads"] = NumThreads();
-  info["libraries"] = py::dict(py::arg("zlib") = true);
+  info["libraries"] =
+      py::dict(py::arg("zlib") = true, py::arg("sqlite") = mindrecord::CheckSqlite().ok());
   return info;
 }
 

@@ -32,6 +32,7 @@ def read_tfrecord(files):
 
 
 FORMATS = [
+    Format("data.mindrecord", "data.mindrecord{shard}", rt.read_mindrecord, (".db",)),
     Format("data.tfrecord", "data-{shard:05}-of-{count:05}.tfrecord", read_tfrecord),
     Format("data.tfrecord.gz", "data-{shard:05}-of-{count:05}.tfrecord.gz", read_tfrecord),
 ]

@@ -5,6 +5,7 @@
 #include "rowtree/consumers/shard_dealer.h"
 #include "rowtree/core/staged_save.h"
 #include "rowtree/engine/kernel_chain.h"
+#include "rowtree/formats/mindrecord_writer.h"
 #include "rowtree/formats/shard_names.h"
 #include "rowtree/formats/tfrecord_format.h"
 
@@ -23,9 +24,9 @@ struct FileType {
 
 Result<FileType> FindFileType(const std::string& type) {
   if (type == "tfrecord") return FileType{TfRecordFormat(), Naming::kOfCount};
-  // "mindrecord" needs only its ShardFormat here, with Naming::kMindRecord.
-  if (type == "mindrecord" || type == "parquet") {
-    return Status::Invalid("the format ", Quote(type), " cannot be written yet: use 'tfrecord'");
+  if (type == "mindrecord") return FileType{MindRecordFormat(), Naming::kMindRecord};
+  if (type == "parquet") {
+    return Status::Invalid("the format 'parquet' cannot be written yet: use 'mindrecord'");
   }
   return Status::Invalid("the format must be 'mindrecord' or 'tfrecord', not ", Quote(type));
 }
@@ -75,15 +76,6 @@ Result<std::optional<int64_t>> KnownSize(const NodePtr& node) {
 std::optional<Schema> FixedSchema(const std::optional<Schema>& schema) {
   const auto is_fixed = [](const auto& type) { return type && CountVarying(type->shape) == 0; };
   return schema && std::ranges::all_of(schema->columns, is_fixed) ? schema : std::nullopt;
-}
-
-// For a dataset without rows: the columns whose types the plan knows.
-Schema TypedPart(const Schema& schema) {
-  NameList typed;
-  for (size_t place = 0; place < schema.columns.size(); ++place) {
-    if (schema.columns[place]) typed.push_back(schema.names[place]);
-  }
-  return *schema.Select(*Names::Make(std::move(typed)));
 }
 
 // What is there of an earlier set, and under the new `names`.
@@ -161,7 +153,7 @@ Status SaveToDisk::Write(const std::string& folder, const std::string& scratch,
   const std::optional<Schema>& planned = input->properties().schema;
 
   const auto seen = std::make_shared<std::optional<Schema>>();
-  const auto schema = [&] { return *seen ? **seen : TypedPart(planned.value_or(Schema())); };
+  const auto schema = [&] { return seen->value_or(planned.value_or(Schema())); };
   const auto encode_into = [&](auto& sink) -> Status {
     RT_ASSIGN(const NodePtr checked, input->Rewrite(CheckRows(seen), {input}));
     return Drain(checked, std::make_shared<EncodeOperation>(format), [&](const Chunk& chunk) {

@@ -16,8 +16,9 @@ class ShardWriter {
   // Takes a run of what `Encode` made.
   virtual Status Append(const Column& records) = 0;
 
-  // `schema` covers all rows of the set: a length is kVaries unless they agree on it. The files
-  // are then whole and closed, but not synced.
+  // `schema` covers all rows of the set: a length is kVaries unless they agree on it. Without
+  // rows, a type may be unknown. Once all of a set are finished, its files are whole and closed,
+  // but not synced.
   virtual Status Finish(const Schema& schema) = 0;
 };
 

@@ -1,0 +1,45 @@
+// Laying rows out in the pages of a new MindRecord file.
+#pragma once
+
+#include <functional>
+
+#include "rowtree/core/descriptor.h"
+#include "rowtree/formats/mindrecord_header.h"
+
+namespace rowtree::mindrecord {
+
+// For one thread. Between calls it holds no descriptor and no rows, so a thousand can wait at once.
+class PageFile {
+ public:
+  PageFile(std::string path, Geometry geometry) : path_(std::move(path)), geometry_(geometry) {}
+
+  const std::string& path() const { return path_; }
+  const Geometry& geometry() const { return geometry_; }
+  const std::vector<RowGroup>& groups() const { return groups_; }
+  int64_t bytes() const { return bytes_; }  // Of all records.
+  int64_t largest_record() const { return largest_record_; }
+
+  // Makes the pages larger if it must.
+  Status Append(std::span<const RowBytes> rows);
+  // Writes the rows so far again, unless the geometry is the same.
+  Status ChangeGeometry(Geometry geometry);
+  // Reads back the rows of one group.
+  Status Read(const RowGroup& group,
+              const std::function<Status(std::span<const RowBytes>)>& take) const;
+  Status WriteHeader(std::string_view header) const;
+
+ private:
+  // Counts the rows that the last group has room for, and returns how many.
+  size_t Fill(std::span<const RowBytes> rows);
+  void BeginGroup(const RowBytes& first);
+  Status Write(const Descriptor& fd, std::string_view bytes, int64_t offset) const;
+
+  std::string path_;
+  Geometry geometry_;
+  std::vector<RowGroup> groups_;
+  int64_t pages_ = 0;
+  int64_t bytes_ = 0;
+  int64_t largest_record_ = 0;
+};
+
+}  // namespace rowtree::mindrecord

@@ -1,0 +1,129 @@
+#include "rowtree/formats/mindrecord_writer.h"
+
+#include <deque>
+
+#include "rowtree/core/interrupt.h"
+#include "rowtree/formats/mindrecord_encoder.h"
+#include "rowtree/formats/mindrecord_index.h"
+
+namespace rowtree {
+namespace mindrecord {
+namespace {
+
+// Files start with room for over 100 GiB. Those of a small set are then laid out again, tightly.
+constexpr Geometry kRoomy = {8 << 20, 16 << 20};
+constexpr Geometry kTightest = {16 << 10, 32 << 10};  // The least that MindSpore writes.
+constexpr int64_t kSmallFileBytes = 32 << 20;
+constexpr int64_t kHeaderBytesPerPage = 256;
+
+int64_t RoundUp(int64_t size) { return (size + 4095) / 4096 * 4096; }
+
+// `bare_header` is the size of a header without pages.
+Geometry ChooseGeometry(const std::deque<PageFile>& files, int64_t bare_header) {
+  int64_t bytes = 0;
+  int64_t record = 0;
+  int64_t page_size = 0;
+  for (const PageFile& file : files) {
+    bytes = std::max(bytes, file.bytes());
+    record = std::max(record, file.largest_record());
+    page_size = std::max(page_size, file.geometry().page_size);
+  }
+  const bool small = bytes < kSmallFileBytes;
+  if (small) page_size = RoundUp(std::max({kTightest.page_size, record, bytes / 16}));
+  // A page ends only for a record that does not fit, and a raw page's end also ends a blob page.
+  const auto table_size = [&] { return ((4 * bytes / page_size) + 3) * kHeaderBytesPerPage; };
+  while (table_size() > kRoomy.header_size && page_size < kMaxPageSize) page_size *= 2;
+  const int64_t least = (small ? kTightest : kRoomy).header_size;
+  return {std::max(least, RoundUp(bare_header + table_size())), page_size};
+}
+
+class SetWriter {
+ public:
+  PageFile* Open(const std::string& folder, const NameList& names, size_t shard) {
+    if (files_.empty()) {
+      header_.shards = names;
+      for (const std::string& name : names) files_.emplace_back(Cat(folder, "/", name), kRoomy);
+    }
+    return &files_[shard];
+  }
+
+  Status Append(const Column& records, PageFile* file) {
+    std::vector<RowBytes> rows(records.size());
+    for (int64_t i = 0; i < records.size(); ++i) {
+      rows[i] = SplitRow(records.bytes(i));
+      // FNV-1a over the rows' checksums, so that equal saves give equal files.
+      set_id_ = (set_id_ ^ Load<uint32_t>(&rows[i].raw.back() - 3)) * 0x01000193;
+    }
+    return file->Append(rows);
+  }
+
+  Status FinishOne(const Schema& schema) {
+    if (++finished_ < files_.size()) return {};
+    header_.columns = schema.names;
+    header_.fields = FieldsOf(schema);
+    header_.indexed = ChooseIndexed(header_.fields);
+    header_.set_id = set_id_;
+    RT_ASSIGN(const std::string bare, EncodeHeader(header_));
+    header_.geometry = ChooseGeometry(files_, std::ssize(bare));
+    for (PageFile& file : files_) {
+      RT_TRY(CheckInterrupt());
+      RT_TRY(file.ChangeGeometry(header_.geometry));
+      header_.groups = file.groups();
+      RT_ASSIGN(const std::string bytes, EncodeHeader(header_));
+      if (std::ssize(bytes) > header_.geometry.header_size) {
+        return Status::Misuse("the header of ", Quote(file.path()), " overflows: save more files");
+      }
+      RT_TRY(file.WriteHeader(bytes));
+      RT_TRY(WriteIndex(file, header_));
+      ++header_.shard;
+    }
+    return {};
+  }
+
+ private:
+  std::deque<PageFile> files_;
+  Header header_;
+  uint32_t set_id_ = 0x811c9dc5;
+  size_t finished_ = 0;
+};
+
+class Writer : public ShardWriter {
+ public:
+  Writer(std::shared_ptr<SetWriter> set, PageFile* file) : set_(std::move(set)), file_(file) {}
+
+  Status Append(const Column& records) override { return set_->Append(records, file_); }
+  Status Finish(const Schema& schema) override { return set_->FinishOne(schema); }
+
+ private:
+  std::shared_ptr<SetWriter> set_;
+  PageFile* file_;
+};
+
+class Format : public ShardFormat {
+ public:
+  Status Encode(const Table<Column>& table, int64_t rows, Column* records) const override {
+    return EncodeRows(table, rows, records);
+  }
+
+  Result<std::unique_ptr<ShardWriter>> OpenShard(const std::string& folder, const NameList& names,
+                                                 size_t shard) const override {
+    RT_TRY(CheckSqlite());
+    if (FindInvalidUtf8(names[shard]) != std::string_view::npos) {
+      return Status::Invalid("MindRecord holds its files' names as UTF-8, which ",
+                             Quote(names[shard]), " is not: choose another name");
+    }
+    return std::make_unique<Writer>(set_, set_->Open(folder, names, shard));
+  }
+
+ private:
+  std::shared_ptr<SetWriter> set_ = std::make_shared<SetWriter>();
+};
+
+}  // namespace
+}  // namespace mindrecord
+
+std::shared_ptr<const ShardFormat> MindRecordFormat() {
+  return std::make_shared<mindrecord::Format>();
+}
+
+}  // namespace rowtree

@@ -1,0 +1,71 @@
+// MindRecord's records, in buffers of their exact size so that the sanitizers see any overrun.
+#include <gtest/gtest.h>
+
+#include "rowtree/core/random.h"
+#include "rowtree/formats/mindrecord_decoder.h"
+#include "rowtree/formats/mindrecord_encoder.h"
+#include "rowtree/formats/mindrecord_integers.h"
+
+namespace rowtree::mindrecord {
+namespace {
+
+template <typename T>
+void CheckPacking(int64_t count, Simd level) {
+  std::vector<T> values(count);
+  for (int64_t i = 0; i < count; ++i) {
+    values[i] = static_cast<T>(Derive(count, i)) >> Below(Derive(i, count), 8 * sizeof(T));
+  }
+  ArrayBuilder<char> out;
+  PackIntegers<T>(values, &out);
+  for (const int64_t cut : {0, 1}) {
+    const std::vector<char> bytes(out.data(), out.data() + out.size() - cut);
+    const std::string_view packed(bytes.data(), bytes.size());
+    std::vector<T> back(count);
+    const bool read =
+        CountPacked(packed) == count && UnpackIntegers(packed, count, back.data(), level);
+    EXPECT_EQ(read, cut == 0);
+    EXPECT_TRUE(!read || back == values);
+  }
+}
+
+TEST(MindRecord, IntegersUnpackAtEveryLevel) {
+  for (const Simd level : {Simd::kScalar, std::min(Simd::kAvx2, BestSimd()), BestSimd()}) {
+    for (int64_t count = 0; count < 200; ++count) {
+      CheckPacking<int32_t>(count, level);
+      CheckPacking<int64_t>(count, level);
+    }
+  }
+}
+
+TEST(MindRecord, EveryChangedByteOfARowIsAnError) {
+  const std::string pixels = "abcdefghijklmnopqrstuvwx";
+  const Table<Column> table{
+      *Names::Make({"image", "name", "words", "weight"}),
+      {Column(DType::kUInt16, 1, {3, 4}, Array<char>::CopyOf(pixels)), TextScalar(DType::kStr, "n"),
+       TextScalar(DType::kStr, "w").Reshaped(1, {1, 1}), NumberScalar(DType::kFloat32, 0.5F)}};
+  const Schema schema{table.names,
+                      {ValueType{DType::kUInt16, {kVaries, kVaries}}, ValueType{DType::kStr, {}},
+                       ValueType{DType::kStr, {kVaries, 1}}, ValueType{DType::kFloat32, {}}}};
+  const Header header{.fields = FieldsOf(schema)};
+  Column records;
+  ASSERT_TRUE(EncodeRows(table, 1, &records).ok());
+  const RowBytes row = SplitRow(records.bytes(0));
+  std::vector<char> blob(row.blob.begin(), row.blob.end());
+  std::vector<char> raw(row.raw.begin(), row.raw.end());
+  const auto decode = [&] {
+    Decoder decoder(header.fields, table.names, 1);
+    return decoder.Add(header, {{blob.data(), blob.size()}, {raw.data(), raw.size()}}).code();
+  };
+  for (std::vector<char>* record : {&blob, &raw}) {
+    for (char& byte : *record) {
+      const char original = byte;
+      while ((byte = static_cast<char>(byte + 1)) != original) {
+        ASSERT_EQ(decode(), Status::Code::kDataError);
+      }
+    }
+  }
+  EXPECT_EQ(decode(), Status::Code::kOk);
+}
+
+}  // namespace
+}  // namespace rowtree::mindrecord
