@@ -33,7 +33,8 @@ def test_numbers_come_back(path, dtype):
 
 def test_integers_of_every_width(path):
     edges = [sign * 2**bits + step for bits in range(63) for sign in (1, -1) for step in (-1, 0)]
-    assert values(rt.read_tfrecord(from_values(edges).save(path))) == [edges]
+    rows = [edges] + [[edge] * 9 + [0, abs(edge) // 128, 1] * 3 for edge in edges]
+    assert values(rt.read_tfrecord(from_values(*rows).save(path))) == rows
 
 
 def test_text_and_lengths_that_vary(path):

@@ -12,7 +12,7 @@ constexpr int64_t kReleaseBytes = 64 << 20;
 
 template <typename T>
 Result<Array<T>> ReadArray(const Descriptor& fd, const std::string& path, int64_t count) {
-  const Array<T> values(count);
+  Array<T> values(count);
   const Array<char> bytes = values.AsBytes();
   for (char* at = bytes.begin(); at < bytes.end();) {
     const ssize_t size = TEMP_FAILURE_RETRY(read(fd.get(), at, bytes.end() - at));

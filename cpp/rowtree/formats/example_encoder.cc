@@ -49,10 +49,36 @@ char* PutField(uint32_t tag, const char* end, char* at) {
   return at;
 }
 
+// For a value below 2^21, such as a token. It may spoil the four bytes before `at`.
+char* PutShortVarint(uint32_t value, char* at) {
+  const uint32_t spread = value + (value & ~0x7fU) + ((value & ~0x3fffU) << 1);
+  const int size = 1 + (value >= 1 << 7 ? 1 : 0) + (value >= 1 << 14 ? 1 : 0);
+  Store(at - 4, (spread << (32 - (8 * size))) | 0x808080);
+  return at - size;
+}
+
+// Neighbours are mostly alike in size, so one branch chooses the way for a group of them.
 char* PutIntegers(std::string_view numbers, char* at) {
-  for (const char* next = numbers.data() + numbers.size(); next != numbers.data();) {
-    const auto value = Load<uint64_t>(next -= sizeof(uint64_t));
-    at = PutVarint(value, at);
+  constexpr size_t kGroup = 8;
+  const auto value = [data = numbers.data()](size_t i) { return Load<uint64_t>(data + (8 * i)); };
+  size_t left = numbers.size() / 8;
+  while (left % kGroup != 0) at = PutVarint(value(--left), at);
+  while (left > 0) {
+    left -= kGroup;
+    uint64_t bits = 0;
+    uint64_t bytes = 0;
+#pragma GCC unroll 8
+    for (size_t i = 0; i < kGroup; ++i) {
+      bits |= value(left + i);
+      bytes |= value(left + i) << (8 * i);
+    }
+    if (bits < 1 << 7) {
+      Store(at -= kGroup, bytes);
+    } else if (bits < 1 << 21) {
+      for (size_t i = kGroup; i-- > 0;) at = PutShortVarint(value(left + i), at);
+    } else {
+      for (size_t i = kGroup; i-- > 0;) at = PutVarint(value(left + i), at);
+    }
   }
   return at;
 }
