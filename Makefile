@@ -12,7 +12,7 @@ CXX_FILES = $(shell find cpp bindings examples tests -name '*.cc' -o -name '*.h'
 CONFIGURE = cmake -G Ninja --log-level=WARNING -DROWTREE_TESTS=ON -DPython_EXECUTABLE=$(VENV)/bin/python
 WITH_PYTHON = -DROWTREE_PYTHON=ON
 
-.PHONY: build test demo lint format sanitize test-interop bench extension system-packages
+.PHONY: build test demo lint format sanitize test-interop bench extension system-packages java
 .NOTPARALLEL:
 
 build: build/dev/build.ninja
@@ -50,7 +50,7 @@ sanitize: build/asan/build.ninja build/tsan/build.ninja
 	ninja -C build/tsan -j$(JOBS) rowtree_tests
 	$(FIXED_ADDRESSES) build/tsan/rowtree_tests --gtest_brief=1
 
-test-interop: extension $(PEERS)/.installed $(MINDSPORE)/.installed
+test-interop: extension java $(PEERS)/.installed $(MINDSPORE)/.installed
 	PYTHONPATH=$(CURDIR)/python $(PEERS)/bin/python -m pytest tests/interop
 	PYTHONPATH=$(CURDIR)/python $(MINDSPORE)/bin/python -m pytest tests/interop/test_mindspore.py
 
@@ -96,3 +96,7 @@ $(MINDSPORE)/.installed: pyproject.toml | .venv/.installed
 
 system-packages:
 	@scripts/install-system-packages $(PYTHON)
+
+# For Hadoop, whose jars come with pyspark.
+java:
+	@scripts/install-system-packages $(PYTHON) --java

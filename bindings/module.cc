@@ -2,11 +2,11 @@
 
 #include "numpy_api.h"
 #include "rowtree/core/cpu.h"
+#include "rowtree/core/libraries.h"
 #include "rowtree/core/thread_pool.h"
 #include "rowtree/engine/dataset_node.h"
 #include "rowtree/engine/pace.h"
 #include "rowtree/engine/passes.h"
-#include "rowtree/formats/mindrecord_index.h"
 
 namespace rowtree::python {
 namespace {
@@ -17,8 +17,9 @@ py::dict BuildInfo() {
   info["compiler"] = __VERSION__;
   info["simd"] = ToText(BestSimd());
   info["threads"] = NumThreads();
-  info["libraries"] =
-      py::dict(py::arg("zlib") = true, py::arg("sqlite") = mindrecord::CheckSqlite().ok());
+  py::dict libraries;
+  for (const Library& library : Libraries()) libraries[py::str(library.name)] = library.found;
+  info["libraries"] = libraries;
   return info;
 }
 
@@ -28,6 +29,7 @@ void Bind(py::module_& module) {
   const py::classh<DatasetNode> node(module, "Node");
   BindTransforms(module);
   BindSources(module);
+  BindTextFiles(module);
   BindOperators(module);
   BindGetters(module);
   BindIterator(module);

@@ -6,6 +6,7 @@
 namespace rowtree::python {
 
 void BindSources(py::module_& module);
+void BindTextFiles(py::module_& module);
 void BindOperators(py::module_& module);
 void BindTransforms(py::module_& module);
 void BindGetters(py::module_& module);

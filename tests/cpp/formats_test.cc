@@ -1,7 +1,6 @@
 #include <zlib.h>
 
 #include "rowtree/formats/example_decoder.h"
-#include "rowtree/formats/inflate.h"
 #include "rowtree/formats/tfrecord.h"
 #include "testing.h"
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 #include <cstdint>
+#include <utility>
 
 #include "rowtree/core/bytes.h"
 
@@ -24,6 +25,47 @@ size_t SequenceLength(std::string_view text) {
   const bool overlong = (lead == 0xe0 && byte(1) < 0xa0) || (lead == 0xf0 && byte(1) < 0x90);
   const bool unassignable = (lead == 0xed && byte(1) > 0x9f) || (lead == 0xf4 && byte(1) > 0x8f);
   return overlong || unassignable ? 0 : length;
+}
+
+constexpr size_t kBlock = 64;
+
+bool IsAscii(const char* block) {
+  uint64_t bits = 0;
+#pragma GCC unroll 8
+  for (size_t i = 0; i < kBlock; i += 8) bits |= Load<uint64_t>(block + i);
+  return (bits & 0x8080808080808080) == 0;
+}
+
+// The same table, for whether each byte may follow the three before it. With no branches, the
+// compiler makes vectors of it.
+bool IsValidBlock(const char* block) {
+  const auto* bytes = reinterpret_cast<const uint8_t*>(block);
+  uint8_t bad = 0;
+  for (const uint8_t* at = bytes; at < bytes + kBlock; ++at) {
+    const uint8_t byte = at[0];
+    const uint8_t last = at[-1];
+    const bool continues = (last >= 0xc0) | (at[-2] >= 0xe0) | (at[-3] >= 0xf0);
+    bad |= continues ^ ((byte & 0xc0) == 0x80);
+    bad |= ((byte & 0xfe) == 0xc0) | (byte > 0xf4);
+    bad |= ((last == 0xe0) & (byte < 0xa0)) | ((last == 0xf0) & (byte < 0x90));
+    bad |= ((last == 0xed) & (byte > 0x9f)) | ((last == 0xf4) & (byte > 0x8f));
+  }
+  return bad == 0;
+}
+
+// From the start of a sequence, with three bytes before it, to the start of a later one. All that
+// lies between is valid.
+size_t SkipValidBlocks(std::string_view text, size_t start) {
+  size_t at = start;
+  for (; text.size() - at >= kBlock; at += kBlock) {
+    const bool plain = static_cast<uint8_t>(text[at - 1]) < 0x80 && IsAscii(&text[at]);
+    if (!plain && !IsValidBlock(&text[at])) break;
+  }
+  if (at == start) return at;
+  do {  // The last sequence may be unfinished.
+    --at;
+  } while ((text[at] & 0xc0) == 0x80);
+  return at;
 }
 
 }  // namespace
@@ -51,7 +93,9 @@ std::string Quote(std::string_view name) {
 
 size_t FindInvalidUtf8(std::string_view text) {
   size_t at = 0;
+  bool skipped = text.size() < 2 * kBlock;
   while (at < text.size()) {
+    if (at >= 3 && !std::exchange(skipped, true)) at = SkipValidBlocks(text, at);
     if (text.size() - at >= 8 && (Load<uint64_t>(&text[at]) & 0x8080808080808080) == 0) {
       at += 8;
       continue;

@@ -4,6 +4,12 @@
 
 namespace rowtree {
 
+Result<ByteWindow> ByteWindow::Map(const File& file) {
+  RT_TRY(file.CheckUnchanged());
+  RT_ASSIGN(auto mapping, file.Map());
+  return ByteWindow(std::move(mapping));
+}
+
 Status ByteWindow::Refill(size_t size) {
   constexpr int64_t kSmallestBuffer = 256 << 10;
   while (stream_ && bytes_.size() < size) {

@@ -11,7 +11,10 @@ class ByteWindow {
   explicit ByteWindow(std::shared_ptr<const Mapping> mapping)
       : mapping_(std::move(mapping)), bytes_(mapping_->bytes()) {}
   explicit ByteWindow(std::unique_ptr<ByteStream> stream) : stream_(std::move(stream)) {}
+  // Over the whole of a file that has not changed.
+  static Result<ByteWindow> Map(const File& file);
 
+  bool mapped() const { return mapping_ != nullptr; }
   // Valid until the next `Widen`.
   std::string_view bytes() const { return bytes_; }
   int64_t offset() const { return offset_; }

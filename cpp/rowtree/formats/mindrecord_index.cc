@@ -3,6 +3,7 @@
 #include <cerrno>
 #include <unordered_set>
 
+#include "rowtree/core/libraries.h"
 #include "rowtree/formats/msgpack.h"
 
 #ifdef ROWTREE_HAS_SQLITE
@@ -23,6 +24,8 @@ NameList ChooseIndexed(const Fields& fields) {
   }
   return keys;
 }
+
+Status CheckSqlite() { return CheckLibrary("sqlite", "saving MindRecord"); }
 
 #ifdef ROWTREE_HAS_SQLITE
 
@@ -144,8 +147,6 @@ void CopyIndexed(std::string_view raw, const NameList& keys, std::vector<int64_t
 
 }  // namespace
 
-Status CheckSqlite() { return {}; }
-
 Status WriteIndex(const PageFile& file, const Header& header) {
   Database db;
   // A relative path that starts with "file:" could be taken for a URI.
@@ -174,11 +175,6 @@ Status WriteIndex(const PageFile& file, const Header& header) {
 }
 
 #else
-
-Status CheckSqlite() {
-  return Status::Invalid("saving MindRecord needs SQLite, which this build lacks: install ",
-                         "libsqlite3-dev, then build rowtree again");
-}
 
 Status WriteIndex(const PageFile& /*file*/, const Header& /*header*/) { return CheckSqlite(); }
 

@@ -1,6 +1,7 @@
 #include "rowtree/formats/tfrecord.h"
 
-#include "rowtree/formats/inflate.h"
+#include "rowtree/formats/blame.h"
+#include "rowtree/formats/compression.h"
 
 namespace rowtree::tfrecord {
 namespace {
@@ -27,12 +28,11 @@ Result<bool> IsCompressed(const File& file) {
 
 Result<Scanner> Scanner::Open(FilePtr file, bool compressed) {
   if (compressed) {
-    RT_ASSIGN(auto stream, file->OpenStream());
-    return Scanner(std::move(file), ByteWindow(Inflate(std::move(stream))));
+    RT_ASSIGN(auto stream, OpenCompressed(*file, Codec::kDeflate));
+    return Scanner(std::move(file), ByteWindow(std::move(stream)));
   }
-  RT_TRY(file->CheckUnchanged());
-  RT_ASSIGN(auto mapping, file->Map());
-  return Scanner(std::move(file), ByteWindow(std::move(mapping)));
+  RT_ASSIGN(ByteWindow window, ByteWindow::Map(*file));
+  return Scanner(std::move(file), std::move(window));
 }
 
 Status Scanner::Next(std::string_view* record) {
@@ -73,9 +73,7 @@ Status Scanner::Measure() {
 }
 
 Status Locate(const Status& fault, const File& file, int64_t number, int64_t offset) {
-  if (fault.code() != Status::Code::kDataError) return fault;
-  if (Status now = file.CheckUnchanged(); now.code() == Status::Code::kDataError) return now;
-  return fault.At(Quote(file.path()), ", record ", number, " at offset ", offset);
+  return BlameFile(fault, file, Cat(", record ", number, " at offset ", offset));
 }
 
 }  // namespace rowtree::tfrecord

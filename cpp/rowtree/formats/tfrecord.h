@@ -41,6 +41,8 @@ class Scanner {
   // Of the record that `Next` returned.
   int64_t number() const { return number_; }
   int64_t offset() const { return window_.offset(); }
+  static int64_t rows() { return 1; }
+  bool mapped() const { return window_.mapped(); }
 
  private:
   Scanner(FilePtr file, ByteWindow window) : file_(std::move(file)), window_(std::move(window)) {}

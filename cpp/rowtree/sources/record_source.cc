@@ -68,6 +68,18 @@ std::string_view Records::Read(int64_t i) const {
   return records_[i].bytes;
 }
 
+Status Records::CheckIntact(const Files& files) const {
+  for (const auto& [file, mapping] : mappings_) {
+    if (!mapping) continue;
+    RT_TRY(files[file]->CheckUnchanged());
+    if (mapping->faulted()) {
+      return Status::DataError("part of ", Quote(files[file]->path()),
+                               " could not be read: check its disk");
+    }
+  }
+  return {};
+}
+
 std::string LocateRecords::Describe() const {
   return Cat("locate_records(", FilesText(files_->files()), ")");
 }

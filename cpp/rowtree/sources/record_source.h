@@ -16,6 +16,7 @@ class ReferenceBuilder {
   // Copies are cut into chunks that a shuffle buffer can let go of soon.
   bool full() const { return copies_.ByteSize() >= (1 << 20); }
 
+  void Reserve(int64_t count) { places_.Reserve(count); }
   // One chunk holds only one of the two kinds.
   void Add(const Place& place) { places_.Append(place); }
   void Add(const Place& place, std::string_view copy);
@@ -43,6 +44,8 @@ class Records {
 
   // Also starts to load a later record, since a shuffle leaves each of them out of cache.
   std::string_view Read(int64_t i) const;
+  // After reading: fails if part of a mapped file may have read as zeros.
+  Status CheckIntact(const Files& files) const;
 
  private:
   struct Record {
@@ -64,6 +67,8 @@ class Records {
 class LocateRecords : public Operation {
  public:
   explicit LocateRecords(std::shared_ptr<const RecordFiles> files) : files_(std::move(files)) {}
+
+  const RecordFiles& files() const { return *files_; }
 
   std::string Describe() const final;
   Status Infer(std::span<const Properties> inputs, Properties* out) const final;

@@ -3,101 +3,14 @@
 #include "rowtree/core/interrupt.h"
 #include "rowtree/formats/example_decoder.h"
 #include "rowtree/formats/tfrecord.h"
-#include "rowtree/sources/record_source.h"
+#include "rowtree/sources/scanned_files.h"
 
 namespace rowtree {
 namespace {
 
 using tfrecord::Scanner;
-
-class TfRecordFiles : public RecordFiles {
- public:
-  TfRecordFiles(Files files, std::vector<bool> compressed)
-      : RecordFiles(std::move(files), std::count(compressed.begin(), compressed.end(), true) == 0),
-        compressed_(std::move(compressed)) {}
-
-  bool compressed(size_t file) const { return compressed_[file]; }
-  Result<Scanner> OpenScanner(size_t file) const {
-    return Scanner::Open(files()[file], compressed_[file]);
-  }
-
- private:
-  Result<Survey> Scan(size_t file, int64_t cap) const override {
-    RT_ASSIGN(Scanner scanner, OpenScanner(file));
-    std::vector<int64_t> offsets;
-    int64_t records = 0;
-    for (; records < cap; ++records) {
-      if (records % 64 == 0) RT_TRY(CheckInterrupt());
-      std::string_view record;
-      RT_TRY(scanner.Next(&record));
-      if (indexed()) offsets.push_back(scanner.offset());
-      if (record.empty()) break;
-    }
-    return Survey{records, Array<int64_t>::CopyOf(offsets)};
-  }
-
-  std::vector<bool> compressed_;
-};
-
+using TfRecordFiles = ScannedFiles<Scanner>;
 using FilesPtr = std::shared_ptr<const TfRecordFiles>;
-
-class ReferenceReader : public RowReader {
- public:
-  ReferenceReader(FilesPtr files, uint64_t pass) : files_(std::move(files)), next_{0, pass} {}
-
-  Status Next(int64_t max_rows, Rows* out) override {
-    ReferenceBuilder references;
-    Status status;
-    while (status.ok() && references.size() == 0 && file_ < files_->files().size()) {
-      status = ReadFromOneFile(max_rows, &references);
-    }
-    Array<RowId> ids = CountFrom(next_, references.size());
-    next_.row += references.size();
-    out->Append(std::move(references).Finish(std::move(ids)));
-    return status;
-  }
-
- private:
-  Status ReadFromOneFile(int64_t max_rows, ReferenceBuilder* references) {
-    if (!scanner_) {
-      RT_ASSIGN(scanner_, files_->OpenScanner(file_));
-    }
-    const bool compressed = files_->compressed(file_);
-    while (references->size() < max_rows && !references->full()) {
-      if (references->size() % 1024 == 0) RT_TRY(CheckInterrupt());
-      std::string_view record;
-      RT_TRY(scanner_->Next(&record));
-      if (record.empty()) {
-        scanner_.reset();
-        ++file_;
-        break;
-      }
-      const ReferenceBuilder::Place place{static_cast<int64_t>(file_), scanner_->number(),
-                                          scanner_->offset(), std::ssize(record)};
-      compressed ? references->Add(place, record) : references->Add(place);
-    }
-    return {};
-  }
-
-  FilesPtr files_;
-  RowId next_;
-  size_t file_ = 0;
-  std::optional<Scanner> scanner_;
-};
-
-class LocateTfRecords : public LocateRecords {
- public:
-  explicit LocateTfRecords(FilesPtr files) : LocateRecords(files), files_(std::move(files)) {}
-
-  Result<ReaderPtr> Open(const NodePtr& /*node*/, const Context& /*context*/,
-                         uint64_t pass) const override {
-    return std::make_unique<ReferenceReader>(files_, pass);
-  }
-
- private:
-  FilesPtr files_;
-};
-
 using SpecPtr = std::shared_ptr<const ExampleSpec>;
 
 Status Decode(const Files& files, const ExampleSpec& spec, Rows references, Rows* out) {
@@ -174,7 +87,8 @@ class TfRecordSource : public ExpandedSource {
   }
 
   Result<NodePtr> Expand(const NodePtr& node) const override {
-    RT_ASSIGN(NodePtr references, node->Rewrite(std::make_shared<LocateTfRecords>(files_), {}));
+    RT_ASSIGN(NodePtr references,
+              node->Rewrite(std::make_shared<LocateScanned<Scanner>>(files_), {}));
     return node->Rewrite(std::make_shared<DecodeExamples>(files_, spec_), {std::move(references)});
   }
 
@@ -221,7 +135,11 @@ Result<NodePtr> ReadTfRecord(Files files, std::optional<std::vector<Feature>> fe
     RT_ASSIGN(const bool deflated, tfrecord::IsCompressed(*file));
     compressed.push_back(deflated);
   }
-  const auto records = std::make_shared<TfRecordFiles>(std::move(files), std::move(compressed));
+  const auto records = std::make_shared<TfRecordFiles>(
+      std::move(files), std::count(compressed.begin(), compressed.end(), true) == 0,
+      [compressed](const FilePtr& file, size_t number) {
+        return Scanner::Open(file, compressed[number]);
+      });
   if (!features) {
     RT_ASSIGN(features, InferFeatures(*records));
   }

@@ -1,0 +1,75 @@
+#include "module.h"
+#include "rowtree/core/bytes.h"
+#include "rowtree/core/interrupt.h"
+#include "rowtree/sources/text_source.h"
+
+namespace rowtree::python {
+namespace {
+
+using Paths = std::vector<std::string>;
+
+// UTF-8 made by Python's codecs, so that an encoding means just what it does to `open`.
+class ConvertedStream : public ByteStream {
+ public:
+  ConvertedStream(std::unique_ptr<ByteStream> source, std::string encoding)
+      : source_(std::move(source)), encoding_(std::move(encoding)) {}
+
+  Result<size_t> Read(char* to, size_t size) override {
+    while (ready_.empty() && !ended_) RT_TRY(Refill());
+    size = CopyBytes(ready_.substr(0, size), to) - to;
+    ready_.remove_prefix(size);
+    return size;
+  }
+
+ private:
+  Status Refill() {
+    RT_TRY(CheckInterrupt());
+    RT_ASSIGN(const size_t count, source_->Read(input_.data(), input_.size()));
+    ended_ = count == 0;
+    return WithGil([&]() -> Status {
+      try {
+        Unwindless([&] { Convert(py::bytes(input_.data(), count)); });
+        return {};
+      } catch (const py::error_already_set& error) {
+        if (!error.matches(PyExc_UnicodeError)) throw;
+        return Status::DataError(std::string(py::str(error.value())), ": check encoding=");
+      }
+    });
+  }
+
+  void Convert(const py::bytes& input) {
+    if (!converter_) {
+      converter_ = Share(py::module_::import("rowtree._encoding").attr("converter")(encoding_));
+    }
+    const py::bytes output = py::handle(converter_.get())(input);
+    ready_ = std::string_view(output);
+    output_ = Share(output);
+  }
+
+  std::unique_ptr<ByteStream> source_;
+  std::string encoding_;
+  Array<char> input_{1 << 20};
+  std::shared_ptr<PyObject> converter_;
+  std::shared_ptr<PyObject> output_;
+  std::string_view ready_;  // What is left of `output_`.
+  bool ended_ = false;
+};
+
+Result<NodePtr> ReadTextFiles(const Paths& paths, const std::string& name) {
+  lines::Encoding encoding;
+  if (name != encoding.name) {
+    encoding = {name, [name](std::unique_ptr<ByteStream> source) {
+                  return std::make_unique<ConvertedStream>(std::move(source), name);
+                }};
+  }
+  return WithoutGil([&]() -> Result<NodePtr> {
+    RT_ASSIGN(const Files files, FindLocalFiles(paths));
+    return ReadText(files, encoding);
+  });
+}
+
+}  // namespace
+
+void BindTextFiles(py::module_& module) { module.def("read_text", ReadTextFiles); }
+
+}  // namespace rowtree::python

@@ -1,0 +1,16 @@
+// Saying where a file is damaged.
+#pragma once
+
+#include "rowtree/core/file.h"
+
+namespace rowtree {
+
+// A DataError with the file's name and then `place`; or, if the file has changed, that instead.
+// Any other status stays as it is.
+inline Status BlameFile(const Status& fault, const File& file, std::string_view place = "") {
+  if (fault.code() != Status::Code::kDataError) return fault;
+  if (Status now = file.CheckUnchanged(); now.code() == Status::Code::kDataError) return now;
+  return fault.At(Quote(file.path()), place);
+}
+
+}  // namespace rowtree

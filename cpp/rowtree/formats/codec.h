@@ -1,0 +1,52 @@
+// The compression libraries, behind one interface.
+#pragma once
+
+#include <span>
+
+#include "rowtree/core/status.h"
+
+namespace rowtree {
+
+// kDeflate is gzip or zlib.
+enum class Codec : uint8_t { kDeflate, kBzip2, kLz4, kSnappy, kXz, kZstd };
+
+// Fails, naming the package to install, if this build lacks the codec.
+Status CheckCodec(Codec codec);
+
+// Unpacks streams that delimit themselves, one after another. Snappy has no such form.
+class Decompressor {
+ public:
+  static Result<std::unique_ptr<Decompressor>> Make(Codec codec);
+  Decompressor() = default;
+  Decompressor(const Decompressor&) = delete;
+  Decompressor& operator=(const Decompressor&) = delete;
+  virtual ~Decompressor() = default;
+
+  // Takes from the front of `in` and fills the front of `room`, and shortens both, even if it
+  // fails. With no input, it is a failure if nothing comes out: the stream is cut.
+  Status Step(std::string_view* in, std::span<char>* room);
+  // Whether all that was taken is whole streams.
+  bool between_streams() const { return between_streams_; }
+
+ protected:
+  struct Progress {
+    size_t taken = 0;
+    size_t made = 0;
+    bool ended = false;
+    const char* fault = nullptr;
+  };
+
+  // Starts a new stream if the last has ended.
+  virtual Progress Run(std::string_view in, std::span<char> room) = 0;
+
+ private:
+  bool between_streams_ = true;
+};
+
+// Unpacks one raw block of LZ4 or Snappy, which must fit in `room`, and returns its size.
+Result<size_t> UnpackBlock(Codec codec, std::string_view block, std::span<char> room);
+
+// "the compressed stream is damaged (`detail`): ..."
+Status DamagedStream(std::string_view detail);
+
+}  // namespace rowtree

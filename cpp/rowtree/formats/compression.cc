@@ -1,0 +1,87 @@
+#include "rowtree/formats/compression.h"
+
+#include <array>
+
+#include "rowtree/core/buffer.h"
+#include "rowtree/core/interrupt.h"
+
+namespace rowtree {
+namespace {
+
+using namespace std::string_view_literals;
+
+class UnpackedStream : public ByteStream {
+ public:
+  UnpackedStream(std::unique_ptr<ByteStream> source, std::unique_ptr<Decompressor> decompressor)
+      : source_(std::move(source)), decompressor_(std::move(decompressor)) {}
+
+  Result<size_t> Read(char* to, size_t size) override {
+    std::span room(to, size);
+    while (room.size() == size && failure_.ok() && !ended_) failure_ = Step(&room);
+    // Bytes that came before a failure are handed over first.
+    if (room.size() == size) RT_TRY(failure_);
+    return size - room.size();
+  }
+
+ private:
+  Status Step(std::span<char>* room) {
+    RT_TRY(CheckInterrupt());
+    if (input_.empty()) {
+      RT_ASSIGN(const size_t count, source_->Read(buffer_.data(), buffer_.size()));
+      input_ = {buffer_.data(), count};
+      ended_ = count == 0 && decompressor_->between_streams();
+      if (ended_) return {};
+    }
+    return decompressor_->Step(&input_, room);
+  }
+
+  std::unique_ptr<ByteStream> source_;
+  std::unique_ptr<Decompressor> decompressor_;
+  Array<char> buffer_{128 << 10};
+  std::string_view input_;
+  bool ended_ = false;
+  Status failure_;
+};
+
+// In these, '?' stands for any byte.
+constexpr auto kMagics = std::to_array<std::pair<std::string_view, Codec>>({
+    {"\x1f\x8b", Codec::kDeflate},
+    {"\x78\x01", Codec::kDeflate},  // Of zlib's four usual headers, "x^" is text.
+    {"\x78\x9c", Codec::kDeflate},
+    {"\x78\xda", Codec::kDeflate},
+    {"BZh?1AY&SY", Codec::kBzip2},
+    {"BZh?\x17\x72\x45\x38\x50\x90", Codec::kBzip2},  // An empty stream.
+    {"\x04\x22\x4d\x18", Codec::kLz4},
+    {"\xfd\x37\x7a\x58\x5a\x00"sv, Codec::kXz},
+    {"\x28\xb5\x2f\xfd", Codec::kZstd},
+    {"?\x2a\x4d\x18", Codec::kZstd},  // A skippable frame, with which pzstd starts.
+});
+
+}  // namespace
+
+bool LooksDeflated(std::string_view head) {
+  if (head.size() < 2) return false;
+  const auto first = static_cast<uint8_t>(head[0]);
+  const auto second = static_cast<uint8_t>(head[1]);
+  const bool zlib = (first & 0x8f) == 8 && ((first << 8) | second) % 31 == 0;
+  return zlib || (first == 0x1f && second == 0x8b);
+}
+
+Result<std::optional<Codec>> FindCodec(const File& file) {
+  RT_ASSIGN(const std::string head, ReadHead(file, 16));
+  const auto fits = [](char wanted, char byte) { return wanted == '?' || wanted == byte; };
+  for (const auto& [magic, codec] : kMagics) {
+    if (!std::ranges::equal(magic, head.substr(0, magic.size()), fits)) continue;
+    RT_TRY(CheckCodec(codec).At(Quote(file.path())));
+    return codec;
+  }
+  return std::nullopt;
+}
+
+Result<std::unique_ptr<ByteStream>> OpenCompressed(const File& file, Codec codec) {
+  RT_ASSIGN(auto decompressor, Decompressor::Make(codec));
+  RT_ASSIGN(auto source, file.OpenStream());
+  return std::make_unique<UnpackedStream>(std::move(source), std::move(decompressor));
+}
+
+}  // namespace rowtree

@@ -1,0 +1,101 @@
+#include "rowtree/formats/lines.h"
+
+#include <array>
+
+#include "rowtree/core/bytes.h"
+#include "rowtree/core/interrupt.h"
+#include "rowtree/formats/blame.h"
+#include "rowtree/formats/compression.h"
+
+namespace rowtree::lines {
+namespace {
+
+constexpr size_t kSlab = 16 << 10;
+constexpr size_t kBlock = 64;
+
+// It looks at the next byte too.
+bool EndsLine(const char* at) { return (at[0] == '\n') | ((at[0] == '\r') & (at[1] != '\n')); }
+
+// A bit for each byte that ends a line. The compiler makes vectors of this on any processor.
+uint64_t EndsInBlock(const char* block) {
+  std::array<char, kBlock> flags;
+  for (size_t i = 0; i < kBlock; ++i) flags[i] = EndsLine(block + i);
+  constexpr uint64_t kGatherBits = 0x0102040810204080;
+  uint64_t bits = 0;
+#pragma GCC unroll 8
+  for (size_t i = 0; i < kBlock; i += 8) bits |= Load<uint64_t>(&flags[i]) * kGatherBits >> 56 << i;
+  return bits;
+}
+
+// Notes the offset after each line ending, and returns their count. It may write one more.
+size_t EndsInSlab(std::string_view slab, uint16_t* ends) {
+  constexpr size_t kBytesAhead = 2048;
+  size_t count = 0;
+  size_t at = 0;
+  for (; at + kBlock <= slab.size(); at += kBlock) {
+    __builtin_prefetch(&slab[at] + kBytesAhead);
+    uint64_t bits = EndsInBlock(&slab[at]);
+    do {  // No branch asks whether there is any, since it could not be predicted.
+      ends[count] = at + std::countr_zero(bits | (uint64_t{1} << 63)) + 1;
+      count += bits != 0 ? 1 : 0;
+      bits &= bits - 1;
+    } while (bits != 0);
+  }
+  for (; at < slab.size(); ++at) {
+    if (EndsLine(&slab[at])) ends[count++] = at + 1;
+  }
+  return count;
+}
+
+}  // namespace
+
+Result<Scanner> Scanner::Open(FilePtr file, std::optional<Codec> codec, const Encoding& encoding) {
+  if (!codec && !encoding.convert) {
+    RT_ASSIGN(ByteWindow window, ByteWindow::Map(*file));
+    return Scanner(std::move(file), std::move(window));
+  }
+  RT_ASSIGN(auto stream, codec ? OpenCompressed(*file, *codec) : file->OpenStream());
+  if (encoding.convert) stream = encoding.convert(std::move(stream));
+  return Scanner(std::move(file), ByteWindow(std::move(stream)));
+}
+
+Scanner::Scanner(FilePtr file, ByteWindow window)
+    : file_(std::move(file)), window_(std::move(window)), ends_(kSlab + 1) {
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  failure_ = window_.Widen(kByteOrderMark.size());
+  if (window_.bytes().starts_with(kByteOrderMark)) window_.Advance(kByteOrderMark.size());
+  searched_ = offset();
+}
+
+Status Scanner::FindEnds() {
+  for (next_ = found_ = 0; found_ == 0;) {
+    RT_TRY(CheckInterrupt());
+    slab_ = searched_;
+    const size_t from = slab_ - offset();
+    if (from > kMaxLine) {
+      return Locate(Status::DataError("the line is longer than the limit of ", kMaxLine,
+                                      " bytes: check that the file is text, or break the line"),
+                    *file_, number_);
+    }
+    if (failure_.ok()) failure_ = window_.Widen(from + 2);
+    const std::string_view rest = window_.bytes().substr(from);
+    if (rest.size() >= 2) {
+      const std::string_view slab = rest.substr(0, std::min(kSlab, rest.size() - 1));
+      found_ = EndsInSlab(slab, ends_.data());
+      searched_ += std::ssize(slab);
+      continue;
+    }
+    if (rest != "\n") RT_TRY(Locate(failure_, *file_, number_));
+    // Lost pages read as one long line.
+    if (mapped()) RT_TRY(file_->CheckUnchanged());
+    ends_[found_++] = rest.size();
+    searched_ += std::ssize(rest);
+  }
+  return {};
+}
+
+Status Locate(const Status& fault, const File& file, int64_t number) {
+  return BlameFile(fault, file, Cat(", line ", number + 1));
+}
+
+}  // namespace rowtree::lines

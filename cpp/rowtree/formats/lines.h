@@ -1,0 +1,69 @@
+// The lines of a text file. One ends at "\n", "\r\n" or "\r", or where the file does.
+#pragma once
+
+#include <functional>
+
+#include "rowtree/formats/byte_window.h"
+#include "rowtree/formats/codec.h"
+
+namespace rowtree::lines {
+
+inline constexpr int64_t kMaxLine = int64_t{1} << 30;
+
+struct Encoding {
+  std::string name = "utf-8";
+  // Makes UTF-8 of a stream, with invalid UTF-8 in place of bad bytes. Unset for UTF-8 itself.
+  std::function<std::unique_ptr<ByteStream>(std::unique_ptr<ByteStream>)> convert = nullptr;
+};
+
+inline std::string_view WithoutEnding(std::string_view line) {
+  if (line.ends_with('\n')) line.remove_suffix(1);
+  if (line.ends_with('\r')) line.remove_suffix(1);
+  return line;
+}
+
+// Steps from line to line, after any byte order mark. It does not check their UTF-8.
+class Scanner {
+ public:
+  static Result<Scanner> Open(FilePtr file, std::optional<Codec> codec, const Encoding& encoding);
+
+  // The next line with its ending, valid until the next call; empty at the end.
+  Status Next(std::string_view* line) {
+    window_.Advance(size_);
+    ++number_;
+    if (next_ == found_) [[unlikely]] {
+      RT_TRY(FindEnds());
+    }
+    size_ = slab_ + ends_[next_++] - offset();
+    *line = {window_.bytes().data(), size_};
+    return {};
+  }
+  // Of the line that `Next` returned. The first is number 0.
+  int64_t number() const { return number_; }
+  int64_t offset() const { return window_.offset(); }
+  static int64_t rows() { return 1; }
+  bool mapped() const { return window_.mapped(); }
+
+ private:
+  Scanner(FilePtr file, ByteWindow window);
+
+  // Searches on, a slab at a time, until some line ends.
+  Status FindEnds();
+
+  FilePtr file_;
+  ByteWindow window_;
+  Status failure_;  // Of the stream. It waits for the lines before it.
+  int64_t number_ = -1;
+  size_t size_ = 0;
+
+  int64_t slab_ = 0;  // The offsets of the last slab, and of its end.
+  int64_t searched_ = 0;
+  Array<uint16_t> ends_;  // From the start of the slab.
+  size_t found_ = 0;
+  size_t next_ = 0;
+};
+
+// `fault` with the file and line; or, if the file has changed, that instead.
+Status Locate(const Status& fault, const File& file, int64_t number);
+
+}  // namespace rowtree::lines

@@ -1,0 +1,81 @@
+#include "rowtree/sources/decoded_source.h"
+
+namespace rowtree {
+namespace {
+
+using LocatePtr = std::shared_ptr<const LocateRecords>;
+
+class DecodeRecords : public Operation {
+ public:
+  DecodeRecords(LocatePtr locate, Decoding decoding)
+      : locate_(std::move(locate)), decoding_(std::move(decoding)) {}
+
+  std::string Describe() const override {
+    return Cat(decoding_.step, "(", NamesText(decoding_.schema.names.list()), ")");
+  }
+  Traits traits() const override { return {.role = decoding_.role}; }
+
+  Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
+    out->schema = decoding_.schema;
+    return {};
+  }
+
+  Result<int64_t> Count(const NodePtr& node, const Counting& counting) const override {
+    return CountRows(node->input(), counting);
+  }
+
+  Result<Kernel> MakeKernel(const NodePtr& /*node*/) const override {
+    return [*this](Rows references, Rows* out) {
+      const Files& files = locate_->files().files();
+      const Records records(files, std::move(references));
+      Rows rows;
+      const Status status = decoding_.decode(records, decoding_.schema.names, &rows);
+      RT_TRY(records.CheckIntact(files));
+      out->Append(std::move(rows));
+      return status.ok() ? records.status() : status;
+    };
+  }
+
+ private:
+  LocatePtr locate_;
+  Decoding decoding_;
+};
+
+class DecodedSource : public ExpandedSource {
+ public:
+  DecodedSource(LocatePtr locate, Decoding decoding)
+      : locate_(std::move(locate)), decoding_(std::move(decoding)) {}
+
+  std::string Describe() const override { return decoding_.source; }
+
+  Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
+    out->schema = decoding_.schema;
+    out->access = locate_->files().indexed() ? Access::kIndexed : Access::kStreamed;
+    return {};
+  }
+
+  Result<Pruning> Prune(const NodePtr& /*node*/, const Names& wanted) const override {
+    if (wanted == decoding_.schema.names) return Pruning{};
+    Decoding pruned = decoding_;
+    RT_ASSIGN(pruned.schema, decoding_.schema.Select(wanted));
+    return Pruning{.replacement = std::make_shared<DecodedSource>(locate_, std::move(pruned))};
+  }
+
+  Result<NodePtr> Expand(const NodePtr& node) const override {
+    RT_ASSIGN(NodePtr references, node->Rewrite(locate_, {}));
+    return node->Rewrite(std::make_shared<DecodeRecords>(locate_, decoding_),
+                         {std::move(references)});
+  }
+
+ private:
+  LocatePtr locate_;
+  Decoding decoding_;
+};
+
+}  // namespace
+
+Result<NodePtr> MakeDecodedSource(LocatePtr locate, Decoding decoding) {
+  return MakeNode<DecodedSource>({}, std::move(locate), std::move(decoding));
+}
+
+}  // namespace rowtree

@@ -1,0 +1,20 @@
+// A source made of a step that locates records and a function that decodes them.
+#pragma once
+
+#include "rowtree/sources/record_source.h"
+
+namespace rowtree {
+
+struct Decoding {
+  std::string source;  // As it is written: "read_text('a.txt')".
+  std::string step;    // As it runs: "decode_lines".
+  Schema schema;
+  Traits::Role role;  // kVary if a record can hold many rows.
+  // Makes the `wanted` columns. On failure it appends the rows before it.
+  std::function<Status(const Records& records, const Names& wanted, Rows* out)> decode;
+};
+
+// For formats without checksums: no row comes from a file that shrank while it was decoded.
+Result<NodePtr> MakeDecodedSource(std::shared_ptr<const LocateRecords> locate, Decoding decoding);
+
+}  // namespace rowtree

@@ -1,0 +1,116 @@
+// Locating the records of any format that has a scanner.
+//
+// A scanner steps through one file. `Next(&record)` gives the bytes of a record, or none at the
+// end; `number()`, `offset()` and `rows()` then describe it. `mapped()` says whether the bytes can
+// be found again by their offset. A record is one row, unless the files are not indexed.
+#pragma once
+
+#include "rowtree/core/interrupt.h"
+#include "rowtree/sources/record_source.h"
+
+namespace rowtree {
+
+template <typename Scanner>
+class ScannedFiles : public RecordFiles {
+ public:
+  using Opener = std::function<Result<Scanner>(const FilePtr& file, size_t number)>;
+
+  ScannedFiles(Files files, bool indexed, Opener open)
+      : RecordFiles(std::move(files), indexed), open_(std::move(open)) {}
+
+  Result<Scanner> OpenScanner(size_t file) const { return open_(files()[file], file); }
+
+ protected:
+  Result<Survey> Scan(size_t file, int64_t cap) const override {
+    RT_ASSIGN(Scanner scanner, OpenScanner(file));
+    return ScanRest(&scanner, cap);
+  }
+
+  Result<Survey> ScanRest(Scanner* scanner, int64_t cap) const {
+    std::vector<int64_t> offsets;
+    int64_t rows = 0;
+    for (int64_t records = 0; rows < cap; ++records, rows += scanner->rows()) {
+      if (records % 64 == 0) RT_TRY(CheckInterrupt());
+      std::string_view record;
+      RT_TRY(scanner->Next(&record));
+      if (indexed()) offsets.push_back(scanner->offset());
+      if (record.empty()) break;
+    }
+    return Survey{std::min(rows, cap), Array<int64_t>::CopyOf(offsets)};
+  }
+
+ private:
+  Opener open_;
+};
+
+// Each reference has the id of its record's first row, and the count is of rows.
+template <typename Scanner>
+class LocateScanned : public LocateRecords {
+ public:
+  using FilesPtr = std::shared_ptr<const ScannedFiles<Scanner>>;
+
+  explicit LocateScanned(FilesPtr files) : LocateRecords(files), files_(std::move(files)) {}
+
+  Result<ReaderPtr> Open(const NodePtr& /*node*/, const Context& /*context*/,
+                         uint64_t pass) const override {
+    return std::make_unique<Reader>(files_, pass);
+  }
+
+ private:
+  class Reader : public RowReader {
+   public:
+    Reader(FilesPtr files, uint64_t pass) : files_(std::move(files)), next_{0, pass} {}
+
+    Status Next(int64_t max_rows, Rows* out) override {
+      constexpr int64_t kMostReserved = 1 << 14;
+      ReferenceBuilder references;
+      ArrayBuilder<RowId> ids;
+      references.Reserve(std::min(max_rows, kMostReserved));
+      ids.Reserve(std::min(max_rows, kMostReserved));
+      Status status;
+      while (status.ok() && references.size() == 0 && file_ < files_->files().size()) {
+        status = ReadFromOneFile(AddCounts(next_.row, max_rows), &references, &ids);
+      }
+      out->Append(std::move(references).Finish(std::move(ids).Finish()));
+      return status;
+    }
+
+   private:
+    Status ReadFromOneFile(int64_t end_row, ReferenceBuilder* references,
+                           ArrayBuilder<RowId>* ids) {
+      // Jobs are sized by the rows before, which may have been far smaller.
+      constexpr int64_t kMostBytes = 16 << 20;
+      if (!scanner_) {
+        RT_ASSIGN(scanner_, files_->OpenScanner(file_));
+      }
+      Scanner& scanner = *scanner_;
+      const bool mapped = scanner.mapped();
+      for (int64_t bytes = 0; next_.row < end_row && bytes < kMostBytes && !references->full();) {
+        if (references->size() % 1024 == 0) RT_TRY(CheckInterrupt());
+        std::string_view record;
+        RT_TRY(scanner.Next(&record));
+        if (record.empty()) {
+          scanner_.reset();
+          ++file_;
+          break;
+        }
+        const ReferenceBuilder::Place place{static_cast<int64_t>(file_), scanner.number(),
+                                            scanner.offset(), std::ssize(record)};
+        mapped ? references->Add(place) : references->Add(place, record);
+        ids->Append(next_);
+        next_.row += scanner.rows();
+        bytes += place.size;
+      }
+      return {};
+    }
+
+    FilesPtr files_;
+    RowId next_;
+    size_t file_ = 0;
+    std::optional<Scanner> scanner_;
+  };
+
+  FilesPtr files_;
+};
+
+}  // namespace rowtree

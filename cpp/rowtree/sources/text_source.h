@@ -1,0 +1,12 @@
+// Text files, as one row for each line.
+#pragma once
+
+#include "rowtree/engine/dataset_node.h"
+#include "rowtree/formats/lines.h"
+
+namespace rowtree {
+
+// The column "text". It is indexed unless a file is compressed or must be converted to UTF-8.
+Result<NodePtr> ReadText(const Files& files, const lines::Encoding& encoding = {});
+
+}  // namespace rowtree
