@@ -8,7 +8,7 @@ PEERS := build/peers
 MINDSPORE := build/mindspore
 export PATH := $(VENV)/bin:$(PATH)
 
-CXX_FILES = $(shell find cpp bindings examples tests -name '*.cc' -o -name '*.h')
+CXX_FILES = $(shell find benchmarks cpp bindings examples tests -name '*.cc' -o -name '*.h')
 CONFIGURE = cmake -G Ninja --log-level=WARNING -DROWTREE_TESTS=ON -DPython_EXECUTABLE=$(VENV)/bin/python
 WITH_PYTHON = -DROWTREE_PYTHON=ON
 
@@ -54,7 +54,7 @@ test-interop: extension java $(PEERS)/.installed $(MINDSPORE)/.installed
 	PYTHONPATH=$(CURDIR)/python $(PEERS)/bin/python -m pytest tests/interop
 	PYTHONPATH=$(CURDIR)/python $(MINDSPORE)/bin/python -m pytest tests/interop/test_mindspore.py
 
-bench: extension $(PEERS)/.installed $(MINDSPORE)/.installed
+bench: build java $(PEERS)/.installed $(MINDSPORE)/.installed
 	PYTHONPATH=$(CURDIR)/python $(PEERS)/bin/python benchmarks/make_data.py build/data
 	PYTHONPATH=$(CURDIR)/python $(PEERS)/bin/python benchmarks/run.py build/data
 

@@ -255,5 +255,6 @@ if __name__ == "__main__":
                 "duckdb": partial(vocab, build=duckdb_vocab),
             },
             "seqfile": {"hadoop": hadoop_seqfile, "python": python_seqfile},
+            "seqfile_python": {"hadoop": hadoop_seqfile, "python": python_seqfile},
         },
     )

@@ -1,5 +1,6 @@
 """rowtree, with its default settings. Usage and output: see make_data.py."""
 
+import subprocess
 import tempfile
 from functools import partial
 from importlib import import_module
@@ -77,6 +78,26 @@ def record_save(data):
     return one_pass
 
 
+def seqfile(data):
+    """Row by row in C++, as Hadoop's rows stay in the JVM. cpu_s leaves that process out."""
+    program = Path(__file__).resolve().parents[1] / "build/dev/read_sequence_file"
+    reader = subprocess.Popen(
+        [program, data / "text.seq"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
+    )
+
+    def one_pass():
+        reader.stdin.write(b"\n")
+        return int(reader.stdout.readline().split()[0])
+
+    return one_pass
+
+
+def seqfile_python(data):
+    import rowtree as rt
+
+    return lambda: md.count_rows(rt.read_sequence_file(data / "text.seq").batch(md.BATCH), "value")
+
+
 def startup(data):
     return md.measure_startup(
         lambda: import_module("rowtree"),
@@ -95,6 +116,8 @@ if __name__ == "__main__":
             "pymap": {"default": pymap},
             "record_read": {"default": record_read},
             "record_save": {"default": record_save},
+            "seqfile": {"default": seqfile},
+            "seqfile_python": {"default": seqfile_python},
             "startup": {"bert": startup},
         },
     )

@@ -1,6 +1,7 @@
 #include "module.h"
 #include "rowtree/core/bytes.h"
 #include "rowtree/core/interrupt.h"
+#include "rowtree/sources/sequence_file_source.h"
 #include "rowtree/sources/text_source.h"
 
 namespace rowtree::python {
@@ -68,8 +69,18 @@ Result<NodePtr> ReadTextFiles(const Paths& paths, const std::string& name) {
   });
 }
 
+Result<NodePtr> ReadSequenceFiles(const Paths& paths, bool raw) {
+  return WithoutGil([&]() -> Result<NodePtr> {
+    RT_ASSIGN(const Files files, FindLocalFiles(paths));
+    return ReadSequenceFile(files, raw);
+  });
+}
+
 }  // namespace
 
-void BindTextFiles(py::module_& module) { module.def("read_text", ReadTextFiles); }
+void BindTextFiles(py::module_& module) {
+  module.def("read_text", ReadTextFiles);
+  module.def("read_sequence_file", ReadSequenceFiles);
+}
 
 }  // namespace rowtree::python

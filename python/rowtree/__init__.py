@@ -15,7 +15,7 @@ from rowtree._sources import (
     read_mindrecord,
     read_tfrecord,
 )
-from rowtree._text_files import read_text
+from rowtree._text_files import read_sequence_file, read_text
 
 __all__ = [
     "DataError",
@@ -31,6 +31,7 @@ __all__ = [
     "from_numpy",
     "from_sequence",
     "read_mindrecord",
+    "read_sequence_file",
     "read_text",
     "read_tfrecord",
     "set_memory_limit",

@@ -71,7 +71,10 @@ class ArrayBuilder {
   }
 
   void Append(const T& value) { *Extend(1) = value; }
-  void Append(std::span<const T> values) { std::ranges::copy(values, Extend(std::ssize(values))); }
+  // Not ranges::copy, of which GCC 12 makes a loop where this is a memmove.
+  void Append(std::span<const T> values) {
+    std::copy_n(values.data(), values.size(), Extend(std::ssize(values)));
+  }
 
   Array<T> Finish() && { return data() == nullptr ? Array<T>(0) : storage_.Slice(0, size_); }
 

@@ -19,6 +19,7 @@ bool EndsLine(const char* at) { return (at[0] == '\n') | ((at[0] == '\r') & (at[
 // A bit for each byte that ends a line. The compiler makes vectors of this on any processor.
 uint64_t EndsInBlock(const char* block) {
   std::array<char, kBlock> flags;
+#pragma GCC unroll 4
   for (size_t i = 0; i < kBlock; ++i) flags[i] = EndsLine(block + i);
   constexpr uint64_t kGatherBits = 0x0102040810204080;
   uint64_t bits = 0;

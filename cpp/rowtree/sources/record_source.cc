@@ -13,9 +13,8 @@ const Names& place_and_copy = *new Names(*Names::Make({"place", "record"}));
 
 }  // namespace
 
-void ReferenceBuilder::Add(const Place& place, std::string_view copy) {
-  Add(place);
-  copies_.AddText(copy);
+void ReferenceBuilder::AddCopy(std::string_view record) {
+  copies_.AddText(record);
   copies_.EndRows({});
 }
 

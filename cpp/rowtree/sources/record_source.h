@@ -17,9 +17,9 @@ class ReferenceBuilder {
   bool full() const { return copies_.ByteSize() >= (1 << 20); }
 
   void Reserve(int64_t count) { places_.Reserve(count); }
-  // One chunk holds only one of the two kinds.
-  void Add(const Place& place) { places_.Append(place); }
-  void Add(const Place& place, std::string_view copy);
+  void Add(Place place) { *places_.Extend(1) = place; }
+  // Of the last record. One chunk has copies of all its records or of none.
+  void AddCopy(std::string_view record);
 
   Chunk Finish(Array<RowId> ids) &&;
 

@@ -94,12 +94,11 @@ class LocateScanned : public LocateRecords {
           ++file_;
           break;
         }
-        const ReferenceBuilder::Place place{static_cast<int64_t>(file_), scanner.number(),
-                                            scanner.offset(), std::ssize(record)};
-        mapped ? references->Add(place) : references->Add(place, record);
-        ids->Append(next_);
-        next_.row += scanner.rows();
-        bytes += place.size;
+        references->Add(
+            {static_cast<int64_t>(file_), scanner.number(), scanner.offset(), std::ssize(record)});
+        if (!mapped) references->AddCopy(record);
+        *ids->Extend(1) = {std::exchange(next_.row, next_.row + scanner.rows()), next_.pass};
+        bytes += std::ssize(record);
       }
       return {};
     }

@@ -41,6 +41,7 @@ Status Decode(const Files& files, const Encoding& encoding, const Records& recor
 }  // namespace
 
 Result<NodePtr> ReadText(const Files& files, const Encoding& encoding) {
+  if (files.empty()) return Status::Invalid("the list of files is empty");
   std::vector<std::optional<Codec>> codecs;
   bool indexed = !encoding.convert;
   for (const FilePtr& file : files) {

@@ -1,0 +1,30 @@
+// The streams that Hadoop's codecs write.
+#pragma once
+
+#include "rowtree/core/buffer.h"
+#include "rowtree/formats/codec.h"
+
+namespace rowtree::hadoop {
+
+inline constexpr int64_t kMaxUnpacked = INT32_MAX;  // A Java array holds no more.
+
+// Keeps its memory and its codec's state from one stream to the next. Do not use it after a
+// failure.
+class Unpacker {
+ public:
+  // The content of one whole stream, valid until the next call.
+  Result<std::string_view> Unpack(Codec codec, std::string_view stream);
+
+ private:
+  Status UnpackStream(std::string_view stream);
+  Status UnpackFrames(std::string_view stream);
+  // At least `least` bytes after those unpacked so far.
+  Result<std::span<char>> Room(int64_t least);
+
+  Codec codec_ = Codec::kDeflate;
+  std::unique_ptr<Decompressor> decompressor_;
+  Array<char> buffer_;
+  int64_t size_ = 0;
+};
+
+}  // namespace rowtree::hadoop

@@ -1,0 +1,96 @@
+// The framing of a Hadoop SequenceFile: a header, and then records or blocks.
+//
+//   marker  i32 -1, the header's 16 sync bytes; before each block, and between some records
+//   record  i32 size of key and value, i32 size of key, key, value (which may be one codec stream)
+//   block   vint rows, 4 x (vint size, codec stream): key sizes, keys, value sizes, values
+#pragma once
+
+#include <array>
+
+#include "rowtree/core/file.h"
+#include "rowtree/formats/codec.h"
+#include "rowtree/formats/writable.h"
+
+namespace rowtree::hadoop {
+
+inline constexpr size_t kRecordHeadSize = 8;
+
+struct Header {
+  static Result<Header> Read(const File& file);
+
+  std::array<std::string, 2> classes;  // Of the key and the value.
+  std::optional<Codec> codec;
+  bool blocks = false;
+  std::string marker;
+  int64_t size = 0;
+};
+
+// Steps from record to record, or from block to block, and leaves out the markers.
+class Scanner {
+ public:
+  // `header` must outlive the scanner.
+  static Result<Scanner> Open(FilePtr file, const Header* header);
+
+  // The next record or block; empty at the end.
+  Status Next(std::string_view* record) {
+    offset_ += std::exchange(size_, 0);
+    number_ += rows_;
+    if (header_->blocks || !MeasureRecord()) [[unlikely]] {
+      RT_TRY(PassMarkers());
+    }
+    *record = {bytes_.data() + offset_, size_};
+    return {};
+  }
+  // Of the record or block that `Next` returned: its first row, its place, and its count of rows.
+  int64_t number() const { return number_; }
+  int64_t offset() const { return offset_; }
+  int64_t rows() const { return rows_; }
+  static bool mapped() { return true; }
+
+  // Cuts what is left into at most `count` parts at markers, to be scanned in parallel. Each
+  // numbers its rows from 0. A part fails if what looked like the marker after it lies inside a
+  // record.
+  std::vector<Scanner> Split(int64_t count) const;
+
+ private:
+  Scanner(FilePtr file, const Header* header, std::shared_ptr<const Mapping> mapping);
+
+  std::string_view rest() const { return {bytes_.data() + offset_, bytes_.size() - offset_}; }
+
+  // False unless a whole record is next.
+  bool MeasureRecord() {
+    const std::string_view next = rest();
+    if (next.size() < kRecordHeadSize) return false;
+    const int64_t size = LoadBigEndian<int32_t>(next.data());
+    const int64_t key_size = LoadBigEndian<uint32_t>(next.data() + 4);
+    if (key_size > size || kRecordHeadSize + size > next.size()) return false;
+    size_ = kRecordHeadSize + size;
+    // Each record leads to the next, so small ones would otherwise wait for memory one by one.
+    constexpr size_t kBytesAhead = 4096;
+    __builtin_prefetch(next.data() + kBytesAhead);
+    __builtin_prefetch(next.data() + kBytesAhead + 64);
+    return true;
+  }
+
+  // Goes on to the next record or block, or to the end, or says why it cannot.
+  Status PassMarkers();
+  Status Measure();
+  Status MeasureBlock();
+
+  FilePtr file_;
+  const Header* header_;
+  std::shared_ptr<const Mapping> mapping_;
+  std::string_view bytes_;
+  int64_t number_ = -1;
+  int64_t offset_;
+  int64_t rows_ = 1;
+  size_t size_ = 0;
+};
+
+Status Damaged(std::string_view what);
+
+// `fault` with the file, record and offset; or, if the file has changed, that instead.
+Status Locate(const Status& fault, const File& file, const Header& header, int64_t number,
+              int64_t offset);
+
+}  // namespace rowtree::hadoop
