@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <utility>
 
 #include "rowtree/core/bytes.h"
 
@@ -38,56 +39,82 @@ int64_t ScalarVarints(std::string_view run, int64_t* out, int64_t capacity) {
 constexpr int16_t kByteWeights = static_cast<int16_t>(1 + (128 << 8));
 constexpr int32_t kWordWeights = 1 + (16384 << 16);
 
-// How to spread eight bytes over lanes, for one pattern of their continuation bits.
-struct alignas(32) Spread {
-  std::array<int8_t, 32> shuffle;
-  uint8_t values;
-  uint8_t bytes;
+// How to spread over lanes the varints that end in a window of eight bytes. The shuffle reads the
+// window before it too.
+struct Spreads {
+  static constexpr int kPatterns = 4 * 256;  // Bytes carried in, and the continuation bits.
+  static constexpr uint8_t kTooLong = 0xff;
+
+  alignas(32) std::array<std::array<int8_t, 32>, kPatterns> shuffles;
+  std::array<uint8_t, kPatterns> values;
 };
 
-constexpr auto kSpreads = [] {
-  std::array<Spread, 256> spreads{};
-  for (unsigned continued = 0; continued < 256; ++continued) {
-    Spread& spread = spreads[continued];
-    spread.shuffle.fill(-1);
-    while (true) {
-      const int length = std::countr_one(continued >> spread.bytes) + 1;
-      if (length > 4 || spread.bytes + length > 8) break;
-      for (int i = 0; i < length; ++i) {
-        spread.shuffle[(4 * spread.values) + i] = static_cast<int8_t>(spread.bytes++);
+constexpr Spreads kSpreads = [] {
+  Spreads spreads{};
+  for (int pattern = 0; pattern < Spreads::kPatterns; ++pattern) {
+    spreads.shuffles[pattern].fill(-1);
+    int values = 0;
+    for (int start = -(pattern >> 8), last = 0; last < 8; ++last) {
+      if ((pattern >> last & 1) == 0) {
+        for (int i = 0; start <= last; ++i, ++start) {
+          spreads.shuffles[pattern][(4 * values) + i] = static_cast<int8_t>(8 + start);
+        }
+        ++values;
+      } else if (last - start >= 3) {
+        values = Spreads::kTooLong;
+        break;
       }
-      ++spread.values;
     }
+    spreads.values[pattern] = values;
   }
   return spreads;
 }();
 
+// The windows lie at fixed steps, so that none waits for the lengths in the one before.
 RT_TARGET_AVX2 int64_t Avx2Varints(std::string_view run, int64_t* out, int64_t capacity) {
   const char* at = run.data();
   const char* const end = at + run.size();
   int64_t count = 0;
-  while (end - at >= 16 && count <= capacity) {
-    const auto continued = static_cast<unsigned>(_mm_movemask_epi8(Load<__m128i>(at)));
+  int carried = 0;
+  __m256i before = _mm256_setzero_si256();
+  while (end - at >= 8 && count <= capacity) {
     auto* to = reinterpret_cast<__m256i*>(out + count);
-    if (continued == 0) {
-      for (int i = 0; i < 4; ++i, at += 4) {
-        _mm256_storeu_si256(to + i, _mm256_cvtepu8_epi64(_mm_cvtsi32_si128(Load<int32_t>(at))));
+    const __m256i window = _mm256_set1_epi64x(Load<int64_t>(at));
+    const auto continued = static_cast<uint8_t>(_mm256_movemask_epi8(window));
+    const int pattern = (carried << 8) | continued;
+    if (pattern == 0) {
+      const bool all_short =
+          end - at >= 32 &&
+          _mm256_movemask_epi8(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(at))) == 0;
+      const auto widen = [&](int i) RT_TARGET_AVX2 {
+        _mm256_storeu_si256(to + i, _mm256_cvtepu8_epi64(_mm_loadu_si32(at + (int64_t{4} * i))));
+      };
+      widen(0);
+      widen(1);
+      if (all_short) {
+#pragma GCC unroll 6
+        for (int i = 2; i < 8; ++i) widen(i);
       }
-      count += 16;
-    } else if (const Spread& spread = kSpreads[continued & 0xff]; spread.values > 0) {
-      __m256i lanes = _mm256_set1_epi64x(Load<int64_t>(at) & 0x7f7f7f7f7f7f7f7f);
-      lanes = _mm256_shuffle_epi8(lanes, *reinterpret_cast<const __m256i*>(&spread.shuffle));
+      at += all_short ? 32 : 8;
+      count += all_short ? 32 : 8;
+    } else if (const int values = kSpreads.values[pattern]; values != Spreads::kTooLong) {
+      __m256i lanes = _mm256_blend_epi32(before, window, 0b11001100) & _mm256_set1_epi8(0x7f);
+      lanes = _mm256_shuffle_epi8(
+          lanes, *reinterpret_cast<const __m256i*>(kSpreads.shuffles[pattern].data()));
       lanes = _mm256_maddubs_epi16(_mm256_set1_epi16(kByteWeights), lanes);
       lanes = _mm256_madd_epi16(lanes, _mm256_set1_epi32(kWordWeights));
       _mm256_storeu_si256(to, _mm256_cvtepu32_epi64(_mm256_castsi256_si128(lanes)));
       _mm256_storeu_si256(to + 1, _mm256_cvtepu32_epi64(_mm256_extracti128_si256(lanes, 1)));
-      at += spread.bytes;
-      count += spread.values;
-    } else if (at = ReadOne(at, end, &out[count++]); at == nullptr) {
-      return -1;
+      before = window;
+      carried = std::countl_one(continued);
+      at += 8;
+      count += values;
+    } else {
+      at = ReadOne(at - std::exchange(carried, 0), end, &out[count++]);
+      if (at == nullptr) return -1;
     }
   }
-  const int64_t rest = ScalarVarints({at, end}, out + count, capacity - count);
+  const int64_t rest = ScalarVarints({at - carried, end}, out + count, capacity - count);
   return rest < 0 ? rest : count + rest;
 }
 
