@@ -2,11 +2,14 @@
 #include "module.h"
 #include "rowtree/engine/project.h"
 #include "rowtree/operators/batch.h"
+#include "rowtree/operators/bucket.h"
 #include "rowtree/operators/cache.h"
 #include "rowtree/operators/concat.h"
 #include "rowtree/operators/filter.h"
 #include "rowtree/operators/flat_map.h"
 #include "rowtree/operators/map.h"
+#include "rowtree/operators/mix.h"
+#include "rowtree/operators/pack.h"
 #include "rowtree/operators/rename.h"
 #include "rowtree/operators/repeat.h"
 #include "rowtree/operators/shuffle.h"
@@ -14,6 +17,7 @@
 #include "rowtree/operators/split.h"
 #include "rowtree/operators/unbatch.h"
 #include "rowtree/operators/zip.h"
+#include "value.h"
 
 namespace rowtree::python {
 namespace {
@@ -37,10 +41,30 @@ Result<NodePtr> MapPython(NodePtr input, const py::object& code, const Columns& 
              {inputs, outputs}, {batch_size, workers, seed});
 }
 
+Result<Column> PadValue(const py::handle& value) {
+  Result<Column> scalar = RowOf(value);
+  RT_TRY(scalar.status().At("pad"));
+  if (scalar->rank() == 0) return scalar;
+  return Status::Invalid("pad with a scalar, not an array of shape ", ShapeText(scalar->shape(0)));
+}
+
+Padding PaddingOf(const py::dict& pad) {
+  Table<Column> values{py::list(pad).cast<Names>(), {}};
+  for (const auto& [name, value] : pad) values.columns.push_back(Unwrap(PadValue(value)));
+  return Padding(std::move(values));
+}
+
 }  // namespace
 
 void BindOperators(py::module_& module) {
   module.def("batch", Batch);
+  module.def(
+      "bucket_by_length", [](NodePtr input, std::string column, std::vector<int64_t> boundaries,
+                             std::vector<int64_t> sizes, const py::dict& pad, bool drop) {
+        return BucketByLength(std::move(input),
+                              {std::move(column), std::move(boundaries), std::move(sizes), drop},
+                              PaddingOf(pad));
+      });
   module.def("cache", Cache);
   module.def("concat",
              [](const py::args& inputs) { return Concat(inputs.cast<std::vector<NodePtr>>()); });
@@ -52,6 +76,18 @@ void BindOperators(py::module_& module) {
   });
   module.def("map_native", MapNative);
   module.def("map_python", MapPython);
+  module.def("mix", [](const py::args& args) {
+    const size_t inputs = args.size() - 2;
+    return Mix(args[py::slice(0, -2, 1)].cast<std::vector<NodePtr>>(),
+               args[inputs].cast<std::vector<double>>(), args[inputs + 1].cast<Seed>());
+  });
+  module.def("pack", [](NodePtr input, Names columns, int64_t length, const py::object& pad) {
+    return Pack(std::move(input), std::move(columns), length,
+                pad.is_none() ? std::nullopt : std::optional(Unwrap(PadValue(pad))));
+  });
+  module.def("padded_batch", [](NodePtr input, int64_t size, const py::dict& pad, bool drop) {
+    return PaddedBatch(std::move(input), size, PaddingOf(pad), drop);
+  });
   module.def("project", Project);
   module.def("rename", Rename);
   module.def("repeat", Repeat);

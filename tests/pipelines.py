@@ -9,6 +9,7 @@ and source, and every longer plan, must then agree with it.
 """
 
 import functools
+import itertools
 import random
 from collections import Counter
 from collections.abc import Callable
@@ -330,7 +331,7 @@ def map_native(plan, rng):
 
 @operator
 def pad(plan, rng):
-    if "ragged" not in plan.columns or "padded" in plan.columns:
+    if plan.batched or "ragged" not in plan.columns or "padded" in plan.columns:
         return None
 
     def padded(row):
@@ -398,26 +399,96 @@ def flat_map(plan, rng):
     )
 
 
+def stacked(rows, pad):
+    """A batch of rows, whose ragged column is padded."""
+    if "ragged" in rows[0]:
+        longest = max(len(row["ragged"]) for row in rows)
+        rows = [{**row, "ragged": np.append(row["ragged"], [pad] * 3)[:longest]} for row in rows]
+    return {name: as_value([row[name] for row in rows]) for name in rows[0]}
+
+
 @operator
 def batch(plan, rng):
-    if plan.batched or "ragged" in plan.columns:
+    if plan.batched:
         return None
     size, drop = rng.choice([1, 2, 3, 8, 100]), rng.random() < 0.3
+    pad = {"ragged": -1} if "ragged" in plan.columns else None
 
     def model(rows):
         groups = [rows[start : start + size] for start in range(0, len(rows), size)]
-        return [
-            {name: as_value([row[name] for row in group]) for name in group[0]}
-            for group in groups
-            if len(group) == size or not drop
-        ]
+        return [stacked(group, -1) for group in groups if len(group) == size or not drop]
 
     return plan.then(
-        f"batch({size}, {drop})",
-        lambda ds: ds.batch(size, drop),
+        f"padded_batch({size}, {pad}, {drop})" if pad else f"batch({size}, {drop})",
+        lambda ds: ds.padded_batch(size, pad, drop) if pad else ds.batch(size, drop),
         model,
         batched=True,
         varies=plan.by_position(),
+    )
+
+
+@operator
+def bucket(plan, rng):
+    if plan.batched or "ragged" not in plan.columns:
+        return None
+    sizes, drop = [rng.randint(1, 6) for _ in range(3)], rng.random() < 0.3
+
+    def model(rows):
+        held, batches = [[], [], []], []
+        for row in rows:
+            place = (len(row["ragged"]) >= 1) + (len(row["ragged"]) >= 3)
+            held[place].append(row)
+            if len(held[place]) == sizes[place]:
+                batches.append(held[place])
+                held[place] = []
+        return [stacked(group, 0) for group in batches + ([] if drop else held) if group]
+
+    return plan.then(
+        f"bucket_by_length(ragged, [1, 3], {sizes}, drop_remainder={drop})",
+        lambda ds: ds.bucket_by_length("ragged", [1, 3], sizes, drop_remainder=drop),
+        model,
+        batched=True,
+        varies=plan.by_position(),
+        **STREAMED,
+    )
+
+
+@operator
+def pack(plan, rng):
+    """The packed rows are named so as to pass for batches."""
+    if plan.batched:
+        return None
+    length = rng.choice([1, 2, 5, 64])
+
+    def spread(ids):
+        return ids + np.arange(ids % 7)
+
+    def model(rows):
+        items = [(n, item) for n, row in enumerate(rows) for item in spread(row["id"])]
+        for start in range(0, len(items), length):
+            pieces = itertools.groupby(items[start : start + length], lambda item: item[0])
+            cells = [
+                (item, segment, position)
+                for segment, (_, piece) in enumerate(pieces, 1)
+                for position, (_, item) in enumerate(piece)
+            ]
+            ids, segments, positions = zip(
+                *cells, *[(9, 0, 0)] * (length - len(cells)), strict=True
+            )
+            yield {
+                "id": np.int64(ids),
+                "segment_ids": np.int32(segments),
+                "positions": np.int32(positions),
+            }
+
+    return plan.then(
+        f"map(spread).pack(id, {length}, 9)",
+        lambda ds: ds.map(spread, "id").pack("id", length, 9),
+        lambda rows: list(model(rows)),
+        columns=frozenset(["id", "segment_ids", "positions"]),
+        batched=True,
+        varies=plan.by_position(),
+        **STREAMED,
     )
 
 
@@ -463,6 +534,34 @@ def concat(plan, rng):
 
 
 @operator
+def mix(plan, rng):
+    first, second = branch(plan, rng), branch(plan, rng)
+    weights, seed = [rng.choice([1, 0.25]), rng.choice([0, 1, 3])], rng.randrange(100)
+
+    def mixed(parts):
+        return rt.mix(parts, weights, seed)
+
+    def rows(epoch):
+        # Which input has each turn is rowtree's own, so a mix of marks at the same depth shows it.
+        inputs = [first.rows(epoch), second.rows(epoch)]
+        configure(threads=1, disabled=_core.PASSES)
+        marks = [
+            part.build("numpy").map(lambda row, place=place: {"from": place})
+            for place, part in enumerate([first, second])
+        ]
+        turns = [int(row["from"]) for row in mixed(marks).iter_dicts(start_epoch=epoch)]
+        assert any(turns.count(place) == len(inputs[place]) for place in range(2))
+        inputs = list(map(iter, inputs))
+        return [next(inputs[place]) for place in turns]
+
+    def mix(parts):
+        return mixed([part.map(lambda ids: ids, "id") for part in parts])
+
+    plan = joined(mix, first, second, None, Varies.ROWS)
+    return replace(plan, rows=functools.cache(rows), **STREAMED)
+
+
+@operator
 def zip_rows(plan, rng):
     if plan.batched or "partner" in plan.columns:
         return None
@@ -481,4 +580,9 @@ def zip_rows(plan, rng):
     )
 
 
-OPERATORS += [batch, batch, *[unbatch, pad] * 6]  # These apply seldom, so they get more chances.
+OPERATORS += [
+    batch,
+    batch,
+    map_row,
+    *[unbatch, pad, bucket] * 5,
+]  # These apply seldom, so they get more chances.

@@ -4,7 +4,7 @@ from rowtree import transforms
 from rowtree._config import build_info, set_memory_limit, set_num_threads, set_seed
 from rowtree._core import VERSION as __version__
 from rowtree._core import DataError, Error
-from rowtree._dataset import Dataset, concat, zip
+from rowtree._dataset import Dataset, concat, mix, zip
 from rowtree._feature import Feature
 from rowtree._iterator import Iterator
 from rowtree._save import finish_save
@@ -29,6 +29,7 @@ __all__ = [
     "from_generator",
     "from_numpy",
     "from_sequence",
+    "mix",
     "read_mindrecord",
     "read_tfrecord",
     "set_memory_limit",

@@ -55,6 +55,17 @@ def ordered(name: str, wanted: str, values: Any) -> list[Any]:
     return list(values)
 
 
+def integers(name: str, values: Iterable[int]) -> list[int]:
+    listed = ordered(name, "a list of integers", values)
+    return [integer(f"each of {name}", value) for value in listed]
+
+
+def name(what: str, value: object) -> str:
+    if not isinstance(value, str):
+        raise wrong_type(what, "a column's name", value)
+    return names(what, value)[0]
+
+
 def names(name: str, value: Columns) -> list[str]:
     wanted = "a column's name or a list of them"
     listed = [value] if isinstance(value, str) else ordered(name, wanted, value)

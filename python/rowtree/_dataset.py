@@ -87,6 +87,46 @@ class Dataset:
         drop = _args.flag("drop_remainder", drop_remainder)
         return self._then("batch", _args.integer("size", size), drop)
 
+    def padded_batch(
+        self, size: int, pad: Mapping[str, Any] | None = None, drop_remainder: bool = False
+    ) -> Dataset:
+        """As `batch`, padding each dimension to the batch's longest with 0, "" or `pad[name]`."""
+        drop = _args.flag("drop_remainder", drop_remainder)
+        return self._then("padded_batch", _args.integer("size", size), _pad_values(pad), drop)
+
+    def bucket_by_length(
+        self,
+        column: str,
+        boundaries: Iterable[int],
+        batch_sizes: Iterable[int],
+        pad: Mapping[str, Any] | None = None,
+        drop_remainder: bool = False,
+    ) -> Dataset:
+        """Makes padded batches of rows whose `column` is of like length.
+
+        Boundaries `[10, 20]` make three buckets, each with its batch size: below 10, 10 to 19, and
+        the rest. A bucket leaves when it is full, and those left at the end leave in order.
+        """
+        return self._then(
+            "bucket_by_length",
+            _args.name("column", column),
+            _args.integers("boundaries", boundaries),
+            _args.integers("batch_sizes", batch_sizes),
+            _pad_values(pad),
+            _args.flag("drop_remainder", drop_remainder),
+        )
+
+    def pack(self, column: _args.Columns, length: int, pad: Any = 0) -> Dataset:
+        """Lays the 1-D values of `column` end to end, and cuts them into rows of `length`.
+
+        Only that column (or those of a list) is kept, with `segment_ids` and `positions`.
+        `[5, 6], [7, 8, 9]` at length 3 give `[5, 6, 7], [8, 9, 0]`, with the segment ids
+        `[1, 1, 2], [1, 1, 0]` and the positions `[0, 1, 0], [0, 1, 0]`.
+        """
+        blank = type(pad) is int and pad == 0  # Which is "" in text.
+        names = _args.names("column", column)
+        return self._then("pack", names, _args.integer("length", length), None if blank else pad)
+
     def unbatch(self) -> Dataset:
         """Makes a row of each slice along the first axis."""
         return self._then("unbatch")
@@ -272,6 +312,24 @@ def zip(datasets: Iterable[Dataset]) -> Dataset:
 def concat(datasets: Iterable[Dataset]) -> Dataset:
     """Joins datasets end to end. Their columns must agree in name, order, dtype and rank."""
     return Dataset(Plan("concat", _plans_of(datasets)))
+
+
+def mix(datasets: Iterable[Dataset], weights: Iterable[float], seed: int | None = None) -> Dataset:
+    """Takes each row from a dataset drawn by its weight, until one that is drawn has no more.
+
+    Their columns must agree, as for `concat`. To go on past the shortest, `repeat` it.
+    """
+    listed = _args.ordered("weights", "a list of numbers", weights)
+    if not all(isinstance(weight, numbers.Real) for weight in listed):
+        raise _args.wrong_type("weights", "a list of numbers", weights)
+    plans = _plans_of(datasets)
+    return Dataset(Plan("mix", plans, list(map(float, listed)), _config.resolve_seed(seed)))
+
+
+def _pad_values(pad: Mapping[str, Any] | None) -> dict[str, Any]:
+    if pad is not None and not isinstance(pad, Mapping):
+        raise _args.wrong_type("pad", "a dict of {column: value}", pad)
+    return {_args.name("a key of pad", name): value for name, value in (pad or {}).items()}
 
 
 def _plans_of(datasets: Iterable[Dataset]) -> list[Plan]:

@@ -15,6 +15,9 @@ Status CastColumn(const Column& column, DType to, Column* out);
 // For a value that a user states, such as a default: it also refuses to drop a fraction.
 Result<Column> CastExactly(const Column& column, DType to);
 
+// Such a value, as Python writes it.
+std::string ScalarText(const Column& value);
+
 Status CheckUtf8(std::string_view text);
 
 }  // namespace rowtree

@@ -15,7 +15,8 @@ Status Stack(const Chunk& rows, int64_t size, Rows* out) {
     if (const int64_t other = column.FindOtherShape(); other < column.size()) {
       return Status::Invalid("column ", Quote(name), " has shape ", ShapeText(column.shape(other)),
                              " in row ", rows.ids[other].row, " and ", ShapeText(column.shape(0)),
-                             " in row ", rows.ids[0].row, ": pad the rows to one shape");
+                             " in row ", rows.ids[0].row,
+                             ": use padded_batch, or pad the rows to one shape");
     }
     Shape shape = Prepend(size, column.shape(0));
     if (shape.size() > kMaxRank) return CheckShape(shape, 0).At("column ", Quote(name));
@@ -27,10 +28,12 @@ Status Stack(const Chunk& rows, int64_t size, Rows* out) {
 
 class BatchOperation : public Operation {
  public:
-  BatchOperation(int64_t size, bool drop_remainder) : size_(size), drop_(drop_remainder) {}
+  BatchOperation(int64_t size, bool drop_remainder, std::optional<Padding> padding)
+      : size_(size), drop_(drop_remainder), padding_(std::move(padding)) {}
 
   std::string Describe() const override {
-    return Cat("batch(", size_, drop_ ? ", drop_remainder=True)" : ")");
+    return Cat(padding_ ? "padded_batch(" : "batch(", size_, padding_ ? padding_->Describe() : "",
+               drop_ ? ", drop_remainder=True)" : ")");
   }
   Traits traits() const override { return {.role = Traits::Role::kMerge, .group = size_}; }
 
@@ -38,6 +41,7 @@ class BatchOperation : public Operation {
     out->NotePositional();
     out->batch_size = size_;
     if (!out->schema) return {};
+    if (padding_) RT_TRY(padding_->Check(out->schema));
     for (std::optional<ValueType>& type : out->schema->columns) {
       if (type) type->shape = Prepend(drop_ || out->endless ? size_ : kVaries, type->shape);
     }
@@ -52,7 +56,9 @@ class BatchOperation : public Operation {
   }
 
   Result<Pruning> Prune(const NodePtr& /*node*/, const Names& wanted) const override {
-    return Pruning{wanted.list()};
+    if (!padding_) return Pruning{wanted.list()};
+    return Pruning{wanted.list(),
+                   std::make_shared<BatchOperation>(size_, drop_, padding_->OnlyFor(wanted))};
   }
 
   Result<Kernel> MakeKernel(const NodePtr& /*node*/) const override {
@@ -65,22 +71,36 @@ class BatchOperation : public Operation {
       // Only a batch that straddles two chunks is copied.
       const Chunk& front = rows.chunks()[0];
       const bool uniform = std::ranges::none_of(front.columns, &Column::ragged);
-      const int64_t batches = uniform ? std::max<int64_t>(front.size() / size_, 1) : 1;
-      RT_ASSIGN(const Chunk whole, Concatenate(rows.TakeFront(batches * size_)));
-      RT_TRY(Stack(whole, std::min(size_, whole.size()), out));
+      if (const int64_t batches = front.size() / size_; uniform && batches > 1 && !padding_) {
+        RT_TRY(Stack(rows.TakeFront(batches * size_).chunks()[0], size_, out));
+      } else {
+        RT_TRY(MakeBatch(rows.TakeFront(size_), padding_, out));
+      }
     }
     return {};
   }
 
   int64_t size_;
   bool drop_;
+  std::optional<Padding> padding_;
 };
 
 }  // namespace
 
 Result<NodePtr> Batch(NodePtr input, int64_t size, bool drop_remainder) {
   RT_TRY(CheckAtLeast("batch: the size", size, 1));
-  return MakeNode<BatchOperation>({std::move(input)}, size, drop_remainder);
+  return MakeNode<BatchOperation>({std::move(input)}, size, drop_remainder, std::nullopt);
+}
+
+Result<NodePtr> PaddedBatch(NodePtr input, int64_t size, Padding padding, bool drop_remainder) {
+  RT_TRY(CheckAtLeast("padded_batch: the size", size, 1));
+  return MakeNode<BatchOperation>({std::move(input)}, size, drop_remainder, std::move(padding));
+}
+
+Status MakeBatch(const Rows& rows, const std::optional<Padding>& padding, Rows* out) {
+  RT_ASSIGN(Chunk whole, Concatenate(rows));
+  if (padding) RT_TRY(padding->Apply(&whole));
+  return Stack(whole, whole.size(), out);
 }
 
 }  // namespace rowtree

@@ -2,10 +2,18 @@
 #pragma once
 
 #include "rowtree/engine/dataset_node.h"
+#include "rowtree/operators/padding.h"
 
 namespace rowtree {
 
 // Stacks each `size` rows along a new first dimension. Their shapes and dtypes must agree.
 Result<NodePtr> Batch(NodePtr input, int64_t size, bool drop_remainder = false);
+
+// The same, with the rows of each batch padded to one shape.
+Result<NodePtr> PaddedBatch(NodePtr input, int64_t size, Padding padding = {},
+                            bool drop_remainder = false);
+
+// Appends `rows` (at least one) as one batch.
+Status MakeBatch(const Rows& rows, const std::optional<Padding>& padding, Rows* out);
 
 }  // namespace rowtree

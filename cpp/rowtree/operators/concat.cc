@@ -5,45 +5,18 @@
 #include "rowtree/core/gather.h"
 #include "rowtree/core/interrupt.h"
 #include "rowtree/engine/lower.h"
+#include "rowtree/operators/alike_inputs.h"
 
 namespace rowtree {
 namespace {
 
-// Widens `*all` to cover `one` too.
-Status Widen(const Schema& one, Schema* all) {
-  if (one.names != all->names) {
-    return Status::Invalid("it has the columns ", NamesText(one.names.list()), ", not ",
-                           NamesText(all->names.list()), ": rename or project them");
-  }
-  for (size_t place = 0; place < one.columns.size(); ++place) {
-    const std::optional<ValueType>& type = one.columns[place];
-    std::optional<ValueType>& widest = all->columns[place];
-    if (!type || !widest) {
-      widest.reset();
-    } else if (type->dtype != widest->dtype || type->shape.size() != widest->shape.size()) {
-      return Status::Invalid("its column ", Quote(one.names[place]), " is ", *type, ", not ",
-                             *widest, ": give them one dtype and rank");
-    } else {
-      for (size_t i = 0; i < type->shape.size(); ++i) {
-        if (type->shape[i] != widest->shape[i]) widest->shape[i] = kVaries;
-      }
-    }
-  }
-  return {};
-}
-
-// The inputs each number their rows from 0, so their rows would otherwise draw alike.
-void MarkInput(size_t input, Rows* rows) {
-  for (Chunk& chunk : rows->chunks()) {
-    chunk.ids = Array<RowId>::CopyOf(chunk.ids);
-    for (RowId& id : chunk.ids) id = id.Child(static_cast<int64_t>(input));
-  }
-}
-
 class ConcatReader : public RowReader {
  public:
   ConcatReader(NodePtr node, Context context, uint64_t pass)
-      : node_(std::move(node)), context_(std::move(context)), pass_(pass) {}
+      : node_(std::move(node)),
+        context_(std::move(context)),
+        pass_(pass),
+        alike_(node_->inputs().size()) {}
 
   Status Next(int64_t max_rows, Rows* out) override {
     for (; input_ < node_->inputs().size(); ++input_, reader_.reset()) {
@@ -54,10 +27,7 @@ class ConcatReader : public RowReader {
       Rows rows;
       Status status = reader_->Next(max_rows, &rows);
       if (status.ok() && rows.empty()) continue;
-      if (!rows.empty() && std::exchange(checked_, input_) != input_) {
-        RT_TRY(CheckLikeTheFirst(rows.chunks()[0]).At("concat: dataset ", input_));
-      }
-      MarkInput(input_, &rows);
+      RT_TRY(alike_.Admit(input_, &rows).At("concat: dataset ", input_));
       out->Append(std::move(rows));
       return status;
     }
@@ -65,24 +35,10 @@ class ConcatReader : public RowReader {
   }
 
  private:
-  // For the columns that users' functions make. A value with no elements goes with any dtype.
-  Status CheckLikeTheFirst(Chunk chunk) {
-    if (first_) RT_TRY(AlignColumns(first_->names, &chunk));
-    Schema schema = UntypedSchema(chunk.names);
-    for (size_t place = 0; place < chunk.columns.size(); ++place) {
-      const Column& column = chunk.columns[place];
-      if (column.elements(0) > 0)
-        schema.columns[place] = {column.dtype(), Shape(column.rank(), kVaries)};
-    }
-    if (!first_) first_ = schema;
-    return Widen(schema, &*first_);
-  }
-
-  std::optional<Schema> first_;
-  size_t checked_ = -1;  // The last input whose first row was checked.
   NodePtr node_;
   Context context_;
   uint64_t pass_;
+  AlikeInputs alike_;
   size_t input_ = 0;
   ReaderPtr reader_;
 };
@@ -139,17 +95,8 @@ class ConcatOperation : public Operation {
   std::string Describe() const override { return "concat"; }
 
   Status Infer(std::span<const Properties> inputs, Properties* out) const override {
-    std::optional<Schema> all;
-    for (size_t i = 0; i < inputs.size(); ++i) {
-      out->Join(inputs[i]);
-      out->endless |= inputs[i].endless;
-      if (!inputs[i].schema) continue;
-      if (!all) all = inputs[i].schema;
-      RT_TRY(Widen(*inputs[i].schema, &*all).At("dataset ", i));
-    }
-    const auto is_known = [](const Properties& input) { return input.schema.has_value(); };
-    out->schema = std::ranges::all_of(inputs, is_known) ? all : std::nullopt;
-    return {};
+    out->endless = std::ranges::any_of(inputs, &Properties::endless);
+    return InferAlike(inputs, out);
   }
 
   Result<int64_t> Count(const NodePtr& node, const Counting& counting) const override {

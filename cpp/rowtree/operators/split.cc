@@ -6,6 +6,7 @@
 #include "rowtree/core/interrupt.h"
 #include "rowtree/engine/lower.h"
 #include "rowtree/engine/order_operation.h"
+#include "rowtree/operators/list_text.h"
 
 namespace rowtree {
 namespace {
@@ -14,10 +15,7 @@ using Counts = std::vector<int64_t>;
 using Fractions = std::vector<double>;
 
 std::string SizesText(const SplitSizes& sizes) {
-  const auto join = [](const auto& list) {
-    return Join(list, [](auto size) { return ToText(size); });
-  };
-  return Cat("[", std::visit(join, sizes), "]");
+  return std::visit([](const auto& list) { return ListText(list); }, sizes);
 }
 
 Status CheckSizes(const SplitSizes& sizes) {

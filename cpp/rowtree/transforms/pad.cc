@@ -48,16 +48,6 @@ class Padder {
   Column padding_;  // No rows if the padding is blank.
 };
 
-std::string ScalarText(const Column& value) {
-  const DType dtype = value.dtype();
-  if (IsText(dtype)) return (dtype == DType::kBytes ? "b" : "") + Quote(value.bytes(0));
-  if (const Result<Column> whole = CastExactly(value, DType::kInt64); whole.ok()) {
-    return ToText(whole->numbers<int64_t>(0)[0]);
-  }
-  if (dtype == DType::kUInt64) return ToText(value.numbers<uint64_t>(0)[0]);
-  return ToText(CastExactly(value, DType::kFloat64)->numbers<double>(0)[0]);
-}
-
 class PadTransform : public Transform {
  public:
   PadTransform(Shape shape, std::optional<Column> value, bool truncate)

@@ -1,0 +1,144 @@
+#include "rowtree/operators/bucket.h"
+
+#include "rowtree/core/gather.h"
+#include "rowtree/core/interrupt.h"
+#include "rowtree/engine/lower.h"
+#include "rowtree/operators/batch.h"
+#include "rowtree/operators/list_text.h"
+
+namespace rowtree {
+namespace {
+
+Status NoLength(std::string_view column) {
+  return Status::Invalid("column ", Quote(column), " is a scalar, which has no length: ",
+                         "name a column of arrays, such as tokens");
+}
+
+class BucketReader : public RowReader {
+ public:
+  BucketReader(ReaderPtr input, Buckets buckets, Padding padding, std::string name)
+      : input_(std::move(input)),
+        buckets_(std::move(buckets)),
+        padding_(std::move(padding)),
+        name_(std::move(name)),
+        held_(buckets_.batch_sizes.size()) {}
+
+  Status Next(int64_t max_rows, Rows* out) override {
+    while (batches_.empty() && status_.ok() && input_) status_ = Read(max_rows);
+    if (batches_.empty()) return status_;
+    out->Append(batches_.TakeFront(max_rows));
+    return {};
+  }
+
+ private:
+  struct Bucket {
+    Rows rows;
+    Gatherer arriving;  // From the chunk at hand. They are copied, so that they do not pin it.
+    int64_t size = 0;
+  };
+
+  Status Read(int64_t batches) {
+    RT_TRY(CheckInterrupt());
+    Rows rows;
+    Status status = input_->Next(MultiplyCounts(batches, buckets_.batch_sizes[0]), &rows);
+    for (const Chunk& chunk : rows.chunks()) RT_TRY(Sort(chunk).At(name_));
+    if (!status.ok() || !rows.empty()) return status;
+    input_.reset();
+    for (Bucket& bucket : held_) {
+      if (bucket.size > 0 && !buckets_.drop_remainder) RT_TRY(Release(&bucket).At(name_));
+    }
+    return {};
+  }
+
+  Status Sort(const Chunk& chunk) {
+    RT_ASSIGN(const size_t place, chunk.names.Find(buckets_.column));
+    const Column& column = chunk.columns[place];
+    if (column.rank() == 0) return NoLength(buckets_.column).At("row ", chunk.ids[0].row);
+    const std::vector<int64_t>& bounds = buckets_.boundaries;
+    for (int64_t row = 0; row < chunk.size(); ++row) {
+      const size_t i = std::ranges::upper_bound(bounds, column.shape(row)[0]) - bounds.begin();
+      held_[i].arriving.Add(chunk, row);
+      if (++held_[i].size == buckets_.batch_sizes[i]) RT_TRY(Release(&held_[i]));
+    }
+    for (Bucket& bucket : held_) {
+      if (bucket.size > bucket.rows.size()) bucket.rows.Append(bucket.arriving.Finish());
+    }
+    return {};
+  }
+
+  Status Release(Bucket* bucket) {
+    bucket->rows.Append(bucket->arriving.Finish());
+    bucket->size = 0;
+    return MakeBatch(std::exchange(bucket->rows, {}), padding_, &batches_);
+  }
+
+  ReaderPtr input_;  // Null once it has ended.
+  Buckets buckets_;
+  Padding padding_;
+  std::string name_;
+  std::vector<Bucket> held_;
+  Rows batches_;
+  Status status_;  // What follows `batches_`.
+};
+
+class BucketOperation : public Operation {
+ public:
+  BucketOperation(Buckets buckets, Padding padding)
+      : buckets_(std::move(buckets)), padding_(std::move(padding)) {}
+
+  std::string Describe() const override {
+    return Cat("bucket_by_length(", Quote(buckets_.column), ", ", ListText(buckets_.boundaries),
+               ", ", ListText(buckets_.batch_sizes), padding_.Describe(),
+               buckets_.drop_remainder ? ", drop_remainder=True)" : ")");
+  }
+
+  Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
+    out->NoteSelective();
+    out->NotePositional();
+    out->batch_size = 1;
+    if (!out->schema) return {};
+    RT_TRY(padding_.Check(out->schema));
+    RT_ASSIGN(const size_t place, out->schema->names.Find(buckets_.column));
+    const std::optional<ValueType>& measured = out->schema->columns[place];
+    if (measured && measured->shape.empty()) return NoLength(buckets_.column);
+    for (std::optional<ValueType>& type : out->schema->columns) {
+      if (type) type->shape = Prepend(kVaries, type->shape);
+    }
+    return {};
+  }
+
+  Result<Pruning> Prune(const NodePtr& /*node*/, const Names& wanted) const override {
+    NameList needs = wanted.list();
+    needs.push_back(buckets_.column);
+    return Pruning{needs, std::make_shared<BucketOperation>(buckets_, padding_.OnlyFor(wanted))};
+  }
+
+  Result<ReaderPtr> Open(const NodePtr& node, const Context& context,
+                         uint64_t pass) const override {
+    RT_ASSIGN(ReaderPtr input, OpenReader(node->input(), context, pass));
+    return std::make_unique<BucketReader>(std::move(input), buckets_, padding_, Describe());
+  }
+
+ private:
+  Buckets buckets_;
+  Padding padding_;
+};
+
+}  // namespace
+
+Result<NodePtr> BucketByLength(NodePtr input, Buckets buckets, Padding padding) {
+  const std::vector<int64_t>& bounds = buckets.boundaries;
+  if (std::ranges::adjacent_find(bounds, std::greater_equal()) != bounds.end() ||
+      (!bounds.empty() && bounds[0] < 1)) {
+    return Status::Invalid("bucket_by_length: the boundaries must be positive and rising, not ",
+                           ListText(bounds));
+  }
+  if (buckets.batch_sizes.size() != bounds.size() + 1) {
+    return Status::Invalid("bucket_by_length: ", bounds.size(), " boundaries need ",
+                           bounds.size() + 1, " batch sizes, not ", ListText(buckets.batch_sizes));
+  }
+  RT_TRY(CheckAtLeast("bucket_by_length: a batch size", std::ranges::min(buckets.batch_sizes), 1));
+  return MakeNode<BucketOperation>({std::move(input)}, std::move(buckets), std::move(padding));
+}
+
+}  // namespace rowtree

@@ -1,0 +1,21 @@
+// Batching rows of like length together.
+#pragma once
+
+#include "rowtree/engine/dataset_node.h"
+#include "rowtree/operators/padding.h"
+
+namespace rowtree {
+
+// Bucket i takes the rows whose `column` is at least boundaries[i - 1] long, and shorter than
+// boundaries[i].
+struct Buckets {
+  std::string column;
+  std::vector<int64_t> boundaries;
+  std::vector<int64_t> batch_sizes;  // One more than the boundaries.
+  bool drop_remainder = false;
+};
+
+// A bucket leaves as a padded batch once it is full. What is left at the end goes in bucket order.
+Result<NodePtr> BucketByLength(NodePtr input, Buckets buckets, Padding padding = {});
+
+}  // namespace rowtree

@@ -1,0 +1,13 @@
+// Operators' arguments as text.
+#pragma once
+
+#include "rowtree/core/strings.h"
+
+namespace rowtree {
+
+// "[1, 2]"
+std::string ListText(const auto& numbers) {
+  return Cat("[", Join(numbers, [](auto number) { return ToText(number); }), "]");
+}
+
+}  // namespace rowtree

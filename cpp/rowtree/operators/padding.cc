@@ -1,0 +1,61 @@
+#include "rowtree/operators/padding.h"
+
+#include "rowtree/core/cast.h"
+#include "rowtree/transforms/numeric.h"
+
+namespace rowtree {
+namespace {
+
+Shape Longest(const Column& column) {
+  Shape longest(column.rank());
+  for (int64_t row = 0; row < (column.ragged() ? column.size() : 1); ++row) {
+    std::ranges::transform(longest, column.shape(row), longest.begin(), std::ranges::max);
+  }
+  return longest;
+}
+
+}  // namespace
+
+std::string Padding::Describe() const {
+  const auto entry = [&](const std::string& name) {
+    return Cat(Quote(name), ": ", ScalarText(*ValueFor(name)));
+  };
+  return values_.columns.empty() ? "" : Cat(", pad={", Join(values_.names.list(), entry), "}");
+}
+
+Status Padding::Check(const std::optional<Schema>& schema) const {
+  for (size_t i = 0; schema && i < values_.names.size(); ++i) {
+    RT_ASSIGN(const size_t place, schema->names.Find(values_.names[i]));
+    const std::optional<ValueType>& type = schema->columns[place];
+    if (!type) continue;
+    RT_ASSIGN(const TransformPtr pad, transforms::PadTo(type->shape, values_.columns[i]));
+    RT_TRY(pad->Infer(*type).status().At("column ", Quote(values_.names[i])));
+  }
+  return {};
+}
+
+Padding Padding::OnlyFor(const Names& columns) const {
+  NameList kept = values_.names.list();
+  std::erase_if(kept, [&](const std::string& name) { return !columns.contains(name); });
+  return Padding(*values_.Select(*Names::Make(std::move(kept))));
+}
+
+Status Padding::Apply(Chunk* rows) const {
+  RT_TRY(rows->Select(values_.names).status());
+  for (size_t place = 0; place < rows->columns.size(); ++place) {
+    Column& column = rows->columns[place];
+    if (column.FindOtherShape() == column.size()) continue;
+    const std::string& name = rows->names[place];
+    const Result<TransformPtr> pad = transforms::PadTo(Longest(column), ValueFor(name));
+    RT_TRY(pad.status().At("column ", Quote(name)));
+    RT_TRY((*pad)->Apply(std::exchange(column, {}), {}, &column).At("column ", Quote(name)));
+  }
+  return {};
+}
+
+std::optional<Column> Padding::ValueFor(std::string_view column) const {
+  const size_t place = values_.names.PlaceOf(column);
+  return place == Names::kAbsent ? std::nullopt : std::optional(values_.columns[place]);
+}
+
+}  // namespace rowtree
