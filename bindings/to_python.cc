@@ -41,7 +41,7 @@ void SetItem(const py::object& dict, const py::object& key, const py::object& va
 py::object ColumnExporter::Value(int64_t row) {
   const int64_t first = column_.start(row);
   if (column_.rank() > 0) return Array(first, column_.shape(row));
-  if (IsText(column_.dtype())) return Text(first);
+  if (IsText(column_.dtype())) return Text(first, IsAsciiStr(first, 1));
   return Own(PyArray_Scalar(column_.address(first), DescrOf(column_.dtype()), nullptr));
 }
 
@@ -66,7 +66,8 @@ py::object ColumnExporter::Stacked() {
 
 py::object ColumnExporter::Array(int64_t first_element, ShapeView shape) {
   if (IsText(column_.dtype())) {
-    return ObjectArray(shape, [&](int64_t i) { return Text(first_element + i); });
+    const bool ascii = IsAsciiStr(first_element, NumElements(shape));
+    return ObjectArray(shape, [&](int64_t i) { return Text(first_element + i, ascii); });
   }
   using Memory = rowtree::Array<char>;
   if (!owner_) {
@@ -79,8 +80,19 @@ py::object ColumnExporter::Array(int64_t first_element, ShapeView shape) {
   return array;
 }
 
-py::object ColumnExporter::Text(int64_t element) const {
+bool ColumnExporter::IsAsciiStr(int64_t first_element, int64_t count) const {
+  return column_.dtype() == DType::kStr &&
+         IsAscii({column_.address(first_element), column_.address(first_element + count)});
+}
+
+py::object ColumnExporter::Text(int64_t element, bool ascii) const {
   const std::string_view text = column_.element(element);
+  // Python's decoder goes byte by byte over unaligned text. It shares the shortest strings, though.
+  if (ascii && text.size() > 1) {
+    py::object made = Own(PyUnicode_New(std::ssize(text), 127));
+    std::memcpy(PyUnicode_1BYTE_DATA(made.ptr()), text.data(), text.size());
+    return made;
+  }
   const auto make =
       column_.dtype() == DType::kStr ? PyUnicode_FromStringAndSize : PyBytes_FromStringAndSize;
   return Own(make(text.data(), std::ssize(text)));

@@ -19,7 +19,8 @@ class ColumnExporter {
 
  private:
   py::object Array(int64_t first_element, ShapeView shape);
-  py::object Text(int64_t element) const;
+  bool IsAsciiStr(int64_t first_element, int64_t count) const;
+  py::object Text(int64_t element, bool ascii) const;
 
   Column column_;
   py::object brief_;

@@ -6,6 +6,16 @@ ColumnBuilder::ColumnBuilder(DType dtype, size_t rank) : dtype_(dtype), shape_(r
   if (IsText(dtype)) text_starts_.Append(0);
 }
 
+std::string_view ColumnBuilder::AddTexts(std::span<const std::string_view> texts) {
+  int64_t* ends = text_starts_.Extend(std::ssize(texts));
+  int64_t end = data_.size();
+  for (const std::string_view text : texts) *ends++ = end += std::ssize(text);
+  char* const copy = data_.Extend(end - data_.size());
+  char* next = copy;
+  for (const std::string_view text : texts) next = CopyBytes(text, next);
+  return {copy, next};
+}
+
 void ColumnBuilder::AddElements(const Column& from, int64_t first, int64_t count) {
   if (count == 0) return;  // Then `from` may be of any dtype.
   if (IsText(dtype_)) {

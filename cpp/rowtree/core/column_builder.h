@@ -25,6 +25,8 @@ class ColumnBuilder {
     data_.Append(text);
     text_starts_.Append(data_.size());
   }
+  // Returns their copy, end to end, which is valid until the next call.
+  std::string_view AddTexts(std::span<const std::string_view> texts);
   void AddElements(const Column& from, int64_t first, int64_t count);
   // Zeros, or empty texts.
   void AddBlanks(int64_t count);

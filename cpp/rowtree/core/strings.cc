@@ -28,12 +28,13 @@ size_t SequenceLength(std::string_view text) {
 }
 
 constexpr size_t kBlock = 64;
+constexpr uint64_t kHighBits = 0x8080808080808080;
 
-bool IsAscii(const char* block) {
+bool IsAsciiBlock(const char* block) {
   uint64_t bits = 0;
 #pragma GCC unroll 8
   for (size_t i = 0; i < kBlock; i += 8) bits |= Load<uint64_t>(block + i);
-  return (bits & 0x8080808080808080) == 0;
+  return (bits & kHighBits) == 0;
 }
 
 // The same table, for whether each byte may follow the three before it. With no branches, the
@@ -58,7 +59,7 @@ bool IsValidBlock(const char* block) {
 size_t SkipValidBlocks(std::string_view text, size_t start) {
   size_t at = start;
   for (; text.size() - at >= kBlock; at += kBlock) {
-    const bool plain = static_cast<uint8_t>(text[at - 1]) < 0x80 && IsAscii(&text[at]);
+    const bool plain = static_cast<uint8_t>(text[at - 1]) < 0x80 && IsAsciiBlock(&text[at]);
     if (!plain && !IsValidBlock(&text[at])) break;
   }
   if (at == start) return at;
@@ -91,12 +92,22 @@ std::string Quote(std::string_view name) {
   return quoted + "'";
 }
 
+bool IsAscii(std::string_view text) {
+  for (; text.size() >= kBlock; text.remove_prefix(kBlock)) {
+    if (!IsAsciiBlock(text.data())) return false;
+  }
+  uint64_t bits = 0;
+  for (; text.size() >= 8; text.remove_prefix(8)) bits |= Load<uint64_t>(text.data());
+  for (const char byte : text) bits |= static_cast<uint8_t>(byte);
+  return (bits & kHighBits) == 0;
+}
+
 size_t FindInvalidUtf8(std::string_view text) {
   size_t at = 0;
   bool skipped = text.size() < 2 * kBlock;
   while (at < text.size()) {
     if (at >= 3 && !std::exchange(skipped, true)) at = SkipValidBlocks(text, at);
-    if (text.size() - at >= 8 && (Load<uint64_t>(&text[at]) & 0x8080808080808080) == 0) {
+    if (text.size() - at >= 8 && (Load<uint64_t>(&text[at]) & kHighBits) == 0) {
       at += 8;
       continue;
     }

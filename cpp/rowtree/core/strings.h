@@ -33,6 +33,7 @@ std::string Join(const Range& items, Format format) {
   return text;
 }
 
+bool IsAscii(std::string_view text);
 // The offset of the first byte that is not part of valid UTF-8, or npos.
 size_t FindInvalidUtf8(std::string_view text);
 

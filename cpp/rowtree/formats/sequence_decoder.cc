@@ -1,13 +1,20 @@
 #include "rowtree/formats/sequence_decoder.h"
 
-#include "rowtree/formats/text_check.h"
+#include "rowtree/formats/texts.h"
 
 namespace rowtree::hadoop {
 namespace {
 
 constexpr size_t kKey = 0;
 
-Status Misfit(const Header& header, size_t place) {
+Status Misfit(const Header& header, size_t place, DType dtype, std::string_view item) {
+  Cursor cursor(item);
+  const std::string_view text = cursor.Text();
+  if (dtype == DType::kStr && cursor.done()) {
+    return Status::DataError("the ", kFieldNames[place], " is not valid UTF-8",
+                             DescribeInvalidByte(text),
+                             ": pass raw=True to read each Text as bytes");
+  }
   return Damaged(Cat("the ", kFieldNames[place], " is not a valid ", header.classes[place]));
 }
 
@@ -25,25 +32,21 @@ Decoder::Decoder(const Writables& writables, const Names& wanted, int64_t bytes)
   }
 }
 
-Status Decoder::Add(const Header& header, std::string_view record) {
-  return header.blocks ? AddBlock(header, record) : AddRecord(header, record);
-}
-
-Status Decoder::AddRecord(const Header& header, std::string_view record) {
-  Cursor cursor(record);
-  const int64_t size = cursor.Fixed<int32_t>();
-  const std::string_view key = cursor.Bytes(cursor.Fixed<int32_t>());
-  const std::string_view value = cursor.Bytes(size - std::ssize(key));
-  if (cursor.failed()) return Damaged("the record's sizes are damaged");
+Status Decoder::AddRecords(const Header& header, std::span<const std::string_view> records) {
   for (Field& field : fields_) {
-    std::string_view item = field.place == kKey ? key : value;
-    if (header.codec && field.place != kKey) {
-      RT_ASSIGN(item, field.unpacker.Unpack(*header.codec, value));
+    field.items.resize(records.size());
+    for (size_t i = 0; i < records.size(); ++i) {
+      // The scanner has checked these sizes. If the file has changed since, the item is empty.
+      Cursor cursor(records[i]);
+      const int64_t size = cursor.Fixed<int32_t>();
+      const std::string_view key = cursor.Bytes(cursor.Fixed<int32_t>());
+      field.items[i] = field.place == kKey ? key : cursor.Bytes(size - std::ssize(key));
     }
-    if (!field.read(item, &field.column)) return Misfit(header, field.place);
+    if (header.codec && field.place != kKey) {
+      RT_ASSIGN(field.items[0], field.unpacker.Unpack(*header.codec, field.items[0]));
+    }
   }
-  ++rows_;
-  return {};
+  return AddItems(header, 0, records.size());
 }
 
 Status Decoder::AddBlock(const Header& header, std::string_view block) {
@@ -57,12 +60,21 @@ Status Decoder::AddBlock(const Header& header, std::string_view block) {
       return Damaged(Cat("the block claims ", count, " records and holds ", field.items.size()));
     }
   }
-  for (int64_t row = 0; row < count; ++row, ++rows_) {
-    for (Field& field : fields_) {
-      if (!field.read(field.items[row], &field.column)) return Misfit(header, field.place);
-    }
+  for (int64_t first = 0; first < count; first += kTextsAtOnce) {
+    RT_TRY(AddItems(header, first, std::min(kTextsAtOnce, count - first)));
   }
   return {};
+}
+
+Status Decoder::AddItems(const Header& header, size_t first, size_t count) {
+  Status status;
+  for (Field& field : fields_) {
+    const size_t valid = field.read(std::span(field.items).subspan(first, count), &field.column);
+    if (std::exchange(count, valid) == valid) continue;
+    status = Misfit(header, field.place, field.column.dtype(), field.items[first + valid]);
+  }
+  rows_ += static_cast<int64_t>(count);
+  return status;
 }
 
 Status Decoder::Split(Codec codec, std::string_view sizes, std::string_view items, Field* field) {
@@ -77,19 +89,12 @@ Status Decoder::Split(Codec codec, std::string_view sizes, std::string_view item
   return Damaged(Cat("the sizes of the block's ", kFieldNames[field->place], "s do not add up"));
 }
 
-Table<Column> Decoder::Finish(Status* fault) {
+Table<Column> Decoder::Finish() && {
   Table<Column> table{wanted_, {}};
   for (Field& field : fields_) {
     field.column.EndRows({}, rows_);
-    const Column& column = table.columns.emplace_back(std::move(field.column).Finish());
-    const int64_t valid = column.dtype() == DType::kStr ? FindInvalidText(column) : rows_;
-    if (valid == rows_) continue;
-    rows_ = valid;
-    *fault = Status::DataError("the ", kFieldNames[field.place], " is not valid UTF-8 (",
-                               DescribeInvalidByte(column.bytes(valid)),
-                               "): pass raw=True to read each Text as bytes");
+    table.columns.push_back(std::move(field.column).Finish());
   }
-  for (Column& column : table.columns) column = column.Slice(0, rows_);
   return table;
 }
 

@@ -16,13 +16,13 @@ class Decoder {
   // It unpacks only the `wanted` columns. `bytes` is a guess at their size.
   Decoder(const Writables& writables, const Names& wanted, int64_t bytes);
 
-  // Adds the rows of one record or block; on failure, those before the fault. Bytes after a record
-  // are ignored.
-  Status Add(const Header& header, std::string_view record);
-  int64_t rows() const { return rows_; }
+  // On failure, these add the rows before the fault.
+  // Up to kTextsAtOnce records, or one if it is compressed. Bytes after a record are ignored.
+  Status AddRecords(const Header& header, std::span<const std::string_view> records);
+  Status AddBlock(const Header& header, std::string_view block);
 
-  // Ends the rows before the first text that is not UTF-8, which then replaces `*fault`.
-  Table<Column> Finish(Status* fault);
+  int64_t rows() const { return rows_; }
+  Table<Column> Finish() &&;
 
  private:
   struct Field {
@@ -30,11 +30,11 @@ class Decoder {
     Writable::Reader read;
     ColumnBuilder column;
     Unpacker unpacker = {};
-    std::vector<std::string_view> items = {};  // Those of one block.
+    std::vector<std::string_view> items = {};  // Serialized.
   };
 
-  Status AddRecord(const Header& header, std::string_view record);
-  Status AddBlock(const Header& header, std::string_view block);
+  // Makes rows of some of each field's `items`.
+  Status AddItems(const Header& header, size_t first, size_t count);
   // Fills the field's `items`.
   static Status Split(Codec codec, std::string_view sizes, std::string_view items, Field* field);
 

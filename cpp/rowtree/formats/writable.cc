@@ -3,60 +3,67 @@
 #include <array>
 #include <utility>
 
+#include "rowtree/formats/texts.h"
+
 namespace rowtree::hadoop {
 namespace {
 
+using Items = std::span<const std::string_view>;
+
 // A float is read as the integer with its bits.
 template <typename T>
-bool ReadFixed(std::string_view bytes, ColumnBuilder* column) {
-  if (bytes.size() != sizeof(T)) return false;
-  Store(column->AddNumbers(1), LoadBigEndian<T>(bytes.data()));
-  return true;
+std::optional<T> ParseFixed(Cursor* cursor) {
+  return cursor->Fixed<T>();
 }
 
 template <typename T>
-bool ReadVint(std::string_view bytes, ColumnBuilder* column) {
-  Cursor cursor(bytes);
-  const int64_t number = cursor.Vint();
-  Store(column->AddNumbers(1), static_cast<T>(number));
-  return cursor.done() && std::in_range<T>(number);
+std::optional<T> ParseVint(Cursor* cursor) {
+  const int64_t number = cursor->Vint();
+  return std::in_range<T>(number) ? std::optional<T>(number) : std::nullopt;
 }
 
-bool ReadBoolean(std::string_view bytes, ColumnBuilder* column) {
-  if (bytes.size() != 1) return false;
-  Store(column->AddNumbers(1), bytes[0] != 0);
-  return true;
+std::optional<bool> ParseBoolean(Cursor* cursor) { return cursor->Fixed<int8_t>() != 0; }
+
+template <auto Parse>
+size_t ReadNumbers(Items items, ColumnBuilder* column) {
+  char* const numbers = column->AddNumbers(std::ssize(items));
+  for (size_t i = 0; i < items.size(); ++i) {
+    Cursor cursor(items[i]);
+    const auto number = Parse(&cursor);
+    if (!number || !cursor.done()) return i;
+    Store(numbers + (i * sizeof *number), *number);
+  }
+  return items.size();
 }
 
-bool ReadText(std::string_view bytes, ColumnBuilder* column) {
-  Cursor cursor(bytes);
-  column->AddText(cursor.Text());
-  return cursor.done();
+// The bytes after a size.
+template <auto ParseSize>
+size_t ReadSized(Items items, ColumnBuilder* column) {
+  std::array<std::string_view, kTextsAtOnce> texts;
+  size_t count = 0;
+  for (; count < items.size(); ++count) {
+    Cursor cursor(items[count]);
+    const int64_t size = (cursor.*ParseSize)();
+    if (cursor.failed() || size != std::ssize(cursor.rest())) break;
+    texts[count] = cursor.rest();
+  }
+  return AddValidTexts(std::span(texts).first(count), column);
 }
 
-bool ReadBytes(std::string_view bytes, ColumnBuilder* column) {
-  Cursor cursor(bytes);
-  column->AddText(cursor.Bytes(cursor.Fixed<int32_t>()));
-  return cursor.done();
-}
-
-bool ReadSerialized(std::string_view bytes, ColumnBuilder* column) {
-  column->AddText(bytes);
-  return true;
-}
+size_t ReadSerialized(Items items, ColumnBuilder* column) { return AddValidTexts(items, column); }
 
 constexpr auto kWritables = std::to_array<std::pair<std::string_view, Writable>>({
-    {"Text", {DType::kStr, ReadText}},
-    {"BytesWritable", {DType::kBytes, ReadBytes}},
-    {"BooleanWritable", {DType::kBool, ReadBoolean}},
-    {"ByteWritable", {DType::kInt8, ReadFixed<int8_t>}},
-    {"ShortWritable", {DType::kInt16, ReadFixed<int16_t>}},
-    {"IntWritable", {DType::kInt32, ReadFixed<int32_t>}},
-    {"LongWritable", {DType::kInt64, ReadFixed<int64_t>}},
-    {"VIntWritable", {DType::kInt32, ReadVint<int32_t>}},
-    {"VLongWritable", {DType::kInt64, ReadVint<int64_t>}},
-    {"FloatWritable", {DType::kFloat32, ReadFixed<int32_t>}},
-    {"DoubleWritable", {DType::kFloat64, ReadFixed<int64_t>}},
+    {"Text", {DType::kStr, ReadSized<&Cursor::Vint>}},
+    {"BytesWritable", {DType::kBytes, ReadSized<&Cursor::Fixed<int32_t>>}},
+    {"BooleanWritable", {DType::kBool, ReadNumbers<ParseBoolean>}},
+    {"ByteWritable", {DType::kInt8, ReadNumbers<ParseFixed<int8_t>>}},
+    {"ShortWritable", {DType::kInt16, ReadNumbers<ParseFixed<int16_t>>}},
+    {"IntWritable", {DType::kInt32, ReadNumbers<ParseFixed<int32_t>>}},
+    {"LongWritable", {DType::kInt64, ReadNumbers<ParseFixed<int64_t>>}},
+    {"VIntWritable", {DType::kInt32, ReadNumbers<ParseVint<int32_t>>}},
+    {"VLongWritable", {DType::kInt64, ReadNumbers<ParseVint<int64_t>>}},
+    {"FloatWritable", {DType::kFloat32, ReadNumbers<ParseFixed<int32_t>>}},
+    {"DoubleWritable", {DType::kFloat64, ReadNumbers<ParseFixed<int64_t>>}},
 });
 
 }  // namespace

@@ -60,8 +60,9 @@ class Cursor {
 };
 
 struct Writable {
-  // Adds one serialized value to a column of `dtype`. False if the bytes are not exactly one.
-  using Reader = bool (*)(std::string_view bytes, ColumnBuilder* column);
+  // Adds up to kTextsAtOnce serialized values to a column of `dtype`, and returns how many came
+  // before the first that is not exactly one valid value. It ends no row.
+  using Reader = size_t (*)(std::span<const std::string_view> items, ColumnBuilder* column);
 
   DType dtype;
   Reader read;

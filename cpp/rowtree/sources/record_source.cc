@@ -56,17 +56,6 @@ Status Records::Add(const Files& files, const Chunk& references) {
   return {};
 }
 
-std::string_view Records::Read(int64_t i) const {
-  constexpr int64_t kRowsAhead = 4;
-  constexpr size_t kBytesAhead = 1024;  // The processor follows on from there by itself.
-  if (i + kRowsAhead < size()) {
-    const std::string_view later = records_[i + kRowsAhead].bytes.substr(0, kBytesAhead);
-    for (size_t at = 0; at < later.size(); at += 64) __builtin_prefetch(&later[at]);
-    if (!later.empty()) __builtin_prefetch(&later.back());
-  }
-  return records_[i].bytes;
-}
-
 Status Records::CheckIntact(const Files& files) const {
   for (const auto& [file, mapping] : mappings_) {
     if (!mapping) continue;

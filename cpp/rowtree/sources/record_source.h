@@ -43,7 +43,16 @@ class Records {
   Array<RowId> ids(int64_t count) const { return ids_.Slice(0, count); }
 
   // Also starts to load a later record, since a shuffle leaves each of them out of cache.
-  std::string_view Read(int64_t i) const;
+  std::string_view Read(int64_t i) const {
+    constexpr int64_t kRowsAhead = 4;
+    constexpr size_t kBytesAhead = 1024;  // The processor follows on from there by itself.
+    if (i + kRowsAhead < size()) {
+      const std::string_view later = records_[i + kRowsAhead].bytes.substr(0, kBytesAhead);
+      for (size_t at = 0; at < later.size(); at += 64) __builtin_prefetch(&later[at]);
+      if (!later.empty()) __builtin_prefetch(&later.back());
+    }
+    return records_[i].bytes;
+  }
   // After reading: fails if part of a mapped file may have read as zeros.
   Status CheckIntact(const Files& files) const;
 

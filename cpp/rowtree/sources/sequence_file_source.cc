@@ -2,6 +2,7 @@
 
 #include "rowtree/core/thread_pool.h"
 #include "rowtree/formats/sequence_decoder.h"
+#include "rowtree/formats/texts.h"
 #include "rowtree/sources/decoded_source.h"
 #include "rowtree/sources/scanned_files.h"
 
@@ -59,31 +60,63 @@ class SequenceFiles : public ScannedFiles<Scanner> {
   Headers headers_;
 };
 
-Status Decode(const SequenceFiles& files, const hadoop::Writables& writables,
-              const Records& records, const Names& wanted, Rows* out) {
-  hadoop::Decoder decoder(writables, wanted, records.ByteSize());
-  const Array<RowId> first_ids = records.ids(records.size());
-  ArrayBuilder<RowId> ids;
-  ids.Reserve(records.size());
-  std::vector<int64_t> first_rows;
-  first_rows.reserve(records.size());
-  Status status;
-  for (int64_t i = 0; i < records.size() && status.ok(); ++i) {
-    first_rows.push_back(decoder.rows());
-    status = decoder.Add(files.header(records.place(i).file), records.Read(i));
-    for (int64_t row = first_ids[i].row; ids.size() < decoder.rows(); ++row) {
-      *ids.Extend(1) = {row, first_ids[i].pass};
-    }
+// Decodes some of a job's records at a time, and gives their rows ids.
+class Job {
+ public:
+  Job(const SequenceFiles& files, const Records& records, hadoop::Decoder decoder)
+      : files_(files), records_(records), decoder_(std::move(decoder)) {
+    ids_.Reserve(records.size());
   }
-  Table<Column> table = decoder.Finish(&status);
-  out->Append(Chunk{std::move(table), std::move(ids).Finish().Slice(0, decoder.rows())});
-  if (status.ok()) return {};
 
-  const int64_t i = std::ranges::upper_bound(first_rows, decoder.rows()) - first_rows.begin() - 1;
-  const Records::Place& place = records.place(i);
-  return hadoop::Locate(status, *files.files()[place.file], files.header(place.file),
-                        place.number + decoder.rows() - first_rows[i], place.offset);
-}
+  Status Run(Rows* out) && {
+    Status status;
+    while (status.ok() && next_ < records_.size()) {
+      status = header(next_).blocks ? AddBlock() : AddRecords();
+    }
+    out->Append(Chunk{std::move(decoder_).Finish(), std::move(ids_).Finish()});
+    return status;
+  }
+
+ private:
+  const Header& header(int64_t i) const { return files_.header(records_.place(i).file); }
+
+  Status AddBlock() {
+    const Status status = decoder_.AddBlock(header(next_), records_.Read(next_));
+    const int64_t added = decoder_.rows() - ids_.size();
+    ids_.Append(CountFrom(records_.ids(next_ + 1)[next_], added));
+    RT_TRY(Locate(status, added));
+    ++next_;
+    return {};
+  }
+
+  Status AddRecords() {
+    const int64_t most = header(next_).codec ? 1 : std::min(kTextsAtOnce, records_.size() - next_);
+    int64_t count = 0;
+    do {
+      some_[count] = records_.Read(next_ + count);
+    } while (++count < most && !header(next_ + count).codec);
+    const Status status = decoder_.AddRecords(header(next_), std::span(some_).first(count));
+    const int64_t added = decoder_.rows() - ids_.size();
+    ids_.Append(records_.ids(next_ + added).Slice(next_, added));
+    next_ += added;
+    return Locate(status, 0);
+  }
+
+  // For a fault at this row of the next record or block.
+  Status Locate(const Status& fault, int64_t row) const {
+    if (fault.ok()) return {};
+    const Records::Place& place = records_.place(next_);
+    return hadoop::Locate(fault, *files_.files()[place.file], header(next_), place.number + row,
+                          place.offset);
+  }
+
+  const SequenceFiles& files_;
+  const Records& records_;
+  hadoop::Decoder decoder_;
+  ArrayBuilder<RowId> ids_;
+  std::array<std::string_view, kTextsAtOnce> some_;
+  int64_t next_ = 0;
+};
 
 Result<Headers> ReadHeaders(const Files& files) {
   Headers headers;
@@ -138,7 +171,7 @@ Result<NodePtr> ReadSequenceFile(const Files& files, bool raw) {
        .schema = *schema,
        .role = scanned->indexed() ? Traits::Role::kMap : Traits::Role::kVary,
        .decode = [scanned, writables](const Records& records, const Names& wanted, Rows* out) {
-         return Decode(*scanned, writables, records, wanted, out);
+         return Job(*scanned, records, {writables, wanted, records.ByteSize()}).Run(out);
        }});
 }
 

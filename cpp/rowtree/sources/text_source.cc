@@ -1,7 +1,7 @@
 #include "rowtree/sources/text_source.h"
 
 #include "rowtree/formats/compression.h"
-#include "rowtree/formats/text_check.h"
+#include "rowtree/formats/texts.h"
 #include "rowtree/sources/decoded_source.h"
 #include "rowtree/sources/scanned_files.h"
 
@@ -12,7 +12,7 @@ using lines::Encoding;
 using lines::Scanner;
 
 Status BadBytes(std::string_view line, const Encoding& encoding) {
-  const std::string detail = encoding.convert ? "" : Cat(" (", DescribeInvalidByte(line), ")");
+  const std::string detail = encoding.convert ? "" : DescribeInvalidByte(line);
   return Status::DataError("the line is not valid ", encoding.name, detail,
                            ": pass the file's encoding, such as encoding='cp1252' or 'utf-16'");
 }
@@ -25,17 +25,19 @@ Status Decode(const Files& files, const Encoding& encoding, const Records& recor
   }
   ColumnBuilder builder(DType::kStr, 0);
   builder.ReserveBytes(records.ByteSize());
-  for (int64_t row = 0; row < records.size(); ++row) {
-    builder.AddText(lines::WithoutEnding(records.Read(row)));
+  std::array<std::string_view, kTextsAtOnce> texts;
+  for (bool valid = true; valid && builder.size() < records.size();) {
+    const int64_t first = builder.size();
+    const int64_t count = std::min(kTextsAtOnce, records.size() - first);
+    for (int64_t i = 0; i < count; ++i) texts[i] = lines::WithoutEnding(records.Read(first + i));
+    builder.EndRows({}, AddValidTexts(std::span(texts).first(count), &builder));
+    valid = builder.size() == first + count;
   }
-  builder.EndRows({}, records.size());
-  const Column text = std::move(builder).Finish();
-
-  const int64_t valid = FindInvalidText(text);
-  out->Append(Chunk{{wanted, {text.Slice(0, valid)}}, records.ids(valid)});
-  if (valid == text.size()) return {};
-  const Records::Place& place = records.place(valid);
-  return lines::Locate(BadBytes(text.bytes(valid), encoding), *files[place.file], place.number);
+  const int64_t rows = builder.size();
+  out->Append(Chunk{{wanted, {std::move(builder).Finish()}}, records.ids(rows)});
+  if (rows == records.size()) return {};
+  const Records::Place& place = records.place(rows);
+  return lines::Locate(BadBytes(records.Read(rows), encoding), *files[place.file], place.number);
 }
 
 }  // namespace
