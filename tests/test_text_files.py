@@ -13,6 +13,7 @@ import pyarrow as pa
 import pytest
 
 import rowtree as rt
+import sequence_files as sf
 from checks import CONFIGURATIONS, assert_mentions, configure, read_until_error, values
 
 PACKERS = {
@@ -108,6 +109,17 @@ def test_compression_is_found_from_the_content(path, codec, threads):
     assert ds.size() == len(model(data))
     with pytest.raises(TypeError, match="size()"):
         len(ds)
+
+
+@pytest.mark.parametrize(("codec", "suffix"), [("SnappyCodec", ".snappy"), ("Lz4Codec", ".lz4")])
+def test_hadoop_framing_does_not_pass_for_text(path, codec, suffix):
+    path = path.with_suffix(suffix)
+    path.write_bytes(sf.CODECS[codec](b"a\nb\n"))
+    with pytest.raises(rt.DataError) as caught:
+        rt.read_text(path)
+    assert_mentions(caught.value, path, "hadoop fs -text")
+    path.write_bytes(PACKERS["lz4"](b"a\n"))
+    assert lines(rt.read_text(path)) == ["a"]
 
 
 def test_filler_between_streams(path):

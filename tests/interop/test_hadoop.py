@@ -138,6 +138,14 @@ def test_compressed_text(tmp_path):
     assert values(rt.read_text(tmp_path), "text") == ["größe", "", "b"] * len(codecs)
 
 
+def test_text_in_hadoop_framing_is_refused(tmp_path):
+    paths = {"SnappyCodec": tmp_path / "a.snappy", "Lz4Codec": tmp_path / "a.lz4"}
+    hadoop(("text", path, codec, b"a\nb\n") for codec, path in paths.items())
+    for path in paths.values():
+        with pytest.raises(rt.DataError, match="Hadoop's own framing"):
+            rt.read_text(path)
+
+
 def test_hadoop_reads_what_the_other_tests_write(tmp_path):
     rows = [{"key": i, "value": "ab" * i} for i in range(100)]
     paths = [

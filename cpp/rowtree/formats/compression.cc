@@ -75,6 +75,12 @@ Result<std::optional<Codec>> FindCodec(const File& file) {
     RT_TRY(CheckCodec(codec).At(Quote(file.path())));
     return codec;
   }
+  // Hadoop's framing has no magic number, only a size, and would pass for text with odd bytes.
+  const std::string& path = file.path();
+  if (head.starts_with('\0') && (path.ends_with(".snappy") || path.ends_with(".lz4"))) {
+    return Status::DataError(Quote(path), " is packed in Hadoop's own framing, which rowtree ",
+                             "reads only in SequenceFiles: unpack it with `hadoop fs -text`");
+  }
   return std::nullopt;
 }
 

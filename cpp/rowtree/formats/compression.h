@@ -9,7 +9,8 @@ namespace rowtree {
 // Whether `head` starts as a gzip or a zlib stream does.
 bool LooksDeflated(std::string_view head);
 
-// The codec whose magic number starts the file. No text starts as these do.
+// The codec whose magic number starts the file. No text starts as these do. It refuses the .snappy
+// and .lz4 files of Hadoop.
 Result<std::optional<Codec>> FindCodec(const File& file);
 
 // Reads through any number of streams end to end. A cut, a wrong checksum, and any other bytes
