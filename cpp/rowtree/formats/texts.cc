@@ -1,11 +1,6 @@
 #include "rowtree/formats/texts.h"
 
 namespace rowtree {
-namespace {
-
-constexpr size_t kNone = std::string_view::npos;
-
-}  // namespace
 
 size_t AddValidTexts(std::span<const std::string_view> texts, ColumnBuilder* column) {
   const std::string_view copy = column->AddTexts(texts);
@@ -24,7 +19,7 @@ size_t AddValidTexts(std::span<const std::string_view> texts, ColumnBuilder* col
 std::string DescribeInvalidByte(std::string_view text) {
   constexpr std::string_view kHex = "0123456789abcdef";
   const size_t at = FindInvalidUtf8(text);
-  if (at == kNone) return "";
+  if (at == std::string_view::npos) return "";
   const auto byte = static_cast<uint8_t>(text[at]);
   return Cat(" (byte ", at + 1, " is 0x", kHex.substr(byte >> 4, 1), kHex.substr(byte & 15, 1),
              ")");

@@ -94,7 +94,8 @@ class Job {
     int64_t count = 0;
     do {
       some_[count] = records_.Read(next_ + count);
-    } while (++count < most && !header(next_ + count).codec);
+      ++count;
+    } while (count < most && !header(next_ + count).codec);
     const Status status = decoder_.AddRecords(header(next_), std::span(some_).first(count));
     const int64_t added = decoder_.rows() - ids_.size();
     ids_.Append(records_.ids(next_ + added).Slice(next_, added));
