@@ -52,7 +52,7 @@ sanitize: build/asan/build.ninja build/tsan/build.ninja
 
 test-interop: extension $(PEERS)/.installed $(MINDSPORE)/.installed
 	PYTHONPATH=$(CURDIR)/python $(PEERS)/bin/python -m pytest tests/interop
-	PYTHONPATH=$(CURDIR)/python $(MINDSPORE)/bin/python -m pytest tests/interop/test_mindspore.py
+	PYTHONPATH=$(CURDIR)/python $(MINDSPORE)/bin/python -m pytest tests/interop/test_mindspore*.py
 
 bench: extension $(PEERS)/.installed $(MINDSPORE)/.installed
 	PYTHONPATH=$(CURDIR)/python $(PEERS)/bin/python benchmarks/make_data.py build/data

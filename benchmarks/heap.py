@@ -1,4 +1,4 @@
-"""Peak heap memory of one epoch of bert, on the data and on ten times the data.
+"""Peak heap memory of one epoch of bert and of vocab, on the data and on ten times the data.
 
     python heap.py DATA_DIR
 
@@ -13,7 +13,7 @@ import tempfile
 from pathlib import Path
 
 import make_data as md
-from rowtree_peer import bert_batches
+from rowtree_peer import bert_batches, build_vocab
 
 LIMIT_MB = 150
 SCALE = 10
@@ -64,7 +64,21 @@ def print_table(data):
         )
 
 
+def print_vocab_table(data):
+    """The copies hold the same distinct tokens, so the heap should not grow with them."""
+    corpus = data / "zipf.txt"
+    small, large = (peak_mb(build_vocab, [corpus] * copies) for copies in (1, SCALE))
+    print(f"| Corpus | Heap on vocab | On {SCALE} times the data | Growth |")
+    print("|---" * 4 + "|")
+    print(
+        f"| {corpus.stat().st_size / 1e6:.0f} MB | {small:.0f} MB | {large:.0f} MB "
+        f"| {large - small:+.0f} MB |",
+        flush=True,
+    )
+
+
 if __name__ == "__main__":
     if len(sys.argv) != 2:
         sys.exit("usage: heap.py DATA_DIR")
     print_table(Path(sys.argv[1]).resolve())
+    print_vocab_table(Path(sys.argv[1]).resolve())

@@ -77,6 +77,18 @@ def record_save(data):
     return one_pass
 
 
+def build_vocab(files):
+    import rowtree as rt
+
+    tokens = rt.read_text(files).map(rt.text.WhitespaceTokenizer())
+    assert len(tokens.build_vocab(top_k=md.TOP_K, progress=False)) == md.TOP_K
+    return md.TEXT_LINES
+
+
+def vocab(data):
+    return partial(build_vocab, data / "zipf.txt")
+
+
 def startup(data):
     return md.measure_startup(
         lambda: import_module("rowtree"),
@@ -95,6 +107,7 @@ if __name__ == "__main__":
             "pymap": {"default": pymap},
             "record_read": {"default": record_read},
             "record_save": {"default": record_save},
+            "vocab": {"default": vocab},
             "startup": {"bert": startup},
         },
     )

@@ -38,6 +38,9 @@ TF = Peer("tf.data", "tfdata.py")
 TORCH = Peer("torch", "torch_peer.py")
 MLX = Peer("mlx-data", "others.py", ("mlx",))
 LOOP = Peer("a plain Python loop", "others.py", ("python",))
+DUCKDB = Peer("DuckDB", "others.py", ("duckdb",))
+POLARS = Peer("polars", "others.py", ("polars",))
+COUNTER = Peer("collections.Counter", "others.py", ("counter",))
 PLAIN_IO = Peer("plain I/O", "plain_io.py")
 MINDSPORE = Peer(
     "MindSpore", "mindspore_peer.py", python=HERE.parent / "build/mindspore/bin/python"
@@ -51,6 +54,7 @@ WORKLOADS = {
     "pymap": Workload((TORCH,), (MLX, MINDSPORE, TF, LOOP), target=1.3),
     "record_read": Workload((MINDSPORE,), target=50, share_of=PLAIN_IO),
     "record_save": Workload((MINDSPORE,), target=80, share_of=PLAIN_IO),
+    "vocab": Workload((DUCKDB, POLARS), (COUNTER, MINDSPORE), target=4),
     "startup": Workload((MINDSPORE, TORCH, TF), target=5),
 }
 HEADINGS = ("Workload", "rowtree", "Against", "Ratio", "Target", "Met", "Others")
@@ -103,7 +107,7 @@ def compare(name, data, fastest_only):
 
 
 def main():
-    names = [*WORKLOADS, "heap"]
+    names = [*WORKLOADS, "heap", "vocab_heap"]
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, metavar="DATA_DIR", help="written by make_data.py")
     parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=", ".join(names))
@@ -121,6 +125,8 @@ def main():
         print(flush=True)
     if "heap" in chosen:
         heap.print_table(data)
+    if "vocab_heap" in chosen:
+        heap.print_vocab_table(data)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Fast, exact input pipelines for training, without a framework."""
 
-from rowtree import transforms
+from rowtree import text, transforms
 from rowtree._config import build_info, set_memory_limit, set_num_threads, set_seed
 from rowtree._core import VERSION as __version__
 from rowtree._core import DataError, Error
@@ -15,6 +15,7 @@ from rowtree._sources import (
     read_mindrecord,
     read_tfrecord,
 )
+from rowtree._vocab import Vocab
 
 __all__ = [
     "DataError",
@@ -22,6 +23,7 @@ __all__ = [
     "Error",
     "Feature",
     "Iterator",
+    "Vocab",
     "__version__",
     "build_info",
     "concat",
@@ -34,6 +36,7 @@ __all__ = [
     "set_memory_limit",
     "set_num_threads",
     "set_seed",
+    "text",
     "transforms",
     "zip",
 ]

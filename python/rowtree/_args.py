@@ -55,6 +55,18 @@ def ordered(name: str, wanted: str, values: Any) -> list[Any]:
     return list(values)
 
 
+def text(name: str, value: object) -> str:
+    if not isinstance(value, str):
+        raise wrong_type(name, "a str", value)
+    value.encode()  # Raises a ValueError that shows a lone surrogate.
+    return value
+
+
+def texts(name: str, values: Iterable[str]) -> list[str]:
+    each = f"each of {name}"
+    return [text(each, value) for value in ordered(name, "a list of str", values)]
+
+
 def names(name: str, value: Columns) -> list[str]:
     wanted = "a column's name or a list of them"
     listed = [value] if isinstance(value, str) else ordered(name, wanted, value)

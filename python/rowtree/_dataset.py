@@ -8,7 +8,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from rowtree import _args, _config, _core, _save, _user_code
+from rowtree import _args, _config, _core, _save, _user_code, _vocab
 from rowtree._files import Path
 from rowtree._iterator import Iterator
 from rowtree._map import MapOptions, add_map
@@ -258,6 +258,33 @@ class Dataset:
         with progress_bar("save", progress, self._getter) as update:
             names = saver.save(update)
         return [os.path.join(os.path.dirname(target), os.fsdecode(name)) for name in names]
+
+    def build_vocab(
+        self,
+        columns: _args.Columns | None = None,
+        min_freq: int = 1,
+        max_freq: int | None = None,
+        top_k: int | None = None,
+        special_tokens: Iterable[str] = (),
+        special_first: bool = True,
+        *,
+        progress: bool | None = None,
+    ) -> _vocab.Vocab:
+        """Counts the tokens of epoch 0, and gives them ids: by falling count, then by UTF-8 bytes.
+
+        Args:
+            columns: Each of their elements is a token, and must be a str. By default, all columns.
+            min_freq: Drops the tokens that occur less often, and `max_freq` those that occur more.
+            top_k: Keeps so many of the rest, beside the special tokens.
+            special_tokens: They come first, or last without `special_first`, whatever their counts.
+            progress: Shows a bar; by default, on a terminal.
+        """
+        options = _vocab.options(min_freq, max_freq, top_k, special_tokens, special_first)
+        builder = _core.BuildVocabConsumer(_args.optional_names("columns", columns), options)
+        builder.init(self._plan.node)
+        builder.validate_params()
+        with progress_bar("build_vocab", progress, self._getter) as update:
+            return _vocab.Vocab(builder.start(update))
 
     def explain(self) -> str:
         """The plan as it is written and as it runs."""

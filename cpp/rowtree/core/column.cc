@@ -9,6 +9,11 @@ Column::Column(DType dtype, int64_t rows, Shape shape, Array<char> data)
       shape_(std::move(shape)),
       row_elements_(NumElements(shape_)) {}
 
+Column::Column(DType dtype, Array<char> data, Array<int64_t> starts)
+    : Column(dtype, starts.size() - 1, {}, std::move(data)) {
+  text_starts_ = std::move(starts);
+}
+
 int64_t Column::ByteSize() const {
   const int64_t offsets = IsText(dtype_) ? elements(0, rows_) * int64_t{sizeof(int64_t)} : 0;
   return std::ssize(bytes(0, rows_)) + offsets;

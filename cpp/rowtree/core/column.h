@@ -17,6 +17,8 @@ class Column {
   Column() = default;
   // A uniform column of numbers over `data`.
   Column(DType dtype, int64_t rows, Shape shape, Array<char> data);
+  // A column of single texts. `starts` has the offset of each in `data`, and the last one's end.
+  Column(DType dtype, Array<char> data, Array<int64_t> starts);
 
   DType dtype() const { return dtype_; }
   int64_t size() const { return rows_; }

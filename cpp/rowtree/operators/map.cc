@@ -74,7 +74,10 @@ class NativeMap : public MapOperation {
     const std::string all = Join(transforms_, std::mem_fn(&Transform::Describe));
     return Text(transforms_.size() == 1 ? all : Cat("[", all, "]"));
   }
-  Traits traits() const override { return {.role = Traits::Role::kMap}; }
+  Traits traits() const override {
+    return {.role = Traits::Role::kMap,
+            .workers = std::ranges::any_of(transforms_, &Transform::blocks) ? 1 : 0};
+  }
 
   Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
     if (std::ranges::any_of(transforms_, &Transform::random)) {

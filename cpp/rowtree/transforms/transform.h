@@ -26,6 +26,8 @@ class Transform {
   // As it is written in Python: "Cast('int32')".
   virtual std::string Describe() const = 0;
   virtual bool random() const { return false; }
+  // Whether it calls the host's code, and so must stay off the compute pool.
+  virtual bool blocks() const { return false; }
 
   // Refuses a type that no value could have and still be transformed.
   virtual Result<ValueType> Infer(const ValueType& input) const = 0;

@@ -1,0 +1,113 @@
+"""Vocabularies."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from rowtree import _args, _core, _vocab_file
+from rowtree._files import Path
+from rowtree._save import target_of
+
+
+class Vocab:
+    """Distinct tokens, each with an id and a count. It is immutable, and it pickles.
+
+    `Dataset.build_vocab`, `Vocab.from_list` and `Vocab.load` make one. `vocab[token]` is the id,
+    and `vocab.tokens()[id]` the token.
+    """
+
+    def __init__(self, native: _core.Vocab) -> None:
+        if not isinstance(native, _core.Vocab):
+            raise TypeError("make a Vocab with Dataset.build_vocab, Vocab.from_list or Vocab.load")
+        self._native = native
+
+    @classmethod
+    def from_list(
+        cls,
+        tokens: Iterable[str],
+        *,
+        special_tokens: Iterable[str] = (),
+        special_first: bool = True,
+    ) -> Vocab:
+        """Ids in the order given, with the special tokens before or after. Every count is 0."""
+        specials = _args.texts("special_tokens", special_tokens)
+        taken = set(specials)
+        others = [token for token in _args.texts("tokens", tokens) if token not in taken]
+        first = _args.flag("special_first", special_first)
+        listed = specials + others if first else others + specials
+        return cls(_core.make_vocab(listed, [0] * len(listed)))
+
+    @classmethod
+    def load(cls, path: Path, *, encoding: str = "utf-8") -> Vocab:
+        """Reads what `save` wrote, or a BERT-style `vocab.txt`, which has one token a line."""
+        return cls(_core.make_vocab(*_vocab_file.read(target_of(path), encoding)))
+
+    def save(self, path: Path) -> None:
+        """Writes the tokens and counts as JSON. An existing file is replaced whole or not at all."""
+        _vocab_file.write(os.path.realpath(target_of(path)), self.counts())
+
+    def tokens(self) -> list[str]:
+        """A new list, in the order of their ids."""
+        return self._native.tokens()
+
+    def counts(self) -> dict[str, int]:
+        """How often each token occurred in the data, in the order of their ids."""
+        return dict(zip(self.tokens(), self._native.counts(), strict=True))
+
+    def _find(self, token: object) -> int:
+        if not isinstance(token, str):
+            return -1
+        return self._native.find(token.encode(errors="surrogatepass"))
+
+    def __getitem__(self, token: str) -> int:
+        if not isinstance(token, str):
+            raise _args.wrong_type("a token", "a str (the token of an id is tokens()[id])", token)
+        if (found := self._find(token)) < 0:
+            raise KeyError(token)
+        return found
+
+    def __contains__(self, token: object) -> bool:
+        return self._find(token) >= 0
+
+    def __len__(self) -> int:
+        return self._native.size()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.tokens())
+
+    def __eq__(self, other: object) -> bool:
+        """The same tokens, ids and counts."""
+        if not isinstance(other, Vocab):
+            return NotImplemented
+        return self.__getstate__() == other.__getstate__()
+
+    def __hash__(self) -> int:
+        return hash(len(self))
+
+    def __getstate__(self) -> tuple[list[str], list[int]]:
+        return self.tokens(), self._native.counts()
+
+    def __setstate__(self, state: tuple[Any, Any]) -> None:
+        self._native = _core.make_vocab(*state)
+
+    def __repr__(self) -> str:
+        return f"<Vocab of {len(self)} tokens>"
+
+
+def options(
+    min_freq: int,
+    max_freq: int | None,
+    top_k: int | None,
+    special_tokens: Iterable[str],
+    special_first: bool,
+) -> _core.VocabOptions:
+    """How tokens are chosen from their counts."""
+    return _core.VocabOptions(
+        _args.integer("min_freq", min_freq),
+        _args.optional_integer("max_freq", max_freq),
+        _args.optional_integer("top_k", top_k),
+        _args.texts("special_tokens", special_tokens),
+        _args.flag("special_first", special_first),
+    )

@@ -1,0 +1,112 @@
+"""The files that hold a vocabulary: our own, which docs/text.md describes, and `vocab.txt`."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import reprlib
+import zlib
+from collections.abc import Iterable
+from typing import Any
+
+from rowtree._core import DataError
+
+_FORMAT, _VERSION = "rowtree.vocab", 1
+_OPENING = f'{{"format": "{_FORMAT}"'
+# Either sign will do, so that a file with one of them damaged is not taken for a list of tokens.
+_JSON = re.compile(rf'\s*\{{\s*"[^"\n]*"\s*:|.{{0,20}}"{re.escape(_FORMAT)}"', re.DOTALL)
+_RESTORE = "restore the file, or build the vocabulary again"
+
+
+def _checksum(entries: Iterable[tuple[str, int]]) -> int:
+    return zlib.crc32("".join(f"{token}\0{count}\n" for token, count in entries).encode())
+
+
+def write(path: str, counts: dict[str, int]) -> None:
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise ValueError(f"{path!r} is a folder or a device: give the path of a file")
+    quote = json.JSONEncoder(ensure_ascii=False).encode
+    entries = ",\n".join(f"[{quote(token)}, {count}]" for token, count in counts.items())
+    header = f'{_OPENING}, "version": {_VERSION}, "crc32": {_checksum(counts.items())}'
+    staged = os.path.join(os.path.dirname(path), f".rowtree-vocab-{os.urandom(8).hex()}")
+    try:
+        with open(staged, "xb") as file:
+            file.write(f'{header}, "tokens": [\n{entries}\n]}}\n'.encode())
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(staged, path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, path) from None
+    finally:
+        if os.path.exists(staged):
+            os.remove(staged)
+
+
+def read(path: str, encoding: str) -> tuple[list[str], list[int]]:
+    """The tokens in the order of their ids, and their counts."""
+    try:
+        with open(path, encoding=encoding) as file:
+            text = file.read().removeprefix("\ufeff")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise DataError(
+            f"{path!r}, line {line}: the bytes are not {encoding}: pass the file's encoding="
+        ) from None
+    if _OPENING.startswith(text.strip()):
+        raise DataError(f"{path!r} is empty or cut short: {_RESTORE}")
+    return _read_json(path, text) if _JSON.match(text) else _read_lines(path, text)
+
+
+def _read_json(path: str, text: str) -> tuple[list[str], list[int]]:
+    try:
+        saved = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise DataError(f"{path!r} is damaged or cut short ({error}): {_RESTORE}") from None
+    if not isinstance(saved, dict) or saved.get("format") != _FORMAT:
+        raise DataError(
+            f"{path!r} is JSON that Vocab.save did not write: give its tokens to Vocab.from_list"
+        )
+    if (version := saved.get("version")) != _VERSION:
+        raise DataError(
+            f"{path!r} has version {reprlib.repr(version)}, and this rowtree reads version "
+            f"{_VERSION}: upgrade rowtree"
+        )
+    entries = saved.get("tokens")
+    if not isinstance(entries, list):
+        raise DataError(f"{path!r} has no list of tokens: {_RESTORE}")
+    counts: dict[str, int] = {}
+    for place, entry in enumerate(entries):
+        if not _is_entry(entry) or entry[0] in counts:
+            raise DataError(
+                f"{path!r}, id {place}: {reprlib.repr(entry)} is not a new token with its count: "
+                f"{_RESTORE}"
+            )
+        counts[entry[0]] = entry[1]
+    if saved.get("crc32") != _checksum(counts.items()):
+        raise DataError(f"{path!r} fails its checksum, so it was damaged or edited: {_RESTORE}")
+    return list(counts), list(counts.values())
+
+
+def _is_entry(entry: Any) -> bool:
+    match entry:
+        case [str(token), int(count)]:
+            return 0 <= count < 2**63 and not re.search("[\ud800-\udfff]", token)
+    return False
+
+
+def _read_lines(path: str, text: str) -> tuple[list[str], list[int]]:
+    lines: dict[str, int] = {}
+    # Not `splitlines`: published vocabularies have tokens such as U+2028.
+    for number, line in enumerate(text.rstrip(" \t\n").split("\n"), 1):
+        if "\0" in line:
+            raise DataError(
+                f"{path!r}, line {number}: a NUL is not text: pass the file's encoding="
+            )
+        token = line.strip(" \t") or line
+        if (first := lines.setdefault(token, number)) != number:
+            raise DataError(
+                f"{path!r}, line {number}: the token {reprlib.repr(token)} is on line {first} "
+                "too: rename one, since taking it out would change the ids after it"
+            )
+    return list(lines), [0] * len(lines)

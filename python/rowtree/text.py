@@ -1,0 +1,103 @@
+"""Native transforms of text, for `map`. Each can also be called on a value."""
+
+from __future__ import annotations
+
+import copy
+import itertools
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from rowtree import _args
+from rowtree._transform import Transform as _Transform
+from rowtree._vocab import Vocab as _Vocab
+
+__all__ = ["Lookup", "Ngram", "Tokenizer", "WhitespaceTokenizer"]
+
+
+class WhitespaceTokenizer(_Transform):
+    """Splits a text at runs of Unicode white space, as `str.split` does."""
+
+    def __init__(self) -> None:
+        super().__init__("whitespace_tokenizer")
+
+
+class Lookup(_Transform):
+    """Gives each token's int32 id, in the same shape.
+
+    A token that is not in `vocab` gets the id of the token `unknown`, or else is an error.
+    """
+
+    def __init__(self, vocab: _Vocab, unknown: str | None = None) -> None:
+        if not isinstance(vocab, _Vocab):
+            raise _args.wrong_type("vocab", "an rt.Vocab", vocab)
+        token = None if unknown is None else _args.text("unknown", unknown)
+        super().__init__("lookup", vocab, token)
+
+
+class Ngram(_Transform):
+    """Joins each `n` neighbours: `Ngram(2)(["a", "b", "c"])` gives `["a b", "b c"]`.
+
+    With a list of sizes, those of the first size come first. Too few tokens give none. A pad is
+    `(token, width)`: that many copies at one end, of which `n - 1` are used at most.
+    """
+
+    def __init__(
+        self,
+        n: int | Iterable[int],
+        *,
+        left_pad: tuple[str, int] = ("", 0),
+        right_pad: tuple[str, int] = ("", 0),
+        separator: str = " ",
+    ) -> None:
+        sizes = _args.ordered("n", "a size or a list of them", n) if np.iterable(n) else [n]
+        super().__init__(
+            "ngram",
+            [_args.integer("n", size) for size in sizes],
+            _pad("left_pad", left_pad),
+            _pad("right_pad", right_pad),
+            _args.text("separator", separator),
+        )
+
+
+class Tokenizer(_Transform):
+    """Gives the int32 ids that a Hugging Face `tokenizers.Tokenizer` makes of a text.
+
+    It encodes a chunk of rows in each call, with the settings that the tokenizer has now.
+    """
+
+    def __init__(self, hf_tokenizer: Any, *, add_special_tokens: bool = True) -> None:
+        special = _args.flag("add_special_tokens", add_special_tokens)
+        super().__init__("foreign_tokenizer", _Encoder(hf_tokenizer, special))
+
+
+class _Encoder:
+    def __init__(self, tokenizer: Any, add_special_tokens: bool) -> None:
+        # From version 1.0 on, only a compiled tokenizer encodes.
+        frozen = tokenizer.compile() if hasattr(tokenizer, "compile") else copy.deepcopy(tokenizer)
+        if not hasattr(frozen, "encode_batch"):
+            raise _args.wrong_type("hf_tokenizer", "a tokenizers.Tokenizer", tokenizer)
+        if padding := frozen.padding:
+            length = padding["length"] if isinstance(padding, dict) else padding.length
+            if length is None:
+                raise ValueError(
+                    "the tokenizer pads to the longest text of a call, so a row would depend on "
+                    "its neighbours: turn its padding off and use padded_batch, or give it a length"
+                )
+        self._tokenizer = frozen
+        self._add_special_tokens = add_special_tokens
+
+    def __call__(self, texts: Any) -> tuple[Any, Any]:
+        encodings = self._tokenizer.encode_batch(
+            texts.tolist(), add_special_tokens=self._add_special_tokens
+        )
+        rows = [encoding.ids for encoding in encodings]
+        ids = np.fromiter(itertools.chain.from_iterable(rows), np.int32)
+        return ids, np.fromiter(map(len, rows), np.int64)
+
+
+def _pad(name: str, pad: Any) -> tuple[str, int]:
+    if not isinstance(pad, tuple | list) or len(pad) != 2:
+        raise _args.wrong_type(name, "(token, width)", pad)
+    return _args.text(f"the token of {name}", pad[0]), _args.integer(f"the width of {name}", pad[1])
