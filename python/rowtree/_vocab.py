@@ -45,7 +45,7 @@ class Vocab:
         return cls(_core.make_vocab(*_vocab_file.read(target_of(path), encoding)))
 
     def save(self, path: Path) -> None:
-        """Writes the tokens and counts as JSON. An existing file is replaced whole or not at all."""
+        """Writes the tokens and counts as JSON. It replaces a file whole or not at all."""
         _vocab_file.write(os.path.realpath(target_of(path)), self.counts())
 
     def tokens(self) -> list[str]:
