@@ -26,8 +26,6 @@ VOCAB = rt.Vocab.from_list(["<unk>", "a", "b"])
 class CodePoints:
     """What Tokenizer uses of a Hugging Face tokenizer. It fails at a text with a "!"."""
 
-    padding = None
-
     def encode_batch(self, batch, add_special_tokens):
         if any("!" in text for text in batch):
             raise LookupError("no such token")
@@ -116,8 +114,18 @@ def test_tokenizer_gets_chunks():
             sizes.append(len(batch))
             return super().encode_batch(batch, add_special_tokens)
 
-    assert len(list(texts(["a"] * 5000).map(Tokenizer(Watched())))) == sum(sizes) == 5000
+    assert len(list(texts(["a", "bc"] * 2500).map(Tokenizer(Watched())))) == sum(sizes) == 5000
     assert max(sizes) > 50
+
+
+def test_no_row_is_padded_to_its_neighbours():
+    class Padding(CodePoints):
+        def encode_batch(self, batch, add_special_tokens):
+            longest = max(map(len, batch))
+            return super().encode_batch([text.ljust(longest, "\0") for text in batch], False)
+
+    ds = texts(["a", "bc"] * 500).map(Tokenizer(Padding()))
+    assert values(ds, "text") == [[97], [98, 99]] * 500
 
 
 def test_a_tokenizers_failure_takes_its_rows_place(threads):
@@ -132,7 +140,6 @@ def test_exit_while_a_tokenizer_runs():
         from types import SimpleNamespace
 
         class Slow:
-            padding = None
             def encode_batch(self, batch, add_special_tokens):
                 time.sleep(0.01)
                 return [SimpleNamespace(ids=[7])] * len(batch)

@@ -64,7 +64,8 @@ class Ngram(_Transform):
 class Tokenizer(_Transform):
     """Gives the int32 ids that a Hugging Face `tokenizers.Tokenizer` makes of a text.
 
-    It encodes a chunk of rows in each call, with the settings that the tokenizer has now.
+    It encodes a chunk of rows in each call, with the settings that the tokenizer has now. Each row
+    gets the ids that it would get alone, so to pad to the longest, use `padded_batch`.
     """
 
     def __init__(self, hf_tokenizer: Any, *, add_special_tokens: bool = True) -> None:
@@ -78,21 +79,20 @@ class _Encoder:
         frozen = tokenizer.compile() if hasattr(tokenizer, "compile") else copy.deepcopy(tokenizer)
         if not hasattr(frozen, "encode_batch"):
             raise _args.wrong_type("hf_tokenizer", "a tokenizers.Tokenizer", tokenizer)
-        if padding := frozen.padding:
-            length = padding["length"] if isinstance(padding, dict) else padding.length
-            if length is None:
-                raise ValueError(
-                    "the tokenizer pads to the longest text of a call, so a row would depend on "
-                    "its neighbours: turn its padding off and use padded_batch, or give it a length"
-                )
         self._tokenizer = frozen
         self._add_special_tokens = add_special_tokens
 
+    def _encode(self, texts: list[str]) -> list[list[int]]:
+        encodings = self._tokenizer.encode_batch(texts, add_special_tokens=self._add_special_tokens)
+        return [encoding.ids for encoding in encodings]
+
     def __call__(self, texts: Any) -> tuple[Any, Any]:
-        encodings = self._tokenizer.encode_batch(
-            texts.tolist(), add_special_tokens=self._add_special_tokens
-        )
-        rows = [encoding.ids for encoding in encodings]
+        rows = self._encode(texts.tolist())
+        # Rows of one length may have been padded to the longest, and none may depend on another.
+        # A length that the empty text has too is the same in any company.
+        lengths = set(map(len, rows))
+        if len(rows) > 1 and len(lengths) == 1 and lengths != {len(self._encode([""])[0])}:
+            rows = [self._encode([text])[0] for text in texts]
         ids = np.fromiter(itertools.chain.from_iterable(rows), np.int32)
         return ids, np.fromiter(map(len, rows), np.int64)
 

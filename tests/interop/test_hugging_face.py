@@ -26,11 +26,11 @@ def one_by_one(tokenizer, **options):
     return [encode(line, **options).ids for line in LINES]
 
 
-def pad(tokenizer, length):
+def pad(tokenizer, **options):
     if COMPILES:
-        tokenizer.padding = tokenizers.Padding(length=length)
+        tokenizer.padding = tokenizers.Padding(**options)
     else:
-        tokenizer.enable_padding(length=length)
+        tokenizer.enable_padding(**options)
 
 
 @pytest.mark.parametrize("special", [True, False])
@@ -44,14 +44,17 @@ def test_it_pickles(bert):
     assert tokenizer("Hello, world!").tolist() == [101, 7592, 1010, 2088, 999, 102]
 
 
-def test_padding_may_not_depend_on_other_rows(bert):
-    pad(bert, 16)
+@pytest.mark.parametrize("options", [{}, {"length": 16}, {"length": 512}, {"pad_to_multiple_of": 8}])
+def test_padding_does_not_depend_on_other_rows(bert, options):
+    pad(bert, **options)
     ds, expected = texts(LINES).map(rt.text.Tokenizer(bert)), one_by_one(bert)
-    pad(bert, None)
+    pad(bert, length=3)  # Too late to count.
     assert values(ds, "text") == expected
-    assert expected[1] == [101, 102] + [0] * 14
-    with pytest.raises(ValueError, match="padded_batch"):
-        rt.text.Tokenizer(bert)
+
+
+@pytest.mark.skipif(not COMPILES, reason="needs tokenizers 1.0")
+def test_a_compiled_tokenizer(bert):
+    assert values(texts(LINES).map(rt.text.Tokenizer(bert.compile())), "text") == one_by_one(bert)
 
 
 def test_its_failure_names_the_row():

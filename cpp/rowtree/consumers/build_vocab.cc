@@ -27,6 +27,8 @@ class Tally {
     for (int64_t first = texts.start(0); first < end; first += kStep) {
       RT_TRY(CheckInterrupt());
       part.Count(texts, first, std::min(kStep, end - first));
+      // Growing step by step costs more, and pushes frequent tokens from their first slots.
+      if (part.size() > kStep) part.Reserve(kMostTokens);
       if (part.size() > kMostTokens - kStep || part.long_bytes() > kMostLongBytes) {
         total_->Add(part);
         part.Clear();

@@ -1,21 +1,18 @@
 #include "rowtree/transforms/token_counts.h"
 
 #include "rowtree/core/interrupt.h"
+#include "rowtree/core/random.h"
 
 namespace rowtree {
 
-size_t TokenCounts::ShardOf(std::string_view token) {
-  return std::hash<std::string_view>()(token) % kShards;
-}
-
 void TokenCounts::Add(const TokenMap& part) {
-  std::array<std::vector<TokenEntry>, kShards> dealt;
-  for (auto& entries : dealt) entries.reserve(part.size() * 9 / 8 / kShards);
-  part.ForEach([&](const TokenEntry& entry) { dealt[ShardOf(entry.token)].push_back(entry); });
-  for (size_t i = 0; i < kShards; ++i) {
+  const std::vector<TokenMap::Hand> hands = part.Deal(kShards);
+  // Threads that come together start apart, and so do not queue behind one another.
+  const int64_t first = Below(Derive(0, parts_++), kShards);
+  for (int64_t step = 0; step < kShards; ++step) {
+    const int64_t i = (first + step) % kShards;
     const std::scoped_lock lock(shards_[i].mutex);
-    shards_[i].counts.Reserve(std::ssize(dealt[i]));
-    shards_[i].counts.Add(dealt[i]);
+    shards_[i].counts.Add(part, hands[i]);
   }
 }
 
@@ -26,7 +23,7 @@ int64_t TokenCounts::size() const {
 }
 
 int64_t TokenCounts::CountOf(std::string_view token) const {
-  return std::max<int64_t>(shards_[ShardOf(token)].counts.Find(token), 0);
+  return std::max<int64_t>(shards_[TokenMap::HandOf(token, kShards)].counts.Find(token), 0);
 }
 
 Status TokenCounts::ForEach(const std::function<void(const TokenEntry&)>& use) const {

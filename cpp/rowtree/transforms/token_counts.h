@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <mutex>
 
 #include "rowtree/transforms/token_map.h"
@@ -22,16 +23,15 @@ class TokenCounts {
   Status ForEach(const std::function<void(const TokenEntry&)>& use) const;
 
  private:
-  static constexpr size_t kShards = 64;
+  static constexpr int64_t kShards = 64;
 
   struct Shard {
     std::mutex mutex;
     TokenMap counts;
   };
 
-  static size_t ShardOf(std::string_view token);
-
   std::array<Shard, kShards> shards_;
+  std::atomic<uint64_t> parts_ = 0;
 };
 
 }  // namespace rowtree

@@ -18,6 +18,9 @@ class TokenMap {
  public:
   static constexpr int32_t kAbsent = -1;
 
+  // Some entries of one map, by their places in it.
+  using Hand = std::vector<int64_t>;
+
   TokenMap();
   TokenMap(const TokenMap&) = delete;
   TokenMap(TokenMap&&) = default;
@@ -31,6 +34,7 @@ class TokenMap {
 
   // Adds each value to its token's, which starts at 0.
   void Add(std::span<const TokenEntry> entries);
+  void Add(const TokenMap& other, const Hand& hand);
   // Adds 1 for each of `count` elements of a text column.
   void Count(const Column& texts, int64_t first, int64_t count);
   void Reserve(int64_t tokens);
@@ -45,32 +49,31 @@ class TokenMap {
   // In no fixed order. The views last until the map changes.
   void ForEach(const std::function<void(const TokenEntry&)>& use) const;
 
- private:
-  // A short token's bytes, padded with zeros; or a long one's hash and offset in `long_tokens_`.
-  // The last byte says which, and how long a short one is. It is 0 only in a free slot.
-  struct Key {
-    uint64_t low;
-    uint64_t high;
-  };
-  struct Slot {
-    Key key;
-    int64_t value;
-  };
+  // Shares out the entries evenly. Every map of a process gives a token to the hand `HandOf` it.
+  std::vector<Hand> Deal(int64_t hands) const;
+  static int64_t HandOf(std::string_view token, int64_t hands);
 
-  Key KeyOf(std::string_view token, const char* readable_end) const;
-  Slot* HomeOf(Key key) const;
+ private:
+  struct Key;
+  struct Slot;
+  struct ColumnTokens;
+  struct EntryTokens;
+  struct HandTokens;
+
   std::string_view TokenOf(const Slot& slot) const;
+  auto Homes() const;
   template <typename Match>
   Slot* Probe(Slot* home, Match match) const;
   template <typename Tokens, typename Use>
   void Search(const Tokens& tokens, int64_t first, int64_t count, Use use) const;
   template <typename Tokens>
   void AddAll(const Tokens& tokens, int64_t count);
+  template <typename Use>
+  void ForEachPlace(Use use) const;
   void Claim(Slot* slot, Key key, std::string_view token);
 
-  Key seed_;  // Its own, or adding one map to another in slot order would take quadratic time.
+  uint64_t salt_;  // Its own, or adding one map to another in slot order would take quadratic time.
   Array<Slot> slots_;
-  int shift_ = 0;
   int64_t size_ = 0;
   std::string long_tokens_;  // Each after its length.
 };

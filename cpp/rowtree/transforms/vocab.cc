@@ -11,6 +11,16 @@ namespace {
 constexpr int64_t kMostTokens = std::numeric_limits<int32_t>::max();
 constexpr int64_t kStepsPerCheck = 1 << 16;
 
+// Drops, without comparing any tokens, most of the entries that are too rare for the best `count`.
+void DropRarest(int64_t count, std::vector<TokenEntry>* entries) {
+  constexpr int64_t kOften = 1023;
+  std::vector<int64_t> with_count(kOften + 1);
+  for (const TokenEntry& entry : *entries) ++with_count[std::min(entry.value, kOften)];
+  int64_t least = kOften;
+  for (int64_t kept = with_count[least]; kept < count && least > 0;) kept += with_count[--least];
+  std::erase_if(*entries, [&](const TokenEntry& entry) { return entry.value < least; });
+}
+
 // Sorts the best `count` entries and drops the rest.
 Status KeepBest(int64_t count, std::vector<TokenEntry>* entries) {
   struct Interruption {  // Nothing but an exception leaves a standard sort.
@@ -23,6 +33,7 @@ Status KeepBest(int64_t count, std::vector<TokenEntry>* entries) {
     }
     return a.value != b.value ? a.value > b.value : a.token < b.token;
   };
+  DropRarest(count, entries);
   try {
     if (count < std::ssize(*entries)) {
       std::ranges::nth_element(*entries, entries->begin() + count, before);

@@ -2,6 +2,10 @@
 // bits is copied out.
 #include <array>
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 #include "rowtree/core/bytes.h"
 #include "rowtree/transforms/text.h"
 
@@ -13,26 +17,27 @@ constexpr int64_t kStride = 16;  // Words are copied in whole strides, which ove
 
 using Bytes = uint8_t __attribute__((vector_size(kStride)));
 
+// The top bit of each byte.
+uint64_t TopBits(auto vector) {
+#ifdef __SSE2__
+  return static_cast<uint32_t>(_mm_movemask_epi8(std::bit_cast<__m128i>(vector)));
+#else
+  const auto gather = [](uint64_t half) {
+    return (half & 0x8080808080808080) * 0x0002040810204081 >> 56;
+  };
+  const auto halves = std::bit_cast<std::array<uint64_t, 2>>(vector);
+  return gather(halves[0]) | (gather(halves[1]) << 8);
+#endif
+}
+
 // Bit i is set if `test`, which takes a vector, holds for byte i of the block.
-template <typename Test>
-uint64_t MaskOf(const char* block, Test test) {
-  constexpr uint64_t kTopBits = 0x8080808080808080;
-  constexpr uint64_t kGather = 0x0002040810204081;  // Moves them all into the top byte.
+uint64_t MaskOf(const char* block, auto test) {
   uint64_t mask = 0;
 #pragma GCC unroll 4
   for (int64_t at = 0; at < kBlock; at += kStride) {
-    const auto halves = std::bit_cast<std::array<uint64_t, 2>>(test(Load<Bytes>(block + at)));
-    mask |= ((halves[0] & kTopBits) * kGather >> 56) << at;
-    mask |= ((halves[1] & kTopBits) * kGather >> 56) << (at + 8);
+    mask |= TopBits(test(Load<Bytes>(block + at))) << at;
   }
   return mask;
-}
-
-bool IsAscii(const char* block) {
-  uint64_t all = 0;
-#pragma GCC unroll 8
-  for (int64_t at = 0; at < kBlock; at += 8) all |= Load<uint64_t>(block + at);
-  return (all & 0x8080808080808080) == 0;
 }
 
 // The bytes in the character at `at` if it is white space beyond ASCII, or else 0.
@@ -49,7 +54,7 @@ int WideSpaceBytes(const char* at) {
 // one's.
 uint64_t SpacesOf(const char* block, uint64_t* spill) {
   const uint64_t ascii = MaskOf(block, [](Bytes b) { return (b - 0x09 <= 4) | (b - 0x1c <= 4); });
-  if (IsAscii(block)) return ascii;
+  if (MaskOf(block, std::identity()) == 0) return ascii;
   __uint128_t wide = *spill;
   uint64_t leads = MaskOf(block, [](Bytes b) { return (b == 0xc2) | (b - 0xe1 <= 2); });
   for (; leads != 0; leads &= leads - 1) {
