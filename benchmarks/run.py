@@ -41,6 +41,7 @@ LOOP = Peer("a plain Python loop", "others.py", ("python",))
 DUCKDB = Peer("DuckDB", "others.py", ("duckdb",))
 POLARS = Peer("polars", "others.py", ("polars",))
 COUNTER = Peer("collections.Counter", "others.py", ("counter",))
+HADOOP = Peer("Hadoop", "others.py", ("hadoop",))
 PLAIN_IO = Peer("plain I/O", "plain_io.py")
 MINDSPORE = Peer(
     "MindSpore", "mindspore_peer.py", python=HERE.parent / "build/mindspore/bin/python"
@@ -55,6 +56,8 @@ WORKLOADS = {
     "record_read": Workload((MINDSPORE,), target=50, share_of=PLAIN_IO),
     "record_save": Workload((MINDSPORE,), target=80, share_of=PLAIN_IO),
     "vocab": Workload((DUCKDB, POLARS), (COUNTER, MINDSPORE), target=4),
+    "seqfile": Workload((HADOOP,), target=3),
+    "seqfile_python": Workload((HADOOP,), (LOOP,), target=1),
     "startup": Workload((MINDSPORE, TORCH, TF), target=5),
 }
 HEADINGS = ("Workload", "rowtree", "Against", "Ratio", "Target", "Met", "Others")
