@@ -44,7 +44,9 @@ def test_it_pickles(bert):
     assert tokenizer("Hello, world!").tolist() == [101, 7592, 1010, 2088, 999, 102]
 
 
-@pytest.mark.parametrize("options", [{}, {"length": 16}, {"length": 512}, {"pad_to_multiple_of": 8}])
+@pytest.mark.parametrize(
+    "options", [{}, {"length": 16}, {"length": 512}, {"pad_to_multiple_of": 8}]
+)
 def test_padding_does_not_depend_on_other_rows(bert, options):
     pad(bert, **options)
     ds, expected = texts(LINES).map(rt.text.Tokenizer(bert)), one_by_one(bert)

@@ -51,6 +51,8 @@ class Column {
   }
   // What keeps `address` valid.
   const Array<char>& memory() const { return data_; }
+  // Of text: the offset in `memory` of each element, and of the last one's end.
+  const int64_t* text_starts() const { return text_starts_.data(); }
   int64_t ByteSize() const;
 
   Column Slice(int64_t first, int64_t rows) const;

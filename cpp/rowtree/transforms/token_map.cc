@@ -18,11 +18,24 @@ constexpr uint64_t kLongTag = uint64_t{0xff} << kTagShift;
 constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
 constexpr int64_t kBatch = 128;  // Tokens whose slots are fetched together.
 
-// The 16 bytes from `16 - n` on keep the first n of a key.
-constexpr std::string_view kMasks{
-    "\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff"
-    "\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0",
-    2 * kKeyBytes};
+using Halves = uint64_t __attribute__((vector_size(kKeyBytes)));
+
+// What turns the 16 bytes at a short token into its key, by its length.
+struct Cutter {
+  Halves keep;
+  Halves tag;
+};
+constexpr auto kCutters = [] {
+  const auto ones = [](size_t bytes) {
+    return bytes >= 8 ? ~uint64_t{0} : (1ULL << 8 * bytes) - 1;
+  };
+  std::array<Cutter, kKeyBytes> cutters{};
+  for (size_t size = 0; size < kKeyBytes; ++size) {
+    cutters[size] = {Halves{ones(size), ones(size > 8 ? size - 8 : 0)},
+                     Halves{0, (size + 1) << kTagShift}};
+  }
+  return cutters;
+}();
 
 // Drawn for each process, so that no corpus can be made to collide.
 const uint64_t kLowSeed = Derive(std::random_device()(), 0);
@@ -35,7 +48,7 @@ uint64_t Fold(uint64_t a, uint64_t b) {
 }
 
 // For at least 16 bytes.
-uint64_t HashLong(std::string_view token) {
+[[gnu::noinline]] uint64_t HashLong(std::string_view token) {
   uint64_t hash = Derive(kHighSeed, token.size());
   for (size_t next = 0; next < token.size(); next += kKeyBytes) {
     const char* at = token.data() + std::min(next, token.size() - kKeyBytes);
@@ -65,55 +78,42 @@ std::shared_ptr<char> AllocateZeros(size_t bytes) {
 // A short token's bytes, padded with zeros, or a long one's hash. The last byte says which, and how
 // long a short one is.
 struct TokenMap::Key {
-  [[gnu::always_inline]] static Key Of(std::string_view token, const char* readable_end) {
-    if (token.size() >= kKeyBytes) [[unlikely]] {
-      return {HashLong(token), kLongTag};
+  // It reads 16 bytes, however short the token is.
+  [[gnu::always_inline]] static Key OfPadded(const char* token, size_t size) {
+    if (size >= kKeyBytes) [[unlikely]] {
+      return {Halves{HashLong({token, size}), kLongTag}};
     }
-    const auto cut = [&](const char* bytes) {
-      const char* mask = kMasks.data() + kKeyBytes - token.size();
-      return Key{Load<uint64_t>(bytes) & Load<uint64_t>(mask),
-                 (Load<uint64_t>(bytes + 8) & Load<uint64_t>(mask + 8)) |
-                     ((token.size() + 1) << kTagShift)};
-    };
-    if (readable_end - token.data() >= int64_t{kKeyBytes}) [[likely]] {
-      return cut(token.data());
-    }
+    return {(Load<Halves>(token) & kCutters[size].keep) | kCutters[size].tag};
+  }
+
+  static Key Of(std::string_view token) {
+    if (token.size() >= kKeyBytes) return OfPadded(token.data(), token.size());
     std::array<char, kKeyBytes> padded{};
     CopyBytes(token, padded.data());
-    return cut(padded.data());
-  }
-  static Key Of(std::string_view token) { return Of(token, token.data() + token.size()); }
-
-  // Best in its top bits.
-  uint64_t Hash(uint64_t salt = 0) const {
-    return (Fold(low ^ kLowSeed, high ^ kHighSeed) ^ salt) * kGoldenRatio;
+    return OfPadded(padded.data(), token.size());
   }
 
-  uint64_t low;
-  uint64_t high;
-};
+  uint64_t Hash() const { return Fold(halves[0] ^ kLowSeed, halves[1] ^ kHighSeed); }
 
-struct TokenMap::Slot {
-  bool free() const { return stored.high == 0; }
-  Key key() const { return {stored.low, std::min(stored.high, kLongTag)}; }
-
-  Key stored;  // A long token's offset in `long_tokens_` is added to `high`.
-  int64_t value;
+  Halves halves;
 };
 
 // The forms in which tokens come.
 
-struct TokenMap::ColumnTokens {
-  ColumnTokens(const Column& column, int64_t from, int64_t count)
-      : texts(column), first(from), end(column.address(from + count)) {}
-
-  std::string_view token(int64_t i) const { return texts.element(first + i); }
-  [[gnu::always_inline]] Key key(int64_t i) const { return Key::Of(token(i), end); }
+// There must be 16 bytes to read at each.
+struct TokenMap::PaddedTokens {
+  std::string_view token(int64_t i) const { return {data + starts[i], data + starts[i + 1]}; }
+  [[gnu::always_inline]] Key key(int64_t i) const {
+    return Key::OfPadded(data + starts[i], starts[i + 1] - starts[i]);
+  }
   static int64_t value(int64_t /*i*/) { return 1; }
 
-  const Column& texts;
-  int64_t first;
-  const char* end;
+  const char* data;
+  const int64_t* starts;
+};
+
+struct TokenMap::LastTokens : PaddedTokens {
+  Key key(int64_t i) const { return Key::Of(token(i)); }
 };
 
 struct TokenMap::EntryTokens {
@@ -121,38 +121,42 @@ struct TokenMap::EntryTokens {
   Key key(int64_t i) const { return Key::Of(token(i)); }
   int64_t value(int64_t i) const { return entries[i].value; }
 
-  std::span<const TokenEntry> entries;
+  const TokenEntry* entries;
 };
 
 struct TokenMap::HandTokens {
-  std::string_view token(int64_t i) const { return map.TokenOf(map.slots_[hand[i]]); }
-  Key key(int64_t i) const { return map.slots_[hand[i]].key(); }
-  int64_t value(int64_t i) const { return map.slots_[hand[i]].value; }
+  std::string_view token(int64_t i) const { return map->TokenOf(slots[i]); }
+  Key key(int64_t i) const { return KeyOf(slots[i]); }
+  int64_t value(int64_t i) const { return slots[i].value; }
 
-  const TokenMap& map;
-  const Hand& hand;
+  const TokenMap* map;
+  const Slot* slots;
 };
 
-TokenMap::TokenMap() : salt_(Derive(kLowSeed, maps_made++)) { Reserve(1); }
+TokenMap::TokenMap() : multiplier_(Derive(kLowSeed, maps_made++) | 1) { Reserve(1); }
+
+TokenMap::Key TokenMap::KeyOf(const Slot& slot) {
+  return {Halves{slot.low, std::min(slot.high, kLongTag)}};
+}
 
 std::string_view TokenMap::TokenOf(const Slot& slot) const {
-  const uint64_t high = slot.stored.high;
-  if (high < kLongTag) return {reinterpret_cast<const char*>(&slot), (high >> kTagShift) - 1};
-  const char* length = long_tokens_.data() + (high - kLongTag);
-  return {length + sizeof(size_t), Load<size_t>(length)};
+  if (slot.high < kLongTag) {
+    return {reinterpret_cast<const char*>(&slot), (slot.high >> kTagShift) - 1};
+  }
+  const char* token = long_tokens_.data() + (slot.high - kLongTag);
+  return {token, Load<size_t>(token - sizeof(size_t))};
 }
 
 // A function from a key to the slot at which its search starts.
 auto TokenMap::Homes() const {
   const int shift = 64 - std::countr_zero(static_cast<uint64_t>(slots_.size()));
-  return [slots = slots_.data(), salt = salt_, shift](Key key) {
-    return slots + (key.Hash(salt) >> shift);
+  return [slots = slots_.data(), multiplier = multiplier_, shift](Key key) {
+    return slots + (key.Hash() * multiplier >> shift);
   };
 }
 
 // The first slot from `home` on that matches or is free.
-template <typename Match>
-TokenMap::Slot* TokenMap::Probe(Slot* home, Match match) const {
+TokenMap::Slot* TokenMap::Probe(Slot* home, auto match) const {
   Slot* slot = home;
   while (!match(*slot) && !slot->free()) {
     if (++slot == slots_.end()) slot = slots_.begin();
@@ -160,83 +164,92 @@ TokenMap::Slot* TokenMap::Probe(Slot* home, Match match) const {
   return slot;
 }
 
-// Calls `use(i, key, slot)` for a batch of tokens, with a free slot for one that is absent.
-template <typename Tokens, typename Use>
-void TokenMap::Search(const Tokens& from, int64_t first, int64_t count, Use use) const {
-  const Tokens tokens = from;  // A copy can stay in registers.
+// Calls `found(i, slot)` or `absent(i, key, free_slot)` for each of a batch of tokens.
+[[gnu::noinline]] void TokenMap::Search(auto tokens, int64_t first, int64_t count, auto found,
+                                        auto absent) const {
   const auto home_of = Homes();
   std::array<Key, kBatch> keys;
   std::array<Slot*, kBatch> homes;
   for (int64_t i = 0; i < count; ++i) {
-    const Key key = tokens.key(first + i);
-    keys[i] = key;
-    homes[i] = home_of(key);
+    keys[i] = tokens.key(first + i);
+    homes[i] = home_of(keys[i]);
     __builtin_prefetch(homes[i]);
     __builtin_prefetch(homes[i] + 1);  // A slot may span two lines, and a search two slots.
   }
   for (int64_t i = 0; i < count; ++i) {
-    const Key key = keys[i];
-    const auto same_short = [&](const Slot& slot) {
-      return ((slot.stored.low ^ key.low) | (slot.stored.high ^ key.high)) == 0;
-    };
+    const uint64_t low = keys[i].halves[0];
+    const uint64_t high = keys[i].halves[1];
+    // Never true of a long token, whose slot holds its offset too.
+    const auto same_short = [&](const Slot& slot) { return slot.low == low && slot.high == high; };
     const auto same_long = [&](const Slot& slot) {
-      return slot.stored.low == key.low && slot.stored.high >= kLongTag &&
-             TokenOf(slot) == tokens.token(first + i);
+      return slot.low == low && slot.high > kLongTag && TokenOf(slot) == tokens.token(first + i);
     };
-    use(first + i, key,
-        key.high == kLongTag ? Probe(homes[i], same_long) : Probe(homes[i], same_short));
+    Slot* slot = homes[i];
+    if (!same_short(*slot)) [[unlikely]] {
+      slot = high == kLongTag ? Probe(slot, same_long) : Probe(slot, same_short);
+      if (slot->free()) {
+        absent(first + i, keys[i], slot);
+        continue;
+      }
+    }
+    found(first + i, slot);
   }
 }
 
-template <typename Tokens>
-void TokenMap::AddAll(const Tokens& tokens, int64_t count) {
-  for (int64_t first = 0; first < count; first += kBatch) {
-    const int64_t batch = std::min(kBatch, count - first);
-    Reserve(size_ + batch);
-    Search(tokens, first, batch, [&](int64_t i, Key key, Slot* slot) {
-      if (slot->free()) [[unlikely]] {
-        Claim(slot, key, tokens.token(i));
-      }
-      slot->value += tokens.value(i);
-    });
+void TokenMap::AddAll(auto tokens, int64_t first, int64_t end) {
+  const auto found = [&](int64_t i, Slot* slot) { slot->value += tokens.value(i); };
+  const auto absent = [&](int64_t i, Key key, Slot* slot) {
+    *slot = {key.halves[0], key.halves[1], tokens.value(i)};
+    if (slot->high == kLongTag) slot->high += KeepLong(tokens.token(i));
+    ++size_;
+  };
+  for (; first < end; first += kBatch) {
+    const int64_t count = std::min(kBatch, end - first);
+    Reserve(size_ + count);
+    Search(tokens, first, count, found, absent);
   }
+}
+
+// Calls `use(tokens, first, end)` for runs that make up `count` elements, numbered from 0.
+void TokenMap::WithTokens(const Column& texts, int64_t first, int64_t count, auto use) {
+  const PaddedTokens tokens{texts.memory().data(), texts.text_starts() + first};
+  const int64_t* last = std::upper_bound(tokens.starts, tokens.starts + count,
+                                         texts.memory().size() - int64_t{kKeyBytes});
+  use(tokens, 0, last - tokens.starts);
+  use(LastTokens{tokens}, last - tokens.starts, count);
 }
 
 // Finds the slots that are taken without a branch for each, which would be a coin's toss.
-template <typename Use>
-void TokenMap::ForEachPlace(Use use) const {
-  std::array<int64_t, kBatch> taken;
-  for (int64_t first = 0; first < slots_.size(); first += kBatch) {
+void TokenMap::ForEachTaken(const Array<Slot>& slots, auto use) {
+  std::array<const Slot*, kBatch> taken;
+  for (int64_t first = 0; first < slots.size(); first += kBatch) {
     size_t count = 0;
-    for (int64_t place = first; place < std::min(first + kBatch, slots_.size()); ++place) {
-      taken[count] = place;
-      count += slots_[place].free() ? 0 : 1;
+    for (const Slot& slot : std::span(&slots[first], std::min(kBatch, slots.size() - first))) {
+      taken[count] = &slot;
+      count += slot.free() ? 0 : 1;
     }
-    for (const int64_t place : std::span(taken).first(count)) use(place);
+    for (const Slot* slot : std::span(taken).first(count)) use(*slot);
   }
 }
 
-void TokenMap::Claim(Slot* slot, Key key, std::string_view token) {
-  if (key.high == kLongTag) {
-    key.high += long_tokens_.size();
-    const size_t length = token.size();
-    long_tokens_.append(reinterpret_cast<const char*>(&length), sizeof length).append(token);
-  }
-  slot->stored = key;
-  ++size_;
+size_t TokenMap::KeepLong(std::string_view token) {
+  const size_t length = token.size();
+  long_tokens_.append(reinterpret_cast<const char*>(&length), sizeof length).append(token);
+  return long_tokens_.size() - length;
 }
 
 void TokenMap::Add(std::span<const TokenEntry> entries) {
-  AddAll(EntryTokens{entries}, std::ssize(entries));
+  AddAll(EntryTokens{entries.data()}, 0, std::ssize(entries));
 }
 
 void TokenMap::Add(const TokenMap& other, const Hand& hand) {
   Reserve(std::ssize(hand));
-  AddAll(HandTokens{other, hand}, std::ssize(hand));
+  AddAll(HandTokens{&other, hand.data()}, 0, std::ssize(hand));
 }
 
 void TokenMap::Count(const Column& texts, int64_t first, int64_t count) {
-  AddAll(ColumnTokens(texts, first, count), count);
+  WithTokens(texts, first, count,
+             [&](auto tokens, int64_t from, int64_t end) { AddAll(tokens, from, end); });
 }
 
 void TokenMap::Reserve(int64_t tokens) {
@@ -246,9 +259,9 @@ void TokenMap::Reserve(int64_t tokens) {
       slots_, {std::reinterpret_pointer_cast<Slot>(AllocateZeros(capacity * sizeof(Slot))),
                static_cast<int64_t>(capacity)});
   const auto home_of = Homes();
-  for (const Slot& slot : old) {
-    if (!slot.free()) *Probe(home_of(slot.key()), [](const Slot&) { return false; }) = slot;
-  }
+  ForEachTaken(old, [&](const Slot& slot) {
+    *Probe(home_of(KeyOf(slot)), [](const Slot& /*other*/) { return false; }) = slot;
+  });
 }
 
 void TokenMap::Clear() {
@@ -259,37 +272,37 @@ void TokenMap::Clear() {
 
 int64_t TokenMap::Find(std::string_view token) const {
   TokenEntry entry{token, kAbsent};
-  Search(EntryTokens{{&entry, 1}}, 0, 1, [&](int64_t /*i*/, Key /*key*/, const Slot* slot) {
-    if (!slot->free()) entry.value = slot->value;
-  });
+  Search(
+      EntryTokens{&entry}, 0, 1, [&](int64_t, const Slot* slot) { entry.value = slot->value; },
+      [](auto...) {});
   return entry.value;
 }
 
 void TokenMap::Find(const Column& texts, int64_t first, std::span<int32_t> values) const {
-  const int64_t count = std::ssize(values);
-  const ColumnTokens tokens(texts, first, count);
-  for (int64_t done = 0; done < count; done += kBatch) {
-    Search(tokens, done, std::min(kBatch, count - done),
-           [&](int64_t i, Key /*key*/, const Slot* slot) {
-             values[i] = slot->free() ? kAbsent : static_cast<int32_t>(slot->value);
-           });
-  }
+  const auto found = [=](int64_t i, Slot* slot) { values[i] = static_cast<int32_t>(slot->value); };
+  const auto absent = [=](int64_t i, Key /*key*/, Slot* /*slot*/) { values[i] = kAbsent; };
+  WithTokens(texts, first, std::ssize(values), [&](auto tokens, int64_t from, int64_t end) {
+    for (; from < end; from += kBatch) {
+      Search(tokens, from, std::min(kBatch, end - from), found, absent);
+    }
+  });
 }
 
 void TokenMap::ForEach(const std::function<void(const TokenEntry&)>& use) const {
-  ForEachPlace([&](int64_t place) { use({TokenOf(slots_[place]), slots_[place].value}); });
+  ForEachTaken(slots_, [&](const Slot& slot) { use({TokenOf(slot), slot.value}); });
 }
 
 std::vector<TokenMap::Hand> TokenMap::Deal(int64_t hands) const {
   std::vector<Hand> dealt(hands);
   for (Hand& hand : dealt) hand.reserve(size_ * 9 / 8 / hands);
-  ForEachPlace(
-      [&](int64_t place) { dealt[Below(slots_[place].key().Hash(), hands)].push_back(place); });
+  ForEachTaken(slots_, [&](const Slot& slot) {
+    dealt[Below(KeyOf(slot).Hash() * kGoldenRatio, hands)].push_back(slot);
+  });
   return dealt;
 }
 
 int64_t TokenMap::HandOf(std::string_view token, int64_t hands) {
-  return Below(Key::Of(token).Hash(), hands);
+  return Below(Key::Of(token).Hash() * kGoldenRatio, hands);
 }
 
 }  // namespace rowtree

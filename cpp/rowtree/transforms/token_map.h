@@ -18,8 +18,16 @@ class TokenMap {
  public:
   static constexpr int32_t kAbsent = -1;
 
-  // Some entries of one map, by their places in it.
-  using Hand = std::vector<int64_t>;
+  struct Slot {
+    bool free() const { return high == 0; }
+
+    uint64_t low;  // The token's key. A long one's offset in `long_tokens_` is added to `high`.
+    uint64_t high;
+    int64_t value;
+  };
+
+  // Some entries of one map, which must not change while they are in use.
+  using Hand = std::vector<Slot>;
 
   TokenMap();
   TokenMap(const TokenMap&) = delete;
@@ -55,24 +63,24 @@ class TokenMap {
 
  private:
   struct Key;
-  struct Slot;
-  struct ColumnTokens;
+  struct PaddedTokens;
+  struct LastTokens;
   struct EntryTokens;
   struct HandTokens;
 
+  static Key KeyOf(const Slot& slot);
+  static void WithTokens(const Column& texts, int64_t first, int64_t count, auto use);
+  static void ForEachTaken(const Array<Slot>& slots, auto use);
   std::string_view TokenOf(const Slot& slot) const;
   auto Homes() const;
-  template <typename Match>
-  Slot* Probe(Slot* home, Match match) const;
-  template <typename Tokens, typename Use>
-  void Search(const Tokens& tokens, int64_t first, int64_t count, Use use) const;
-  template <typename Tokens>
-  void AddAll(const Tokens& tokens, int64_t count);
-  template <typename Use>
-  void ForEachPlace(Use use) const;
-  void Claim(Slot* slot, Key key, std::string_view token);
+  Slot* Probe(Slot* home, auto match) const;
+  void Search(auto tokens, int64_t first, int64_t count, auto found, auto absent) const;
+  void AddAll(auto tokens, int64_t first, int64_t end);
+  // Returns its offset.
+  size_t KeepLong(std::string_view token);
 
-  uint64_t salt_;  // Its own, or adding one map to another in slot order would take quadratic time.
+  // Each map has its own, or adding one to another in slot order would take quadratic time.
+  uint64_t multiplier_;
   Array<Slot> slots_;
   int64_t size_ = 0;
   std::string long_tokens_;  // Each after its length.

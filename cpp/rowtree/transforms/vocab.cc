@@ -3,6 +3,7 @@
 #include <limits>
 #include <unordered_set>
 
+#include "rowtree/core/bytes.h"
 #include "rowtree/core/interrupt.h"
 
 namespace rowtree {
@@ -23,26 +24,40 @@ void DropRarest(int64_t count, std::vector<TokenEntry>* entries) {
 
 // Sorts the best `count` entries and drops the rest.
 Status KeepBest(int64_t count, std::vector<TokenEntry>* entries) {
+  struct Ranked {
+    __uint128_t rank;  // The count, inverted, and the first bytes: this settles nearly every pair.
+    TokenEntry entry;
+  };
+  DropRarest(count, entries);
+  std::vector<Ranked> ranked;
+  ranked.reserve(entries->size());
+  for (const TokenEntry& entry : *entries) {
+    if (ranked.size() % kStepsPerCheck == 0) RT_TRY(CheckInterrupt());
+    uint64_t start = 0;
+    CopyBytes(entry.token.substr(0, sizeof start), reinterpret_cast<char*>(&start));
+    ranked.push_back(
+        {__uint128_t{~static_cast<uint64_t>(entry.value)} << 64 | __builtin_bswap64(start), entry});
+  }
+
   struct Interruption {  // Nothing but an exception leaves a standard sort.
     Status status;
   };
-  int64_t steps = 0;
-  const auto before = [&](const TokenEntry& a, const TokenEntry& b) {
-    if (++steps % kStepsPerCheck == 0) {
+  uint64_t steps = 0;
+  const auto before = [&](const Ranked& a, const Ranked& b) {
+    if (++steps % kStepsPerCheck == 0) [[unlikely]] {
       if (Status status = CheckInterrupt(); !status.ok()) throw Interruption{std::move(status)};
     }
-    return a.value != b.value ? a.value > b.value : a.token < b.token;
+    return a.rank != b.rank ? a.rank < b.rank : a.entry.token < b.entry.token;
   };
-  DropRarest(count, entries);
+  const auto end = ranked.begin() + std::min(count, std::ssize(ranked));
   try {
-    if (count < std::ssize(*entries)) {
-      std::ranges::nth_element(*entries, entries->begin() + count, before);
-      entries->resize(count);
-    }
-    std::ranges::sort(*entries, before);
+    std::nth_element(ranked.begin(), end, ranked.end(), before);
+    std::sort(ranked.begin(), end, before);
   } catch (const Interruption& interruption) {
     return interruption.status;
   }
+  entries->resize(end - ranked.begin());
+  std::ranges::transform(ranked.begin(), end, entries->begin(), &Ranked::entry);
   return {};
 }
 

@@ -13,7 +13,7 @@ namespace rowtree::transforms {
 namespace {
 
 constexpr int64_t kBlock = 64;
-constexpr int64_t kStride = 16;  // Words are copied in whole strides, which overshoot.
+constexpr int64_t kStride = 16;
 
 using Bytes = uint8_t __attribute__((vector_size(kStride)));
 
@@ -25,7 +25,7 @@ uint64_t TopBits(auto vector) {
   const auto gather = [](uint64_t half) {
     return (half & 0x8080808080808080) * 0x0002040810204081 >> 56;
   };
-  const auto halves = std::bit_cast<std::array<uint64_t, 2>>(vector);
+  const auto halves = std::bit_cast<std::array<uint64_t, 2> >(vector);
   return gather(halves[0]) | (gather(halves[1]) << 8);
 #endif
 }
@@ -69,13 +69,13 @@ uint64_t SpacesOf(const char* block, uint64_t* spill) {
 class Splitter {
  public:
   explicit Splitter(std::string_view all)
-      : readable_end_(all.data() + all.size()), data_(std::ssize(all) + kStride) {
+      : readable_end_(all.data() + all.size()), data_(std::ssize(all) + kBlock) {
     starts_.Reserve((std::ssize(all) / 4) + kBlock);
     starts_.Append(0);
   }
 
   // Returns how many words it has.
-  int64_t Add(std::string_view text) {
+  [[gnu::noinline]] int64_t Add(std::string_view text) {
     const int64_t before = starts_.size();
     uint64_t spill = 0;
     uint64_t words = 0;
@@ -93,7 +93,7 @@ class Splitter {
   Column Finish() && { return {DType::kStr, std::move(data_), std::move(starts_).Finish()}; }
 
  private:
-  // The same bytes, where a block and a stride can be read.
+  // The same bytes, where two blocks can be read.
   const char* Readable(const char* block) {
     if (readable_end_ - block >= std::ssize(last_block_)) [[likely]] {
       return block;
@@ -102,28 +102,35 @@ class Splitter {
     return last_block_.data();
   }
 
+  // A word is copied with what follows it, since a copy of fixed size is far cheaper.
   void AddWords(const char* block, uint64_t words, bool continues) {
     int64_t* const room = starts_.Peek(kBlock / 2);
     int64_t size = room[-1];
     int64_t* ends = continues ? room - 1 : room;
     char* const data = data_.data();
-    uint64_t firsts = words & ~(words << 1);
-    for (uint64_t lasts = words & ~(words >> 1); lasts != 0; lasts &= lasts - 1) {
-      const int first = std::countr_zero(firsts);
-      const int length = std::countr_zero(lasts) + 1 - first;
-      std::memcpy(data + size, block + first, kStride);
-      if (length > kStride) [[unlikely]] {
-        std::memcpy(data + size, block + first, length);
+    const auto copy_each = [&](auto stride) {
+      uint64_t firsts = words & ~(words << 1);
+      for (uint64_t lasts = words & ~(words >> 1); lasts != 0; lasts &= lasts - 1) {
+        const uint32_t first = __builtin_ctzll(firsts);
+        std::memcpy(data + size, block + first, stride);
+        size += __builtin_ctzll(lasts) + 1 - first;
+        *ends++ = size;
+        firsts &= firsts - 1;
       }
-      size += length;
-      *ends++ = size;
-      firsts &= firsts - 1;
+    };
+    uint64_t long_runs = words;
+#pragma GCC unroll 4
+    for (int shift = 1; shift < kStride; shift *= 2) long_runs &= long_runs >> shift;
+    if (long_runs == 0) {
+      copy_each(std::integral_constant<size_t, kStride>());
+    } else {
+      copy_each(std::integral_constant<size_t, kBlock>());
     }
     starts_.Extend(ends - room);
   }
 
   const char* readable_end_;
-  std::array<char, kBlock + kStride> last_block_{};
+  std::array<char, 2 * kBlock> last_block_{};
   Array<char> data_;
   ArrayBuilder<int64_t> starts_;
 };
