@@ -67,7 +67,8 @@ def test_damage_is_never_silent(path):
 @pytest.mark.parametrize(
     ("change", "fact"),
     [
-        ({"version": 2}, "version 2"),
+        ({"version": 2}, "version 2.*upgrade"),
+        ({"version": "1"}, "version '1'.*restore"),
         ({"format": "other"}, "from_list"),
         ({"tokens": {"a": 1}}, "no list"),
         ({"tokens": [["a", 1], ["a", 1]]}, "id 1"),
@@ -121,6 +122,29 @@ def test_other_encodings_must_be_named(path, encoding):
     with pytest.raises(rt.DataError, match=r"line \d.*encoding="):
         rt.Vocab.load(path)
     assert rt.Vocab.load(path, encoding=encoding).tokens() == ["a", "é"]
+
+
+@pytest.mark.parametrize(
+    ("text", "fact"),
+    [
+        ("// exported today\n" + VERSION_1.read_text("utf-8"), "damaged"),
+        ('{"!": 0, "a": 1}', "JSON.*from_list"),
+        ('[\n  "a",\n  "b"\n]\n', "JSON.*from_list"),
+        ("the 30\nof 20\n, 10\n", "line 2.*'of 20'.*from_list"),
+        ("<unk>\t0\n▁the\t-3.25\ns\t-4e-05\n", "table"),
+        ("token,count\nthe,30\nof,20\n", "table"),
+    ],
+)
+def test_other_files_are_not_taken_for_one_token_a_line(path, text, fact):
+    path.write_text(text, "utf-8")
+    with pytest.raises(rt.DataError, match=fact):
+        rt.Vocab.load(path)
+
+
+def test_some_tokens_may_end_in_a_number(path):
+    tokens = ["[", '"', "1,000", "route 66", "7"]
+    path.write_text("\n".join(tokens))
+    assert rt.Vocab.load(path).tokens() == tokens
 
 
 def test_a_repeated_line_is_ambiguous(path):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import os
 import re
@@ -14,8 +15,10 @@ from rowtree._core import DataError
 
 _FORMAT, _VERSION = "rowtree.vocab", 1
 _OPENING = f'{{"format": "{_FORMAT}"'
-# Either sign will do, so that a file with one of them damaged is not taken for a list of tokens.
-_JSON = re.compile(rf'\s*\{{\s*"[^"\n]*"\s*:|.{{0,20}}"{re.escape(_FORMAT)}"', re.DOTALL)
+# How a JSON object, or a list of strings, starts.
+_JSON = re.compile(r'\s*(\{\s*"[^"\n]*"\s*:|\[\s*"[^"\n]*"\s*,)')
+# A line of what fairseq or SentencePiece writes: a token, then its count or score.
+_TABLE_ROW = re.compile(r".[ \t,;]-?\d[\d.e+-]{0,30}$")
 _RESTORE = "restore the file, or build the vocabulary again"
 
 
@@ -55,7 +58,10 @@ def read(path: str, encoding: str) -> tuple[list[str], list[int]]:
         ) from None
     if _OPENING.startswith(text.strip()):
         raise DataError(f"{path!r} is empty or cut short: {_RESTORE}")
-    return _read_json(path, text) if _JSON.match(text) else _read_lines(path, text)
+    # Either sign will do, so that a file with one of them damaged is not taken for a vocab.txt.
+    if _JSON.match(text) or f'"{_FORMAT}"' in text:
+        return _read_json(path, text)
+    return _read_lines(path, text)
 
 
 def _read_json(path: str, text: str) -> tuple[list[str], list[int]]:
@@ -68,9 +74,10 @@ def _read_json(path: str, text: str) -> tuple[list[str], list[int]]:
             f"{path!r} is JSON that Vocab.save did not write: give its tokens to Vocab.from_list"
         )
     if (version := saved.get("version")) != _VERSION:
+        is_later = isinstance(version, int) and version > _VERSION
         raise DataError(
             f"{path!r} has version {reprlib.repr(version)}, and this rowtree reads version "
-            f"{_VERSION}: upgrade rowtree"
+            f"{_VERSION}: {'upgrade rowtree' if is_later else _RESTORE}"
         )
     entries = saved.get("tokens")
     if not isinstance(entries, list):
@@ -109,4 +116,10 @@ def _read_lines(path: str, text: str) -> tuple[list[str], list[int]]:
                 f"{path!r}, line {number}: the token {reprlib.repr(token)} is on line {first} "
                 "too: rename one, since taking it out would change the ids after it"
             )
+    # The first line may be a header.
+    if len(lines) > 2 and all(map(_TABLE_ROW.search, itertools.islice(lines, 1, None))):
+        raise DataError(
+            f"{path!r}, line 2: {reprlib.repr(list(lines)[1])} and every later line end in a "
+            "number, as in a table of counts: give the tokens alone to Vocab.from_list"
+        )
     return list(lines), [0] * len(lines)
