@@ -100,20 +100,17 @@ struct TokenMap::Key {
 
 // The forms in which tokens come.
 
-// There must be 16 bytes to read at each.
-struct TokenMap::PaddedTokens {
+// If `Padded`, there must be 16 bytes to read at each.
+template <bool Padded>
+struct TokenMap::ColumnTokens {
   std::string_view token(int64_t i) const { return {data + starts[i], data + starts[i + 1]}; }
   [[gnu::always_inline]] Key key(int64_t i) const {
-    return Key::OfPadded(data + starts[i], starts[i + 1] - starts[i]);
+    return Padded ? Key::OfPadded(data + starts[i], starts[i + 1] - starts[i]) : Key::Of(token(i));
   }
   static int64_t value(int64_t /*i*/) { return 1; }
 
   const char* data;
   const int64_t* starts;
-};
-
-struct TokenMap::LastTokens : PaddedTokens {
-  Key key(int64_t i) const { return Key::Of(token(i)); }
 };
 
 struct TokenMap::EntryTokens {
@@ -212,11 +209,11 @@ void TokenMap::AddAll(auto tokens, int64_t first, int64_t end) {
 
 // Calls `use(tokens, first, end)` for runs that make up `count` elements, numbered from 0.
 void TokenMap::WithTokens(const Column& texts, int64_t first, int64_t count, auto use) {
-  const PaddedTokens tokens{texts.memory().data(), texts.text_starts() + first};
+  const ColumnTokens<true> tokens{texts.memory().data(), texts.text_starts() + first};
   const int64_t* last = std::upper_bound(tokens.starts, tokens.starts + count,
                                          texts.memory().size() - int64_t{kKeyBytes});
   use(tokens, 0, last - tokens.starts);
-  use(LastTokens{tokens}, last - tokens.starts, count);
+  use(ColumnTokens<false>{tokens.data, tokens.starts}, last - tokens.starts, count);
 }
 
 // Finds the slots that are taken without a branch for each, which would be a coin's toss.

@@ -63,8 +63,8 @@ class TokenMap {
 
  private:
   struct Key;
-  struct PaddedTokens;
-  struct LastTokens;
+  template <bool Padded>
+  struct ColumnTokens;
   struct EntryTokens;
   struct HandTokens;
 

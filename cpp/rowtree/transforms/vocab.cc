@@ -12,6 +12,9 @@ namespace {
 constexpr int64_t kMostTokens = std::numeric_limits<int32_t>::max();
 constexpr int64_t kStepsPerCheck = 1 << 16;
 
+// Nothing but an exception leaves a standard sort.
+struct Interruption : std::exception {};
+
 // Drops, without comparing any tokens, most of the entries that are too rare for the best `count`.
 void DropRarest(int64_t count, std::vector<TokenEntry>* entries) {
   constexpr int64_t kOften = 1023;
@@ -39,13 +42,12 @@ Status KeepBest(int64_t count, std::vector<TokenEntry>* entries) {
         {__uint128_t{~static_cast<uint64_t>(entry.value)} << 64 | __builtin_bswap64(start), entry});
   }
 
-  struct Interruption {  // Nothing but an exception leaves a standard sort.
-    Status status;
-  };
+  Status status;
   uint64_t steps = 0;
   const auto before = [&](const Ranked& a, const Ranked& b) {
     if (++steps % kStepsPerCheck == 0) [[unlikely]] {
-      if (Status status = CheckInterrupt(); !status.ok()) throw Interruption{std::move(status)};
+      status = CheckInterrupt();
+      if (!status.ok()) throw Interruption();
     }
     return a.rank != b.rank ? a.rank < b.rank : a.entry.token < b.entry.token;
   };
@@ -53,8 +55,8 @@ Status KeepBest(int64_t count, std::vector<TokenEntry>* entries) {
   try {
     std::nth_element(ranked.begin(), end, ranked.end(), before);
     std::sort(ranked.begin(), end, before);
-  } catch (const Interruption& interruption) {
-    return interruption.status;
+  } catch (const Interruption&) {
+    return status;
   }
   entries->resize(end - ranked.begin());
   std::ranges::transform(ranked.begin(), end, entries->begin(), &Ranked::entry);
@@ -91,7 +93,7 @@ Result<VocabPtr> Vocab::Make(std::vector<std::string> tokens, std::vector<int64_
   if (size > kMostTokens) {
     return Status::Invalid("ids are int32, so ", size, " tokens are too many: pass top_k");
   }
-  const auto vocab = std::make_shared<Vocab>();
+  auto vocab = std::make_shared<Vocab>();
   vocab->ids_.Reserve(size);
   std::vector<TokenEntry> entries;
   for (int64_t id = 0; id < size; entries.clear()) {
