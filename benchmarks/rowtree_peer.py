@@ -78,6 +78,18 @@ def record_save(data):
     return one_pass
 
 
+def build_vocab(files):
+    import rowtree as rt
+
+    tokens = rt.read_text(files).map(rt.text.WhitespaceTokenizer())
+    assert len(tokens.build_vocab(top_k=md.TOP_K, progress=False)) == md.TOP_K
+    return md.TEXT_LINES
+
+
+def vocab(data):
+    return partial(build_vocab, data / "zipf.txt")
+
+
 def seqfile(data):
     """Row by row in C++, as Hadoop's rows stay in the JVM. cpu_s leaves that process out."""
     program = Path(__file__).resolve().parents[1] / "build/dev/read_sequence_file"
@@ -116,6 +128,7 @@ if __name__ == "__main__":
             "pymap": {"default": pymap},
             "record_read": {"default": record_read},
             "record_save": {"default": record_save},
+            "vocab": {"default": vocab},
             "seqfile": {"default": seqfile},
             "seqfile_python": {"default": seqfile_python},
             "startup": {"bert": startup},

@@ -38,6 +38,9 @@ TF = Peer("tf.data", "tfdata.py")
 TORCH = Peer("torch", "torch_peer.py")
 MLX = Peer("mlx-data", "others.py", ("mlx",))
 LOOP = Peer("a plain Python loop", "others.py", ("python",))
+DUCKDB = Peer("DuckDB", "others.py", ("duckdb",))
+POLARS = Peer("polars", "others.py", ("polars",))
+COUNTER = Peer("collections.Counter", "others.py", ("counter",))
 HADOOP = Peer("Hadoop", "others.py", ("hadoop",))
 PLAIN_IO = Peer("plain I/O", "plain_io.py")
 MINDSPORE = Peer(
@@ -52,6 +55,7 @@ WORKLOADS = {
     "pymap": Workload((TORCH,), (MLX, MINDSPORE, TF, LOOP), target=1.3),
     "record_read": Workload((MINDSPORE,), target=50, share_of=PLAIN_IO),
     "record_save": Workload((MINDSPORE,), target=80, share_of=PLAIN_IO),
+    "vocab": Workload((DUCKDB, POLARS), (COUNTER, MINDSPORE), target=4),
     "seqfile": Workload((HADOOP,), target=3),
     "seqfile_python": Workload((HADOOP,), (LOOP,), target=1),
     "startup": Workload((MINDSPORE, TORCH, TF), target=5),
@@ -106,7 +110,7 @@ def compare(name, data, fastest_only):
 
 
 def main():
-    names = [*WORKLOADS, "heap"]
+    names = [*WORKLOADS, "heap", "vocab_heap"]
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, metavar="DATA_DIR", help="written by make_data.py")
     parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=", ".join(names))
@@ -124,6 +128,8 @@ def main():
         print(flush=True)
     if "heap" in chosen:
         heap.print_table(data)
+    if "vocab_heap" in chosen:
+        heap.print_vocab_table(data)
 
 
 if __name__ == "__main__":

@@ -55,6 +55,18 @@ def ordered(name: str, wanted: str, values: Any) -> list[Any]:
     return list(values)
 
 
+def text(name: str, value: object) -> str:
+    if not isinstance(value, str):
+        raise wrong_type(name, "a str", value)
+    value.encode()  # Raises a ValueError that shows a lone surrogate.
+    return value
+
+
+def texts(name: str, values: Iterable[str]) -> list[str]:
+    each = f"each of {name}"
+    return [text(each, value) for value in ordered(name, "a list of str", values)]
+
+
 def integers(name: str, values: Iterable[int]) -> list[int]:
     listed = ordered(name, "a list of integers", values)
     return [integer(f"each of {name}", value) for value in listed]

@@ -17,6 +17,8 @@ class Column {
   Column() = default;
   // A uniform column of numbers over `data`.
   Column(DType dtype, int64_t rows, Shape shape, Array<char> data);
+  // A column of single texts. `starts` has the offset of each in `data`, and the last one's end.
+  Column(DType dtype, Array<char> data, Array<int64_t> starts);
 
   DType dtype() const { return dtype_; }
   int64_t size() const { return rows_; }
@@ -49,6 +51,8 @@ class Column {
   }
   // What keeps `address` valid.
   const Array<char>& memory() const { return data_; }
+  // Of text: the offset in `memory` of each element, and of the last one's end.
+  const int64_t* text_starts() const { return text_starts_.data(); }
   int64_t ByteSize() const;
 
   Column Slice(int64_t first, int64_t rows) const;

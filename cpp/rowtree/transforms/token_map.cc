@@ -1,0 +1,305 @@
+#include "rowtree/transforms/token_map.h"
+
+#include <sys/mman.h>
+
+#include <array>
+#include <atomic>
+#include <random>
+
+#include "rowtree/core/bytes.h"
+#include "rowtree/core/random.h"
+
+namespace rowtree {
+namespace {
+
+constexpr size_t kKeyBytes = 16;
+constexpr int kTagShift = 56;
+constexpr uint64_t kLongTag = uint64_t{0xff} << kTagShift;
+constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
+constexpr int64_t kBatch = 128;  // Tokens whose slots are fetched together.
+
+using Halves = uint64_t __attribute__((vector_size(kKeyBytes)));
+
+// What turns the 16 bytes at a short token into its key, by its length.
+struct Cutter {
+  Halves keep;
+  Halves tag;
+};
+constexpr auto kCutters = [] {
+  const auto ones = [](size_t bytes) {
+    return bytes >= 8 ? ~uint64_t{0} : (1ULL << 8 * bytes) - 1;
+  };
+  std::array<Cutter, kKeyBytes> cutters{};
+  for (size_t size = 0; size < kKeyBytes; ++size) {
+    cutters[size] = {Halves{ones(size), ones(size > 8 ? size - 8 : 0)},
+                     Halves{0, (size + 1) << kTagShift}};
+  }
+  return cutters;
+}();
+
+// Drawn for each process, so that no corpus can be made to collide.
+const uint64_t kLowSeed = Derive(std::random_device()(), 0);
+const uint64_t kHighSeed = Derive(std::random_device()(), 1);
+std::atomic<uint64_t> maps_made = 0;
+
+uint64_t Fold(uint64_t a, uint64_t b) {
+  const __uint128_t product = __uint128_t{a} * b;
+  return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
+}
+
+// For at least 16 bytes.
+[[gnu::noinline]] uint64_t HashLong(std::string_view token) {
+  uint64_t hash = Derive(kHighSeed, token.size());
+  for (size_t next = 0; next < token.size(); next += kKeyBytes) {
+    const char* at = token.data() + std::min(next, token.size() - kKeyBytes);
+    hash = Fold(Load<uint64_t>(at) ^ kLowSeed, Load<uint64_t>(at + 8) ^ hash);
+  }
+  return hash;
+}
+
+// Zeros. Many get huge pages, without which a search waits mostly for the page table.
+std::shared_ptr<char> AllocateZeros(size_t bytes) {
+  constexpr size_t kHugePage = 2 << 20;
+  if (bytes < kHugePage) {
+    std::shared_ptr<char> small = Allocate(static_cast<int64_t>(bytes));
+    std::memset(small.get(), 0, bytes);
+    return small;
+  }
+  const size_t mapped = bytes + (2 * kHugePage);
+  void* base = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (base == MAP_FAILED) throw std::bad_alloc();
+  madvise(base, mapped, MADV_HUGEPAGE);  // Only a hint.
+  char* aligned = static_cast<char*>(base) + (-reinterpret_cast<uintptr_t>(base) % kHugePage);
+  return {aligned, [base, mapped](char* /*aligned*/) { munmap(base, mapped); }};
+}
+
+}  // namespace
+
+// A short token's bytes, padded with zeros, or a long one's hash. The last byte says which, and how
+// long a short one is.
+struct TokenMap::Key {
+  // It reads 16 bytes, however short the token is.
+  [[gnu::always_inline]] static Key OfPadded(const char* token, size_t size) {
+    if (size >= kKeyBytes) [[unlikely]] {
+      return {Halves{HashLong({token, size}), kLongTag}};
+    }
+    return {(Load<Halves>(token) & kCutters[size].keep) | kCutters[size].tag};
+  }
+
+  static Key Of(std::string_view token) {
+    if (token.size() >= kKeyBytes) return OfPadded(token.data(), token.size());
+    std::array<char, kKeyBytes> padded{};
+    CopyBytes(token, padded.data());
+    return OfPadded(padded.data(), token.size());
+  }
+
+  uint64_t Hash() const { return Fold(halves[0] ^ kLowSeed, halves[1] ^ kHighSeed); }
+
+  Halves halves;
+};
+
+// The forms in which tokens come.
+
+// If `Padded`, there must be 16 bytes to read at each.
+template <bool Padded>
+struct TokenMap::ColumnTokens {
+  std::string_view token(int64_t i) const { return {data + starts[i], data + starts[i + 1]}; }
+  [[gnu::always_inline]] Key key(int64_t i) const {
+    return Padded ? Key::OfPadded(data + starts[i], starts[i + 1] - starts[i]) : Key::Of(token(i));
+  }
+  static int64_t value(int64_t /*i*/) { return 1; }
+
+  const char* data;
+  const int64_t* starts;
+};
+
+struct TokenMap::EntryTokens {
+  std::string_view token(int64_t i) const { return entries[i].token; }
+  Key key(int64_t i) const { return Key::Of(token(i)); }
+  int64_t value(int64_t i) const { return entries[i].value; }
+
+  const TokenEntry* entries;
+};
+
+struct TokenMap::HandTokens {
+  std::string_view token(int64_t i) const { return map->TokenOf(slots[i]); }
+  Key key(int64_t i) const { return KeyOf(slots[i]); }
+  int64_t value(int64_t i) const { return slots[i].value; }
+
+  const TokenMap* map;
+  const Slot* slots;
+};
+
+TokenMap::TokenMap() : multiplier_(Derive(kLowSeed, maps_made++) | 1) { Reserve(1); }
+
+TokenMap::Key TokenMap::KeyOf(const Slot& slot) {
+  return {Halves{slot.low, std::min(slot.high, kLongTag)}};
+}
+
+std::string_view TokenMap::TokenOf(const Slot& slot) const {
+  if (slot.high < kLongTag) {
+    return {reinterpret_cast<const char*>(&slot), (slot.high >> kTagShift) - 1};
+  }
+  const char* token = long_tokens_.data() + (slot.high - kLongTag);
+  return {token, Load<size_t>(token - sizeof(size_t))};
+}
+
+// A function from a key to the slot at which its search starts.
+auto TokenMap::Homes() const {
+  const int shift = 64 - std::countr_zero(static_cast<uint64_t>(slots_.size()));
+  return [slots = slots_.data(), multiplier = multiplier_, shift](Key key) {
+    return slots + (key.Hash() * multiplier >> shift);
+  };
+}
+
+// The first slot from `home` on that matches or is free.
+TokenMap::Slot* TokenMap::Probe(Slot* home, auto match) const {
+  Slot* slot = home;
+  while (!match(*slot) && !slot->free()) {
+    if (++slot == slots_.end()) slot = slots_.begin();
+  }
+  return slot;
+}
+
+// Calls `found(i, slot)` or `absent(i, key, free_slot)` for each of a batch of tokens.
+[[gnu::noinline]] void TokenMap::Search(auto tokens, int64_t first, int64_t count, auto found,
+                                        auto absent) const {
+  const auto home_of = Homes();
+  std::array<Key, kBatch> keys;
+  std::array<Slot*, kBatch> homes;
+  for (int64_t i = 0; i < count; ++i) {
+    keys[i] = tokens.key(first + i);
+    homes[i] = home_of(keys[i]);
+    __builtin_prefetch(homes[i]);
+    __builtin_prefetch(homes[i] + 1);  // A slot may span two lines, and a search two slots.
+  }
+  for (int64_t i = 0; i < count; ++i) {
+    const uint64_t low = keys[i].halves[0];
+    const uint64_t high = keys[i].halves[1];
+    // Never true of a long token, whose slot holds its offset too.
+    const auto same_short = [&](const Slot& slot) { return slot.low == low && slot.high == high; };
+    const auto same_long = [&](const Slot& slot) {
+      return slot.low == low && slot.high > kLongTag && TokenOf(slot) == tokens.token(first + i);
+    };
+    Slot* slot = homes[i];
+    if (!same_short(*slot)) [[unlikely]] {
+      slot = high == kLongTag ? Probe(slot, same_long) : Probe(slot, same_short);
+      if (slot->free()) {
+        absent(first + i, keys[i], slot);
+        continue;
+      }
+    }
+    found(first + i, slot);
+  }
+}
+
+void TokenMap::AddAll(auto tokens, int64_t first, int64_t end) {
+  const auto found = [&](int64_t i, Slot* slot) { slot->value += tokens.value(i); };
+  const auto absent = [&](int64_t i, Key key, Slot* slot) {
+    *slot = {key.halves[0], key.halves[1], tokens.value(i)};
+    if (slot->high == kLongTag) slot->high += KeepLong(tokens.token(i));
+    ++size_;
+  };
+  for (; first < end; first += kBatch) {
+    const int64_t count = std::min(kBatch, end - first);
+    Reserve(size_ + count);
+    Search(tokens, first, count, found, absent);
+  }
+}
+
+// Calls `use(tokens, first, end)` for runs that make up `count` elements, numbered from 0.
+void TokenMap::WithTokens(const Column& texts, int64_t first, int64_t count, auto use) {
+  const ColumnTokens<true> tokens{texts.memory().data(), texts.text_starts() + first};
+  const int64_t* last = std::upper_bound(tokens.starts, tokens.starts + count,
+                                         texts.memory().size() - int64_t{kKeyBytes});
+  use(tokens, 0, last - tokens.starts);
+  use(ColumnTokens<false>{tokens.data, tokens.starts}, last - tokens.starts, count);
+}
+
+// Finds the slots that are taken without a branch for each, which would be a coin's toss.
+void TokenMap::ForEachTaken(const Array<Slot>& slots, auto use) {
+  std::array<const Slot*, kBatch> taken;
+  for (int64_t first = 0; first < slots.size(); first += kBatch) {
+    size_t count = 0;
+    for (const Slot& slot : std::span(&slots[first], std::min(kBatch, slots.size() - first))) {
+      taken[count] = &slot;
+      count += slot.free() ? 0 : 1;
+    }
+    for (const Slot* slot : std::span(taken).first(count)) use(*slot);
+  }
+}
+
+size_t TokenMap::KeepLong(std::string_view token) {
+  const size_t length = token.size();
+  long_tokens_.append(reinterpret_cast<const char*>(&length), sizeof length).append(token);
+  return long_tokens_.size() - length;
+}
+
+void TokenMap::Add(std::span<const TokenEntry> entries) {
+  AddAll(EntryTokens{entries.data()}, 0, std::ssize(entries));
+}
+
+void TokenMap::Add(const TokenMap& other, const Hand& hand) {
+  Reserve(std::ssize(hand));
+  AddAll(HandTokens{&other, hand.data()}, 0, std::ssize(hand));
+}
+
+void TokenMap::Count(const Column& texts, int64_t first, int64_t count) {
+  WithTokens(texts, first, count,
+             [&](auto tokens, int64_t from, int64_t end) { AddAll(tokens, from, end); });
+}
+
+void TokenMap::Reserve(int64_t tokens) {
+  if (2 * tokens <= slots_.size()) return;
+  const size_t capacity = std::bit_ceil(static_cast<size_t>(2 * tokens));
+  const Array<Slot> old = std::exchange(
+      slots_, {std::reinterpret_pointer_cast<Slot>(AllocateZeros(capacity * sizeof(Slot))),
+               static_cast<int64_t>(capacity)});
+  const auto home_of = Homes();
+  ForEachTaken(old, [&](const Slot& slot) {
+    *Probe(home_of(KeyOf(slot)), [](const Slot& /*other*/) { return false; }) = slot;
+  });
+}
+
+void TokenMap::Clear() {
+  std::ranges::fill(slots_, Slot{});
+  size_ = 0;
+  long_tokens_.clear();
+}
+
+int64_t TokenMap::Find(std::string_view token) const {
+  TokenEntry entry{token, kAbsent};
+  Search(
+      EntryTokens{&entry}, 0, 1, [&](int64_t, const Slot* slot) { entry.value = slot->value; },
+      [](auto...) {});
+  return entry.value;
+}
+
+void TokenMap::Find(const Column& texts, int64_t first, std::span<int32_t> values) const {
+  const auto found = [=](int64_t i, Slot* slot) { values[i] = static_cast<int32_t>(slot->value); };
+  const auto absent = [=](int64_t i, Key /*key*/, Slot* /*slot*/) { values[i] = kAbsent; };
+  WithTokens(texts, first, std::ssize(values), [&](auto tokens, int64_t from, int64_t end) {
+    for (; from < end; from += kBatch) {
+      Search(tokens, from, std::min(kBatch, end - from), found, absent);
+    }
+  });
+}
+
+void TokenMap::ForEach(const std::function<void(const TokenEntry&)>& use) const {
+  ForEachTaken(slots_, [&](const Slot& slot) { use({TokenOf(slot), slot.value}); });
+}
+
+std::vector<TokenMap::Hand> TokenMap::Deal(int64_t hands) const {
+  std::vector<Hand> dealt(hands);
+  for (Hand& hand : dealt) hand.reserve(size_ * 9 / 8 / hands);
+  ForEachTaken(slots_, [&](const Slot& slot) {
+    dealt[Below(KeyOf(slot).Hash() * kGoldenRatio, hands)].push_back(slot);
+  });
+  return dealt;
+}
+
+int64_t TokenMap::HandOf(std::string_view token, int64_t hands) {
+  return Below(Key::Of(token).Hash() * kGoldenRatio, hands);
+}
+
+}  // namespace rowtree
