@@ -1,0 +1,13 @@
+// Reading base64, in the standard or the URL-safe alphabet, fully padded or not at all.
+#pragma once
+
+#include <string_view>
+
+#include "rowtree/core/status.h"
+
+namespace rowtree {
+
+// `out` must have room for as many bytes as `text` has. Returns how many it wrote.
+Result<int64_t> DecodeBase64(std::string_view text, char* out);
+
+}  // namespace rowtree

@@ -1,0 +1,49 @@
+// Arrays packed into the text cells of a table: "1,2,3", "1,2;3,4", or base64.
+#pragma once
+
+#include "rowtree/core/column_builder.h"
+#include "rowtree/core/schema.h"
+
+namespace rowtree {
+
+struct CellType : ValueType {
+  bool base64 = false;  // Of little-endian numbers, or of one bytes value.
+};
+
+Status CheckCellType(const CellType& type);
+
+inline Schema SchemaOf(const Table<CellType>& types) {
+  return {types.names, {types.columns.begin(), types.columns.end()}};
+}
+
+// The shape that `type` gives to `count` values. `width` is the length of their rows, if they came
+// in rows, and otherwise kVaries.
+Status FitCell(const CellType& type, int64_t count, int64_t width, Shape* shape);
+
+// Makes one row of each cell. An empty cell is a zero where the type is a scalar.
+class CellDecoder {
+ public:
+  // `rows` is a hint.
+  CellDecoder(const CellType& type, int64_t rows);
+
+  // After a failure, only `Finish` may follow.
+  Status Add(std::string_view cell);
+  Column Finish() && { return std::move(builder_).Finish(); }
+
+ private:
+  Status AddScalar(std::string_view cell);
+  Status AddBase64(std::string_view cell);
+  Status AddRows(std::string_view cell);
+  Result<int64_t> AddItems(std::string_view list);
+  Status AddText(std::string_view text);
+  Status EndCell(int64_t count, int64_t width);
+
+  const CellType* type_;
+  ColumnBuilder builder_;
+  Shape shape_;
+};
+
+// Sets `*cell` to the text of one row. Refuses a value that would not read back as itself.
+Status EncodeCell(const Column& column, int64_t row, std::string* cell);
+
+}  // namespace rowtree

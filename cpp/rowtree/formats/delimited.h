@@ -1,0 +1,71 @@
+// Tables as lines of text, with a delimiter between the cells.
+#pragma once
+
+#include <vector>
+
+#include "rowtree/formats/byte_window.h"
+
+namespace rowtree::delimited {
+
+inline constexpr size_t kMostRowBytes = 256 << 20;
+
+struct Dialect {
+  char delimiter = '\t';
+  char newline = '\n';  // A carriage return before it is dropped.
+  bool quoted = false;  // A cell may stand in double quotes, with those inside it doubled.
+};
+
+// How one file holds its table.
+struct Layout : Dialect {
+  int64_t start = 0;  // The offset of the first row.
+  size_t width = 0;   // The cells in a row.
+  // Whether a line of `width` empty cells is a row. Any other line of empty cells is skipped.
+  bool empty_rows = false;
+  bool decimal_comma = false;
+};
+
+// Reads the rows of a file, from first to last.
+class Scanner {
+ public:
+  Scanner(std::unique_ptr<ByteStream> stream, const Layout& layout)
+      : window_(std::move(stream)), layout_(layout) {}
+
+  // The next row with its line end, valid until the next call, or nothing at the end.
+  Status Next(std::string_view* row);
+  // Of that row, of the end, or of the row that failed.
+  int64_t offset() const { return window_.offset(); }
+
+ private:
+  Status Measure();
+  bool IsBlank(std::string_view row) const;
+
+  ByteWindow window_;
+  Layout layout_;
+  size_t size_ = 0;
+  Status failure_;  // Of the stream. It waits until the rows before it are read.
+};
+
+// Cuts a row into cells.
+class Splitter {
+ public:
+  // `text` starts with a row, and may go on past its end.
+  Status Split(std::string_view text, const Dialect& dialect);
+
+  size_t size() const { return cells_.size(); }
+  // Valid until the next call.
+  std::string_view Cell(size_t i);
+
+ private:
+  struct Span {
+    std::string_view text;
+    bool doubled;  // It holds doubled quotes.
+  };
+
+  std::vector<Span> cells_;
+  std::string undoubled_;
+};
+
+// The line, counted from 1, that holds the byte at `offset`.
+Result<int64_t> LineAt(std::unique_ptr<ByteStream> stream, char newline, int64_t offset);
+
+}  // namespace rowtree::delimited

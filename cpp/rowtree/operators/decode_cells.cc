@@ -1,0 +1,65 @@
+#include "rowtree/operators/decode_cells.h"
+
+#include "rowtree/engine/kernel_chain.h"
+#include "rowtree/transforms/cells.h"
+
+namespace rowtree {
+namespace {
+
+class DecodeCellsOperation : public Operation {
+ public:
+  DecodeCellsOperation(Table<CellType> types, std::string table, int64_t first_row)
+      : types_(std::move(types)), table_(std::move(table)), first_row_(first_row) {}
+
+  std::string Describe() const override {
+    return Cat("decode_cells(", NamesText(types_.names.list()), ")");
+  }
+  Traits traits() const override { return {.role = Traits::Role::kMap}; }
+
+  Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
+    out->schema = SchemaOf(types_);
+    return {};
+  }
+
+  Result<Pruning> Prune(const NodePtr& /*node*/, const Names& wanted) const override {
+    RT_ASSIGN(Table<CellType> kept, types_.Select(wanted));
+    return Pruning{wanted.list(),
+                   std::make_shared<DecodeCellsOperation>(std::move(kept), table_, first_row_)};
+  }
+
+  Result<Kernel> MakeKernel(const NodePtr& /*node*/) const override {
+    return ForEachChunk([*this](const Chunk& chunk, Rows* out) { return Run(chunk, out); });
+  }
+
+ private:
+  Status Run(const Chunk& chunk, Rows* out) const {
+    RT_ASSIGN(Table<Column> table, chunk.Select(types_.names));
+    int64_t rows = chunk.size();
+    Status status;
+    for (size_t i = 0; i < table.columns.size() && rows > 0; ++i) {
+      Column& column = table.columns[i];
+      const Status decoded =
+          transforms::DecodeCells(column.Slice(0, rows), types_.columns[i], &column);
+      if (decoded.ok()) continue;
+      rows = column.size();
+      status = Status::DataError(Quote(table_), ", row ", first_row_ + chunk.ids[rows].row,
+                                 ", column ", Quote(table.names[i]), ": ", decoded.message());
+    }
+    if (rows > 0) out->Append(Chunk{std::move(table), chunk.ids}.Slice(0, rows));
+    return status;
+  }
+
+  Table<CellType> types_;
+  std::string table_;
+  int64_t first_row_;
+};
+
+}  // namespace
+
+Result<NodePtr> DecodeCells(NodePtr input, Table<CellType> types, std::string table,
+                            int64_t first_row) {
+  return MakeNode<DecodeCellsOperation>({std::move(input)}, std::move(types), std::move(table),
+                                        first_row);
+}
+
+}  // namespace rowtree

@@ -1,0 +1,22 @@
+// Transforms between the cells of a table and arrays.
+#pragma once
+
+#include "rowtree/formats/cell.h"
+#include "rowtree/transforms/transform.h"
+
+namespace rowtree::transforms {
+
+// Reads one text of numbers joined by commas, with semicolons between rows.
+Result<TransformPtr> ParseNumbers(DType dtype, Shape shape = {kVaries});
+
+// Reads one base64 text as a little-endian array, or as one value if `dtype` is text.
+Result<TransformPtr> DecodeBase64(DType dtype, Shape shape = {kVaries});
+
+// The inverse of ParseNumbers, for values of any dtype.
+TransformPtr EncodeCells();
+
+// Gives `type` to a column of any kind that a table may hold: texts are decoded, and numbers and
+// lists are converted, if nothing is lost. On failure, `*out` holds the rows before it.
+Status DecodeCells(const Column& cells, const CellType& type, Column* out);
+
+}  // namespace rowtree::transforms
