@@ -78,7 +78,7 @@ Status CellDecoder::Add(std::string_view cell) {
 Status CellDecoder::AddScalar(std::string_view cell) {
   if (IsText(type_->dtype)) {
     RT_TRY(AddText(cell));
-  } else if (cell = TrimSpaces(cell); cell.empty()) {
+  } else if (cell = TrimSpaces(cell); cell.empty() && !IsTime(type_->dtype)) {
     builder_.AddBlanks(1);
   } else if (std::ranges::find(cell, ',') != cell.end()) {
     return Status::Invalid(Quote(cell.substr(0, 40)), " holds a comma, so it is not one number: ",
@@ -137,6 +137,7 @@ Result<int64_t> CellDecoder::AddItems(std::string_view list) {
     }));
     return count;
   }
+  if (IsTime(type_->dtype)) return Status::Invalid("text holds no times: read it as 'str'");
   RT_ASSIGN(count, ParseNumberList(list, type_->dtype, builder_.PeekNumbers(MostNumbersIn(list))));
   builder_.AddNumbers(count);
   return count;
@@ -159,6 +160,9 @@ Status EncodeCell(const Column& column, int64_t row, std::string* cell) {
   if (shape.size() > 2) {
     return Status::Invalid("a cell holds two dimensions at most, not shape ", ShapeText(shape),
                            ": Reshape the value first");
+  }
+  if (IsTime(column.dtype())) {
+    return Status::Invalid("text holds no ", column.dtype(), ": Cast it to 'int64' first");
   }
   const int64_t count = column.elements(row);
   const int64_t width = shape.empty() ? 1 : shape.back();

@@ -26,7 +26,7 @@ struct RowEnd {
   bool in_quotes = false;  // Why there is none.
 };
 
-RowEnd FindRowEnd(std::string_view text, const Dialect& dialect) {
+RowEnd SearchRow(std::string_view text, const Dialect& dialect) {
   size_t end = text.find(dialect.newline);
   for (size_t at = 0; dialect.quoted && (at = text.substr(0, end).find('"', at)) != kNone; ++at) {
     if (!OpensCell(text, at, dialect)) continue;
@@ -59,6 +59,10 @@ Status Skip(ByteWindow* window, int64_t size, See see) {
 
 }  // namespace
 
+size_t FindRowEnd(std::string_view text, const Dialect& dialect) {
+  return SearchRow(text, dialect).newline;
+}
+
 Status Scanner::Next(std::string_view* row) {
   if (offset() < layout_.start) RT_TRY(Skip(&window_, layout_.start, [](std::string_view) {}));
   while (true) {
@@ -73,7 +77,7 @@ Status Scanner::Next(std::string_view* row) {
 Status Scanner::Measure() {
   while (true) {
     const std::string_view text = window_.bytes();
-    const RowEnd end = FindRowEnd(text, layout_);
+    const RowEnd end = SearchRow(text, layout_);
     if (end.newline != kNone) {
       size_ = end.newline + 1;
       return {};

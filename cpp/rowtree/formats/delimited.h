@@ -24,6 +24,9 @@ struct Layout : Dialect {
   bool decimal_comma = false;
 };
 
+// The offset of the newline that ends the row at the start of `text`, or npos.
+size_t FindRowEnd(std::string_view text, const Dialect& dialect);
+
 // Reads the rows of a file, from first to last.
 class Scanner {
  public:

@@ -24,7 +24,9 @@ Status AppendBetweenTabs(std::string_view cell, bool is_text, std::string* line)
 }
 
 void AppendBetweenCommas(std::string_view cell, std::string* line) {
-  const auto is_plain = [](char c) { return c > ' ' && c != ',' && c != '"' && c != ';'; };
+  const auto is_plain = [](char c) {
+    return static_cast<uint8_t>(c) > ' ' && c != '"' && c != ',' && c != ';' && c != '|';
+  };
   // Quotes also keep a row of empty cells from passing for a blank line.
   if (!cell.empty() && std::ranges::all_of(cell, is_plain) && !cell.starts_with(kByteOrderMark)) {
     *line += cell;

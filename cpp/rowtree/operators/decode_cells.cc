@@ -1,5 +1,6 @@
 #include "rowtree/operators/decode_cells.h"
 
+#include "rowtree/core/cast.h"
 #include "rowtree/engine/kernel_chain.h"
 #include "rowtree/transforms/cells.h"
 
@@ -17,6 +18,13 @@ class DecodeCellsOperation : public Operation {
   Traits traits() const override { return {.role = Traits::Role::kMap}; }
 
   Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
+    for (size_t i = 0; out->schema && i < types_.columns.size(); ++i) {
+      RT_ASSIGN(const size_t place, out->schema->names.Find(types_.names[i]));
+      const std::optional<ValueType>& held = out->schema->columns[place];
+      if (!held || (IsText(held->dtype) && held->shape.empty())) continue;
+      RT_TRY(CheckCast(held->dtype, types_.columns[i].dtype)
+                 .At(Quote(table_), ", column ", Quote(types_.names[i])));
+    }
     out->schema = SchemaOf(types_);
     return {};
   }

@@ -125,12 +125,8 @@ Result<TransformPtr> DecodeBase64(DType dtype, Shape shape) {
 TransformPtr EncodeCells() { return std::make_shared<EncodeTransform>(); }
 
 Status DecodeCells(const Column& cells, const CellType& type, Column* out) {
-  if (IsText(cells.dtype()) && cells.rank() == 0) return DecodeTexts(cells, type, out);
-  if (IsText(cells.dtype()) || !IsText(type.dtype)) return Convert(cells, type, out);
-  Column texts;
-  const Status encoded = EncodeTexts(cells, &texts);
-  RT_TRY(DecodeTexts(texts, type, out));
-  return encoded;
+  const bool packed = IsText(cells.dtype()) && cells.rank() == 0;
+  return packed ? DecodeTexts(cells, type, out) : Convert(cells, type, out);
 }
 
 }  // namespace rowtree::transforms

@@ -1,0 +1,97 @@
+#include "module.h"
+#include "rowtree/consumers/save_to_disk.h"
+#include "rowtree/core/interrupt.h"
+#include "rowtree/formats/delimited_format.h"
+#include "rowtree/operators/decode_cells.h"
+#include "rowtree/sources/delimited_source.h"
+#include "rowtree/transforms/cells.h"
+#include "text_files.h"
+
+namespace rowtree::python {
+namespace {
+
+// Of a rowtree._table_schema.Cell.
+CellType CellTypeOf(const py::handle& cell) {
+  return {{cell.attr("dtype").cast<DType>(), cell.attr("shape").cast<Shape>()},
+          cell.attr("base64").cast<bool>()};
+}
+
+Table<CellType> CellTypesOf(const py::dict& cells) {
+  Table<CellType> types{py::list(cells).cast<Names>(), {}};
+  for (const auto& [name, cell] : cells) types.columns.push_back(CellTypeOf(cell));
+  return types;
+}
+
+delimited::Dialect DialectOf(const py::handle& marks) {
+  return {marks.attr("delimiter").cast<char>(), marks.attr("newline").cast<char>(),
+          marks.attr("quoted").cast<bool>()};
+}
+
+Result<py::bytes> TextHead(const std::string& path, const std::string& encoding, size_t size) {
+  RT_ASSIGN(const std::string head, WithoutGil([&]() -> Result<std::string> {
+              RT_ASSIGN(const FilePtr file, FindLocalFile(path));
+              return ReadTextHead(*file, EncodingNamed(encoding), size);
+            }));
+  return py::bytes(head);
+}
+
+// Where the row at `start` ends, or -1, and its cells, or None if its quotes are wrong.
+py::tuple SplitRow(std::string_view text, size_t start, const py::object& marks) {
+  const delimited::Dialect dialect = DialectOf(marks);
+  const size_t end = delimited::FindRowEnd(text.substr(start), dialect);
+  if (end == text.npos) return py::make_tuple(-1, py::none());
+  delimited::Splitter splitter;
+  if (!splitter.Split(text.substr(start, end), dialect).ok()) {
+    return py::make_tuple(start + end + 1, py::none());
+  }
+  py::list cells;
+  for (size_t i = 0; i < splitter.size(); ++i) cells.append(py::bytes(splitter.Cell(i)));
+  return py::make_tuple(start + end + 1, cells);
+}
+
+bool CellFits(std::string_view text, const py::object& cell) {
+  const CellType type = CellTypeOf(cell);
+  return CellDecoder(type, 0).Add(text).ok();
+}
+
+// `table` is a rowtree._table_layout.TextTable.
+Result<NodePtr> ReadTextTable(const py::object& table) {
+  std::vector<DelimitedFile> files;
+  for (const py::handle layout : table.attr("layouts")) {
+    RT_ASSIGN(FilePtr file, FindLocalFile(layout.attr("path").cast<std::string>()));
+    files.push_back({std::move(file),
+                     {DialectOf(layout.attr("marks")), layout.attr("start").cast<int64_t>(),
+                      layout.attr("width").cast<size_t>(), layout.attr("empty_rows").cast<bool>(),
+                      layout.attr("decimal_comma").cast<bool>()},
+                     layout.attr("places").cast<std::vector<size_t>>()});
+  }
+  const Table<CellType> types = CellTypesOf(table.attr("cells"));
+  const lines::Encoding encoding = EncodingNamed(table.attr("encoding").cast<std::string>());
+  return WithoutGil([&] { return ReadDelimited(std::move(files), types, encoding); });
+}
+
+}  // namespace
+
+void BindTables(py::module_& module) {
+  module.def("parse_numbers", transforms::ParseNumbers);
+  module.def("decode_base64", transforms::DecodeBase64);
+  module.def("encode_cells", transforms::EncodeCells);
+
+  module.def("check_cell", [](const py::object& cell) { return CheckCellType(CellTypeOf(cell)); });
+  module.def("cell_fits", CellFits);
+  module.def("text_head", TextHead);
+  module.def("split_row", SplitRow);
+  module.def("read_text_table", ReadTextTable);
+  module.def("decode_cells",
+             [](NodePtr input, const py::dict& cells, std::string table, int64_t first_row) {
+               return DecodeCells(std::move(input), CellTypesOf(cells), std::move(table), first_row);
+             });
+
+  module.def("table_saver", [](std::string path, bool commas, bool overwrite) {
+    return std::make_unique<SaveToDisk>(std::move(path), 1, "table", overwrite,
+                                        DelimitedFormat(commas));
+  });
+  module.def("check_interrupt", [] { return WithoutGil(CheckInterrupt); });
+}
+
+}  // namespace rowtree::python

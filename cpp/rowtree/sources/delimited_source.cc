@@ -1,0 +1,188 @@
+#include "rowtree/sources/delimited_source.h"
+
+#include "rowtree/formats/blame.h"
+#include "rowtree/formats/compression.h"
+#include "rowtree/sources/decoded_source.h"
+#include "rowtree/sources/scanned_files.h"
+
+namespace rowtree {
+namespace {
+
+struct TextTable {
+  std::vector<DelimitedFile> files;
+  Table<CellType> types;
+  lines::Encoding encoding;
+};
+
+using TablePtr = std::shared_ptr<const TextTable>;
+
+Result<std::unique_ptr<ByteStream>> OpenText(const File& file, const lines::Encoding& encoding) {
+  RT_ASSIGN(const std::optional<Codec> codec, FindCodec(file));
+  RT_ASSIGN(auto stream, codec ? OpenCompressed(file, *codec) : file.OpenStream());
+  return encoding.convert ? encoding.convert(std::move(stream)) : std::move(stream);
+}
+
+// Lines are counted only now, so that reading and the index need not keep them.
+Status Locate(const Status& fault, const TextTable& table, size_t number, int64_t offset) {
+  if (fault.code() != Status::Code::kDataError) return fault;
+  const DelimitedFile& part = table.files[number];
+  RT_ASSIGN(auto text, OpenText(*part.file, table.encoding));
+  RT_ASSIGN(const int64_t line, delimited::LineAt(std::move(text), part.layout.newline, offset));
+  return BlameFile(fault, *part.file, Cat(", line ", line));
+}
+
+// Reading in order copies the rows and maps nothing, so that even resident memory stays flat.
+class FileScanner {
+ public:
+  static Result<FileScanner> Open(const TablePtr& table, size_t file) {
+    const DelimitedFile& part = table->files[file];
+    RT_ASSIGN(auto text, OpenText(*part.file, table->encoding));
+    return FileScanner(table, file, {std::move(text), part.layout});
+  }
+
+  Status Next(std::string_view* row) {
+    ++number_;
+    const Status status = scanner_.Next(row);
+    return status.ok() ? status : Locate(status, *table_, file_, offset());
+  }
+  int64_t number() const { return number_; }
+  int64_t offset() const { return scanner_.offset(); }
+  static int64_t rows() { return 1; }
+  static bool mapped() { return false; }
+
+ private:
+  FileScanner(TablePtr table, size_t file, delimited::Scanner scanner)
+      : table_(std::move(table)), file_(file), scanner_(std::move(scanner)) {}
+
+  TablePtr table_;
+  size_t file_;
+  delimited::Scanner scanner_;
+  int64_t number_ = -1;
+};
+
+class RowDecoder {
+ public:
+  RowDecoder(const Table<CellType>& types, const Names& wanted, int64_t rows)
+      : types_(&types), wanted_(wanted) {
+    for (const std::string& name : wanted.list()) {
+      const size_t number = types.names.PlaceOf(name);
+      columns_.push_back({number, CellDecoder(types.columns[number], rows)});
+    }
+  }
+
+  Status Add(std::string_view row, const DelimitedFile& part) {
+    RT_TRY(splitter_.Split(row, part.layout));
+    if (splitter_.size() != part.layout.width) return WrongWidth(part.layout);
+    for (auto& [number, decoder] : columns_) {
+      const std::string_view cell = splitter_.Cell(part.places[number]);
+      const CellType& type = types_->columns[number];
+      const bool has_mark = IsFloat(type.dtype) && type.shape.empty() && !type.base64;
+      const Status status = has_mark && part.layout.decimal_comma ? AddWithComma(cell, &decoder)
+                                                                  : decoder.Add(cell);
+      if (status.ok()) continue;
+      return Status::DataError("column ", Quote(types_->names[number]), ": ", status.message(),
+                               OtherRemedy(cell, has_mark && !part.layout.decimal_comma));
+    }
+    return {};
+  }
+
+  Table<Column> Finish(int64_t rows) && {
+    Table<Column> table{wanted_, {}};
+    for (Wanted& column : columns_) {
+      table.columns.push_back(std::move(column.decoder).Finish().Slice(0, rows));
+    }
+    return table;
+  }
+
+ private:
+  struct Wanted {
+    size_t number;  // In the schema.
+    CellDecoder decoder;
+  };
+
+  Status WrongWidth(const delimited::Layout& layout) const {
+    return Status::DataError(Quote({&layout.delimiter, 1}), " cuts the row into ", splitter_.size(),
+                             " cells, not ", layout.width, ": correct the row or the schema, or ",
+                             "pass delimiter=, quoted= or skip_lines=");
+  }
+
+  static Status AddWithComma(std::string_view cell, CellDecoder* decoder) {
+    if (cell.find('.') != cell.npos) {
+      return Status::Invalid(Quote(cell.substr(0, 40)), " has a point, but the decimal mark is a ",
+                             "comma: correct the cell, or pass decimal='.'");
+    }
+    std::string number(cell);
+    if (const size_t comma = cell.find(','); comma == cell.rfind(',') && comma != cell.npos) {
+      number[comma] = '.';
+    }
+    return decoder->Add(number);
+  }
+
+  static std::string_view OtherRemedy(std::string_view cell, bool needs_point) {
+    if (FindInvalidUtf8(cell) != cell.npos) return ", or pass the file's encoding=";
+    return needs_point && std::ranges::count(cell, ',') == 1 ? ", or pass decimal=','" : "";
+  }
+
+  const Table<CellType>* types_;
+  Names wanted_;
+  std::vector<Wanted> columns_;
+  delimited::Splitter splitter_;
+};
+
+Status Decode(const TextTable& table, const Records& records, const Names& wanted, Rows* out) {
+  RowDecoder decoder(table.types, wanted, records.size());
+  Status status;
+  int64_t row = 0;
+  for (; row < records.size(); ++row) {
+    const Records::Place& place = records.place(row);
+    if (status = decoder.Add(records.Read(row), table.files[place.file]); !status.ok()) {
+      status = Locate(status, table, place.file, place.offset);
+      break;
+    }
+  }
+  out->Append(Chunk{std::move(decoder).Finish(row), records.ids(row)});
+  return status;
+}
+
+}  // namespace
+
+Result<std::string> ReadTextHead(const File& file, const lines::Encoding& encoding, size_t size) {
+  RT_ASSIGN(auto text, OpenText(file, encoding));
+  ByteWindow window(std::move(text));
+  const Status status = window.Widen(size);
+  if (status.code() != Status::Code::kDataError || window.bytes().empty()) {
+    RT_TRY(BlameFile(status, file));
+  }
+  return std::string(window.bytes().substr(0, size));
+}
+
+Result<NodePtr> ReadDelimited(std::vector<DelimitedFile> files, Table<CellType> types,
+                              const lines::Encoding& encoding) {
+  for (const CellType& type : types.columns) RT_TRY(CheckCellType(type));
+  Files plain;
+  bool indexed = !encoding.convert;
+  for (const DelimitedFile& part : files) {
+    const auto is_inside = [&](size_t place) { return place < part.layout.width; };
+    if (part.places.size() != types.columns.size() || !std::ranges::all_of(part.places, is_inside)) {
+      return Status::Invalid(Quote(part.file->path()), " must have a place for each column");
+    }
+    RT_TRY(CheckInterrupt());
+    RT_ASSIGN(const std::optional<Codec> codec, FindCodec(*part.file));
+    indexed &= !codec;
+    plain.push_back(part.file);
+  }
+  const auto table =
+      std::make_shared<const TextTable>(TextTable{std::move(files), std::move(types), encoding});
+  const auto scanned = std::make_shared<ScannedFiles<FileScanner>>(
+      plain, indexed,
+      [table](const FilePtr& /*file*/, size_t number) { return FileScanner::Open(table, number); });
+  return MakeDecodedSource(std::make_shared<LocateScanned<FileScanner>>(scanned),
+                           {.source = Cat("read_table(", FilesText(plain), ")"),
+                            .step = "decode_cells",
+                            .schema = SchemaOf(table->types),
+                            .role = Traits::Role::kMap,
+                            .decode = [table](const Records& records, const Names& wanted,
+                                              Rows* out) { return Decode(*table, records, wanted, out); }});
+}
+
+}  // namespace rowtree

@@ -1,0 +1,257 @@
+"""Calling MaxCompute through pyodps: under a deadline, open to Ctrl-C, and with no secret shown."""
+
+from __future__ import annotations
+
+import errno
+import importlib
+import importlib.util
+import numbers
+import os
+import re
+import threading
+import time
+from collections.abc import Callable
+from concurrent import futures
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeVar
+
+from rowtree import _args, _core
+
+_T = TypeVar("_T")
+
+_URL = re.compile(
+    r"odps://(?P<project>\w+)(?:/schemas/(?P<schema>\w+))?/tables/(?P<name>\w+)"
+    r"(?P<partition>(?:/\w+=[^/,=?&'\"\s](?:[^/,=?&'\"\t\r\n]*[^/,=?&'\"\s])?)*)/?"
+)
+_ENDPOINT = re.compile(r"https?://[^/@?#\s]+(/[^@?#\s]*)?")
+_POLL_SECONDS = 0.05
+_FIRST_WAIT, _LONGEST_WAIT = 0.1, 10.0
+_MOST_TRIES = 3  # Of a fault that waiting is unlikely to cure. pyodps makes several of each.
+
+
+def pyodps(module: str) -> Any:
+    if not importlib.util.find_spec("odps"):
+        raise ModuleNotFoundError("odps:// needs pyodps: run pip install 'rowtree[odps]'")
+    return importlib.import_module(f"odps.{module}")
+
+
+def is_url(source: object) -> bool:
+    return isinstance(source, str) and source.lstrip().startswith("odps://")
+
+
+class Address(NamedTuple):
+    url: str
+    project: str
+    schema: str | None
+    name: str
+    partition: dict[str, str]
+
+    @staticmethod
+    def of(url: str) -> Address:
+        match = _URL.fullmatch(url.strip())
+        if not match:
+            shown = re.sub(r"\?.*", "?...", re.sub(r"//.*@", "//...@", url, flags=re.S), flags=re.S)
+            raise ValueError(
+                f"a table's URL must be odps://PROJECT/tables/TABLE[/KEY=VALUE...], not {shown!r}"
+            )
+        pairs = [pair.split("=") for pair in match["partition"].split("/")[1:]]
+        partition = {key.lower(): value for key, value in pairs}
+        if len(partition) < len(pairs):
+            raise ValueError(f"{url!r} names a partition key twice: keep one")
+        return Address(match[0], match["project"], match["schema"], match["name"], partition)
+
+    def session_arguments(self) -> dict[str, Any]:
+        spec = ",".join(f"{key}={value}" for key, value in self.partition.items())
+        return {"table": self.name, "schema": self.schema, "partition_spec": spec or None}
+
+
+@dataclass(frozen=True)
+class Keys:
+    access_id: str | None = field(default=None, repr=False)
+    secret: str | None = field(default=None, repr=False)
+    token: str | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        if not all(isinstance(key, str | None) for key in vars(self).values()):
+            raise TypeError("access_id, secret_access_key and sts_token must be strings")
+        if bool(self.access_id) != bool(self.secret) or (self.token and not self.secret):
+            raise ValueError("access_id and secret_access_key go together: give both")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Keys, ()
+
+    def resolved(self) -> Keys:
+        if self.secret:
+            return self
+        for names in (
+            [f"ALIBABA_CLOUD_{n}" for n in ("ACCESS_KEY_ID", "ACCESS_KEY_SECRET", "SECURITY_TOKEN")],
+            [f"ODPS_STS_{n}" for n in ("ACCESS_KEY_ID", "ACCESS_KEY_SECRET", "TOKEN")],
+        ):
+            if os.environ.get(names[0]) and os.environ.get(names[1]):
+                return Keys(*map(os.environ.get, names))
+        raise ValueError(
+            "odps:// needs keys: pass access_id= and secret_access_key=, or set "
+            "ALIBABA_CLOUD_ACCESS_KEY_ID and ALIBABA_CLOUD_ACCESS_KEY_SECRET. A pickled dataset "
+            "holds no keys, so it needs the variables"
+        )
+
+    def hidden_in(self, text: str) -> str:
+        for key in (self.secret, self.token):
+            text = text.replace(key.strip(), "***") if key and key.strip() else text
+        return text
+
+
+@dataclass(frozen=True)
+class Service:
+    """How to reach MaxCompute. It pickles without its keys."""
+
+    endpoint: str
+    tunnel_endpoint: str | None
+    keys: Keys
+    timeout: float
+
+    @staticmethod
+    def checked(
+        endpoint: str | None, tunnel_endpoint: str | None, keys: Keys, timeout: float
+    ) -> Service:
+        endpoint = endpoint or os.environ.get("ODPS_ENDPOINT")
+        tunnel_endpoint = tunnel_endpoint or os.environ.get("ODPS_TUNNEL_ENDPOINT") or None
+        if not endpoint:  # pyodps would choose a public service, over plain HTTP.
+            raise ValueError("odps:// needs your region's endpoint=, or the variable ODPS_ENDPOINT")
+        for name, value in (("endpoint", endpoint), ("tunnel_endpoint", tunnel_endpoint)):
+            if value is not None and not (isinstance(value, str) and _ENDPOINT.fullmatch(value)):
+                raise ValueError(f"{name} must be https://HOST[/PATH] or http://..., with no keys")
+        if isinstance(timeout, bool) or not isinstance(timeout, numbers.Real):
+            raise _args.wrong_type("timeout", "a number of seconds", timeout)
+        if not timeout > 0:
+            raise ValueError(f"timeout must be above 0, not {timeout}")
+        return Service(endpoint, tunnel_endpoint, keys, float(timeout))
+
+
+class Damaged(Exception):
+    """A download went wrong in a way that another try may not."""
+
+
+class _Abandoned(BaseException):
+    """No retry loop of pyodps catches this."""
+
+
+class _Call(threading.Thread):
+    """Runs `work` until it succeeds, fails for good, or is abandoned."""
+
+    def __init__(self, work: Callable[[], Any], patient: bool) -> None:
+        super().__init__(name="rowtree-odps", daemon=True)
+        self._work, self._patient = work, patient
+        self.outcome: futures.Future[Any] = futures.Future()
+        self.abandoned = threading.Event()
+
+    def run(self) -> None:
+        try:
+            self.outcome.set_result(self._retry())
+        except BaseException as error:
+            self.outcome.set_exception(error)
+
+    def _retry(self) -> Any:
+        wait, tries = _FIRST_WAIT, 0
+        while True:
+            try:
+                return self._work()
+            except Exception as error:
+                tries += 1
+                curable = _is_outage(error) or _is_damage(error)
+                if not (curable and tries < _MOST_TRIES) and not (self._patient and _is_outage(error)):
+                    raise
+            if self.abandoned.wait(wait):
+                raise _Abandoned
+            wait = min(2 * wait, _LONGEST_WAIT)
+
+
+def _is_outage(error: BaseException) -> bool:
+    status = getattr(error, "status_code", None) or 0
+    network = type(error).__module__.startswith(("requests.", "urllib3."))
+    return status >= 500 or network or isinstance(error, ConnectionError | TimeoutError)
+
+
+def _is_damage(error: BaseException) -> bool:
+    return isinstance(error, Damaged)
+
+
+def _account(keys: Keys) -> Any:
+    """Signs as pyodps does, unless nobody waits any more: pyodps retries some faults for ever."""
+    accounts = pyodps("accounts")
+    pair = [(key or "").strip() for key in (keys.access_id, keys.secret)]
+    if keys.token:  # With no expiry, pyodps never reloads the token, which it would log.
+        account = accounts.StsAccount(*pair, keys.token.strip(), expired_hours=None)
+    else:
+        account = accounts.CloudAccount(*pair)
+
+    def sign_request(_: object, *args: Any, **kwargs: Any) -> None:
+        if isinstance(call := threading.current_thread(), _Call) and call.abandoned.is_set():
+            raise _Abandoned
+        account.sign_request(*args, **kwargs)
+
+    return type("Account", (accounts.BaseAccount,), {"sign_request": sign_request})()
+
+
+class Client:
+    """The tunnel to one table, for one thread at a time."""
+
+    def __init__(self, service: Service, address: Address) -> None:
+        self._service, self._address, self._keys = service, address, service.keys.resolved()
+        self._account = _account(self._keys)  # Also imports pyodps, which no deadline should count.
+        self._reached = False  # Until then, a network fault is likelier a wrong endpoint.
+
+    def session(self, kind: str, **options: Any) -> Any:
+        """A "download" or "upload" session of pyodps."""
+
+        def create() -> Any:
+            entry = pyodps("core").ODPS(
+                self._account,
+                project=self._address.project,
+                endpoint=self._service.endpoint,
+                tunnel_endpoint=self._service.tunnel_endpoint,
+                overwrite_global=False,
+            )
+            make = getattr(pyodps("tunnel").TableTunnel(entry), f"create_{kind}_session")
+            return make(**self._address.session_arguments(), **options)
+
+        return self.call(create)
+
+    def call(self, work: Callable[[], _T]) -> _T:
+        """Runs `work`, which must be safe to repeat, on a thread that can be left behind."""
+        call = _Call(work, self._reached)
+        deadline = time.monotonic() + self._service.timeout
+        try:
+            call.start()
+            while not futures.wait([call.outcome], _POLL_SECONDS).done:
+                _core.check_interrupt()
+                if time.monotonic() > deadline:
+                    raise TimeoutError(
+                        f"{self._address.url!r}: the service was busy or silent for "
+                        f"{self._service.timeout:g} s: try again later, or raise timeout="
+                    )
+        finally:
+            call.abandoned.set()
+        if error := call.outcome.exception():
+            raise self._translated(error)  # Unchained, since the original may quote a secret.
+        self._reached = True
+        result: _T = call.outcome.result()
+        return result
+
+    def _translated(self, error: BaseException) -> BaseException:
+        if isinstance(error, MemoryError):
+            return error
+        code, status = getattr(error, "code", None), getattr(error, "status_code", None)
+        said = " ".join(self._keys.hidden_in(str(error)).split()).rstrip(".")
+        text = f"{self._address.url!r}: {said}"
+        if status == 404 or isinstance(error, pyodps("errors").NoSuchObject):
+            return FileNotFoundError(errno.ENOENT, f"{text}: check the URL")
+        if status in (401, 403):
+            return PermissionError(errno.EACCES, f"{text}: check the keys and their grants")
+        if code in ("TableModified", "SchemaModified"):
+            return _core.DataError(f"{text}: the table changed, so build the dataset again")
+        if _is_damage(error):
+            return _core.DataError(f"{text}: try again")
+        if _is_outage(error):
+            return ConnectionError(f"{text}: check the endpoints and the network")
+        return _core.Error(text)

@@ -1,0 +1,263 @@
+"""Working out how a text file holds a table whose schema is known.
+
+Unlike `read_csv`, this can try each way of cutting the first rows, and see which fits the schema.
+"""
+
+from __future__ import annotations
+
+import codecs
+import os
+import re
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from rowtree import _core
+from rowtree._arrow_files import LocalFile
+from rowtree._csv import find_decimal
+from rowtree._table_schema import Cells, find_columns
+
+_SAMPLE_BYTES = 256 << 10
+_MOST_SAMPLE_BYTES = 256 << 20
+_SAMPLE_ROWS = 100
+_NAME = re.compile(r"(?!(?:nan|inf|true|false)$)[^\W\d][\w .()/%-]*|", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Stated:
+    """What the user says of the files. None is to be worked out."""
+
+    delimiter: str | None
+    header: bool | None
+    skip_lines: int | None
+    quoted: bool | None
+    decimal: str | None
+    encoding: str
+
+
+class Marks(NamedTuple):
+    delimiter: str
+    newline: str
+    quoted: bool
+
+
+class Layout(NamedTuple):
+    """As in formats/delimited.h."""
+
+    path: bytes
+    marks: Marks
+    start: int
+    width: int
+    places: list[int]
+    empty_rows: bool
+    decimal_comma: bool
+
+
+class TextTable:
+    """Text files as they are now, and so as they are then if it is unpickled."""
+
+    def __init__(self, paths: list[bytes], cells: Cells, stated: Stated) -> None:
+        self._recipe = paths, cells, stated
+        self.cells, self.encoding = cells, stated.encoding
+        self.layouts = [_Sample(path, cells, stated).layout() for path in paths]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return TextTable, self._recipe
+
+
+def is_csv(path: str) -> bool:
+    return re.search(r"\.csv(\.\w+)?$", path, re.IGNORECASE) is not None
+
+
+class _Row(NamedTuple):
+    cells: list[bytes]  # None at all if its quotes are wrong.
+    end: int
+
+    @property
+    def names(self) -> list[str]:
+        return [cell.decode(errors="replace").strip() for cell in self.cells]
+
+
+class _Reading(NamedTuple):
+    """The first rows that are not blank, as one set of marks cuts them."""
+
+    marks: Marks
+    rows: list[_Row]
+
+
+class _Sample:
+    def __init__(self, path: bytes, cells: Cells, stated: Stated) -> None:
+        self._file, self._cells, self._stated = LocalFile(path), cells, stated
+        self._path = os.fsdecode(path)
+        self._names = {name.lower() for name in cells}
+        self._text, self._newline, self._whole = self._read_head()
+        self._start = len(codecs.BOM_UTF8) if self._text.startswith(codecs.BOM_UTF8) else 0
+        for _ in range(min(stated.skip_lines or 0, len(self._text))):
+            self._start = self._text.find(self._newline.encode(), self._start) + 1 or len(self._text)
+
+    def layout(self) -> Layout:
+        readings = [self._read(marks) for marks in self._candidates()]
+        if self._stated.header is not False and (headed := self._by_name(readings)):
+            return headed
+        reading = self._choose(readings)
+        if self._stated.header is not False:
+            self._refuse_other_names(readings, reading)
+        width = len(self._cells)
+        return self._finish(reading, self._start, width, list(range(width)), headed=False)
+
+    def _read_head(self) -> tuple[bytes, str, bool]:
+        lines, size = (self._stated.skip_lines or 0) + 4, _SAMPLE_BYTES
+        while True:
+            text = _core.text_head(self._file.path, self._stated.encoding, size)
+            newline = "\r" if b"\n" not in text and b"\r" in text else "\n"
+            whole = len(text) < size
+            if whole or text.count(newline.encode()) >= lines or size >= _MOST_SAMPLE_BYTES:
+                break
+            size *= 4
+        if re.match(rb"(?s)\xff\xfe|\xfe\xff|.\0.\0|\0.\0.", text):
+            raise self._file.damaged("it is not UTF-8: pass its encoding=, such as 'utf-16'")
+        if text.startswith(b"PK\x03\x04"):
+            raise self._file.damaged("it is a zip archive or a workbook: export it as text")
+        if not whole and text.count(newline.encode()) < lines - 4:
+            raise ValueError(f"skip_lines must stay within {size} bytes of {self._path!r}")
+        return text + newline.encode() if whole else text, newline, whole
+
+    def _candidates(self) -> list[Marks]:
+        """The likeliest first."""
+        delimiters = ",\t;|" if is_csv(self._path) else "\t,;|"
+        stated = self._stated.quoted
+        candidates = []
+        for place, delimiter in enumerate(self._stated.delimiter or delimiters):
+            if place == 0 or delimiter == "\t" or delimiter.encode() in self._text:
+                usual = [False, True] if delimiter == "\t" else [True]
+                quotings = usual if stated is None else [stated]
+                candidates += [Marks(delimiter, self._newline, quoted) for quoted in quotings]
+        return candidates
+
+    def _read(self, marks: Marks) -> _Reading:
+        rows: list[_Row] = []
+        end = self._start
+        while len(rows) < _SAMPLE_ROWS and end < len(self._text):
+            end, cells = _core.split_row(self._text, end, marks)
+            if end < 0:
+                rows += [_Row([], len(self._text))] if self._whole else []
+                break
+            if cells is None or any(cell.strip() for cell in cells):
+                rows.append(_Row(cells or [], end))
+        return _Reading(marks, rows)
+
+    def _fits(self, row: _Row) -> bool:
+        """Whether the row is data, with the schema's columns by position."""
+        return len(row.cells) == len(self._cells) and all(
+            (cell.text and not cell.shape)
+            or _core.cell_fits(text.replace(b",", b".") if cell.one_float else text, cell)
+            for text, cell in zip(row.cells, self._cells.values(), strict=True)
+        )
+
+    def _known(self, row: _Row) -> int:
+        """How many of the schema's names the row holds."""
+        return len(self._names.intersection(name.lower() for name in row.names))
+
+    def _by_name(self, readings: list[_Reading]) -> Layout | None:
+        headed = [(r, place) for r in readings if (place := self._find_header(r.rows)) is not None]
+        if not headed:
+            return None
+
+        def merit(found: tuple[_Reading, int]) -> tuple[float, int, bool]:
+            (marks, rows), place = found
+            widths = [len(row.cells) for row in rows[place:]]
+            return widths.count(widths[0]) / len(widths), widths[0], marks.quoted
+
+        (marks, rows), place = max(headed, key=merit)
+        header = rows[place]
+        places = find_columns(self._path, header.names, self._cells)
+        below = _Reading(marks, rows[place + 1 :])
+        return self._finish(below, header.end, len(header.cells), places, headed=True)
+
+    def _find_header(self, rows: list[_Row]) -> int | None:
+        """The first row that holds all the names, if only titles are above it."""
+        searched = rows if self._stated.skip_lines is None else rows[:1]
+        full = (at for at, row in enumerate(searched) if self._known(row) == len(self._names))
+        place = next(full, None)
+        if not place or self._stated.header or len(rows[place].cells) != len(self._cells):
+            return place
+        # A spreadsheet pads a title with empty cells, so it may pass for data.
+        above = [row for row in rows[:place] if self._fits(row)]
+        if any(sum(map(bool, row.names)) >= min(2, len(self._cells)) for row in above):
+            return None
+        if above and self._fits(rows[place]):
+            raise self._file.damaged(
+                "a row holds the schema's names, and those above it may be a title or data: "
+                "pass header=True to start there, or header=False"
+            )
+        return place
+
+    def _choose(self, readings: list[_Reading]) -> _Reading:
+        """The reading of a file with no header."""
+        first = readings[0]
+        lone_text = [(cell.text, cell.shape) for cell in self._cells.values()] == [(True, ())]
+        if lone_text:  # Any delimiter that the file lacks would fit.
+            return first
+
+        def share(reading: _Reading) -> float:
+            return sum(map(self._fits, reading.rows)) / max(len(reading.rows), 1)
+
+        if first.marks.delimiter == "\t" and share(first) == 1:
+            return first
+
+        def merit(reading: _Reading) -> tuple[float, bool, int]:
+            widths = [len(row.cells) for row in reading.rows[:1]]
+            quotes = sum(cell.count(b'"') for row in reading.rows for cell in row.cells)
+            return share(reading), widths == [len(self._cells)], -quotes
+
+        merits = [merit(reading) for reading in readings]
+        best = [r for r, m in zip(readings, merits, strict=True) if m == max(merits)]
+        if max(merits)[0] == 0:  # Reading will fail, and should blame the likeliest cut.
+            return max(readings, key=self._likeness)
+        if rival := next((r for r in best if r.rows != best[0].rows), None):
+            both = f"{best[0].marks.delimiter!r} and {rival.marks.delimiter!r}"
+            raise self._file.damaged(f"both {both} cut its rows to fit: pass delimiter=")
+        return best[0]
+
+    def _likeness(self, reading: _Reading) -> tuple[bool, bool]:
+        widths = [len(row.cells) for row in reading.rows[:1]]
+        return reading.marks.delimiter == "\t" and widths > [1], widths == [len(self._cells)]
+
+    def _refuse_other_names(self, readings: list[_Reading], chosen: _Reading) -> None:
+        """Refuses a header that lacks a column, which would otherwise be taken for data."""
+        if not chosen.rows:
+            return
+        all_text = all(cell.text for cell in self._cells.values())
+        is_data = self._fits(chosen.rows[0]) and not self._stated.header
+        if is_data and not (all_text and self._known(chosen.rows[0])):
+            return
+        headers = [
+            row
+            for reading in readings
+            for row in reading.rows[: 1 if is_data else 10]
+            if self._known(row) or (row is reading.rows[0] and all(map(_NAME.fullmatch, row.names)))
+        ]
+        header = max(headers, key=lambda row: (self._known(row), len(row.cells)), default=None)
+        if header is None or not (self._known(header) or len(header.cells) > 1):
+            if not self._stated.header:
+                return
+            header = max((r.rows[0] for r in readings if r.rows), key=lambda row: len(row.cells))
+        if "\ufffd" in "".join(header.names):
+            raise self._file.damaged("its header is not UTF-8: pass its encoding=")
+        remedy = "; to take them by position, pass header=False, and skip_lines= for any names"
+        find_columns(self._path, header.names, self._cells, remedy)
+
+    def _finish(
+        self, data: _Reading, start: int, width: int, places: list[int], headed: bool
+    ) -> Layout:
+        rows = [row.names for row in data.rows if len(row.cells) == width]
+        floats = {
+            name: [row[place] for row in rows]
+            for (name, cell), place in zip(self._cells.items(), places, strict=True)
+            if cell.one_float
+        }
+        decimal = self._stated.decimal or find_decimal(self._file, data.marks.delimiter, floats)
+        # Without quotes, an empty line is the only way to write a row of empty cells.
+        only, *others = self._cells.values()
+        may_be_empty = bool(others) or only.text or -1 in only.shape or 0 in only.shape
+        empty_rows = may_be_empty and not (headed or data.marks.quoted)
+        return Layout(self._file.path, data.marks, start, width, places, empty_rows, decimal == ",")

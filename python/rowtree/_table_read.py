@@ -1,0 +1,102 @@
+"""read_table."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from rowtree import _args, _odps_client, _table_parts
+from rowtree._csv_layout import Dialect
+from rowtree._dataset import Dataset
+from rowtree._files import Files, find_files
+from rowtree._odps import OdpsPart
+from rowtree._plan import Plan
+from rowtree._table_layout import Stated, TextTable
+from rowtree._table_schema import check_slice, parse_schema, slice_of
+from rowtree._table_write import written_slices
+
+
+def read_table(
+    source: Files,
+    schema: str,
+    slice_id: int = 0,
+    slice_count: int = 1,
+    *,
+    delimiter: str | None = None,
+    header: bool | None = None,
+    skip_lines: int | None = None,
+    quoted: bool | None = None,
+    decimal: str | None = None,
+    encoding: str = "utf-8",
+    endpoint: str | None = None,
+    tunnel_endpoint: str | None = None,
+    access_id: str | None = None,
+    secret_access_key: str | None = None,
+    sts_token: str | None = None,
+    timeout: float = 300,
+) -> Dataset:
+    """Reads one slice of a table whose cells may hold arrays, such as "101,2023,102".
+
+    Args:
+        source: `odps://PROJECT/tables/TABLE[/KEY=VALUE...]`, or TSV, CSV or Parquet files.
+        schema: Items of `name:type:length`, as in "ids:int:128,label:str:1". A type is `int`,
+            `float`, `str`, `base64` or a dtype. A length is a count, a shape such as `4x8`, or `?`
+            if it varies; 1 gives a scalar.
+        slice_id, slice_count: The slices are contiguous, and differ by one row at most.
+        delimiter, header, skip_lines, decimal, encoding: For text files, as in `read_csv`. With no
+            header, the cells are the schema's columns by position.
+        quoted: Whether a cell may stand in double quotes. Otherwise they are plain text.
+        endpoint, tunnel_endpoint: For `odps://`. By default, ODPS_ENDPOINT and
+            ODPS_TUNNEL_ENDPOINT. The first is needed.
+        access_id, secret_access_key, sts_token: By default, from the environment. Never pickled.
+        timeout: The seconds that one step of a download may take, retries included.
+    """
+    cells = parse_schema(schema)
+    slice_id, slice_count = check_slice(slice_id, slice_count)
+    dialect = Dialect.checked(delimiter, header, skip_lines, encoding)
+    stated = Stated(
+        dialect.delimiter,
+        dialect.header,
+        dialect.skip_lines,
+        None if quoted is None else _args.flag("quoted", quoted),
+        None if decimal is None else _args.choice("decimal", decimal, ".", ","),
+        dialect.encoding,
+    )
+    parts: list[_table_parts.Part]
+    if urls := _urls_of(source):
+        keys = _odps_client.Keys(access_id, secret_access_key, sts_token)
+        service = _odps_client.Service.checked(endpoint, tunnel_endpoint, keys, timeout)
+        parts = [OdpsPart(url, cells, service) for url in urls]
+    elif _are_parquet(paths := _paths_of(source)):
+        parts = [_table_parts.ParquetPart(path, cells) for path in paths]
+    else:
+        whole = Dataset(Plan("read_text_table", [], TextTable(paths, cells, stated)))
+        if slice_count == 1:
+            return whole
+        rows = slice_of(whole.size(), slice_id, slice_count)
+        return whole.skip(rows.start).take(len(rows))
+    return Dataset(_table_parts.plan_of_slice(parts, slice_id, slice_count))
+
+
+def _urls_of(source: Files) -> list[str]:
+    listed = source if isinstance(source, list | tuple) else [source]
+    urls = [item for item in listed if isinstance(item, str) and _odps_client.is_url(item)]
+    if 0 < len(urls) < len(listed):
+        raise ValueError("source mixes odps:// with files: read each kind by itself, and concat")
+    return [url for joined in urls for url in re.split(r",\s*(?=odps://)", joined)]
+
+
+def _paths_of(source: Files) -> list[bytes]:
+    if isinstance(source, str | bytes | os.PathLike):
+        return find_files(written_slices(os.path.expanduser(os.fsdecode(source))) or source)
+    return find_files(source)
+
+
+def _are_parquet(paths: list[bytes]) -> bool:
+    kinds = {_table_parts.is_parquet(path): os.fsdecode(path) for path in paths}
+    if len(kinds) > 1:
+        raise ValueError(
+            f"{kinds[True]!r} is Parquet and {kinds[False]!r} is not: read each kind by itself, "
+            "and concat"
+        )
+    return True in kinds

@@ -1,0 +1,92 @@
+"""Schema strings, such as "ids:int:128,label:str:1"."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
+
+from rowtree import _args, _core
+
+_DTYPES = {"int": "int64", "float": "float32", "base64": "float32"}
+_LENGTHS = re.compile(r"([0-9]{1,18}|\?)(x([0-9]{1,18}|\?))*")
+
+
+class Cell(NamedTuple):
+    """What the cells of one column hold."""
+
+    dtype: str
+    shape: tuple[int, ...]  # With -1 for a length that varies.
+    base64: bool
+
+    @property
+    def text(self) -> bool:
+        return self.dtype in ("str", "bytes")
+
+    @property
+    def one_float(self) -> bool:
+        return self.dtype.startswith("float") and not (self.shape or self.base64)
+
+
+Cells: TypeAlias = dict[str, Cell]
+
+
+def parse_schema(schema: str) -> Cells:
+    if not isinstance(schema, str):
+        raise _args.wrong_type("schema", "a string such as 'ids:int:128,label:str:1'", schema)
+    cells: Cells = {}
+    for item in schema.split(","):
+        try:
+            name, cell = _parse_item(item)
+        except ValueError as error:
+            raise ValueError(f"schema item {item.strip()!r}: {error}") from None
+        if name in cells:
+            raise ValueError(f"the schema names {name!r} twice: keep one")
+        cells[name] = cell
+    return cells
+
+
+def _parse_item(item: str) -> tuple[str, Cell]:
+    parts = [part.strip() for part in item.split(":")]
+    if len(parts) != 3 or not all(parts):
+        raise ValueError("write it as name:type:length, such as 'ids:int:128'")
+    name, kind, length = parts
+    if not _LENGTHS.fullmatch(length):
+        raise ValueError("the length must be a count such as 128, a shape such as 4x8, or ?")
+    shape = tuple(-1 if part == "?" else int(part) for part in length.split("x"))
+    cell = Cell(_DTYPES.get(kind, kind), () if shape == (1,) else shape, kind == "base64")
+    _core.check_cell(cell)
+    return name, cell
+
+
+def find_columns(table: str, columns: Sequence[str], cells: Cells, remedy: str = "") -> list[int]:
+    """The place of each of the schema's columns. Case counts only if it tells two apart."""
+    alike: dict[str, list[int]] = {}
+    for place, column in enumerate(columns):
+        alike.setdefault(column.lower(), []).append(place)
+    found = []
+    for name in cells:
+        places = alike.get(name.lower(), [])
+        places = [place for place in places if columns[place] == name] or places
+        if len(places) != 1:
+            problem = "more than one column" if places else "no column"
+            raise ValueError(
+                f"{table!r} has {problem} {name!r}: its columns are {list(columns)}{remedy}"
+            )
+        found += places
+    return found
+
+
+def slice_of(rows: int, slice_id: int, slice_count: int) -> range:
+    """The rule of Alibaba's readers: the first slices get one row more."""
+    each, spare = divmod(rows, slice_count)
+    start = slice_id * each + min(slice_id, spare)
+    return range(start, start + each + (slice_id < spare))
+
+
+def check_slice(slice_id: int, slice_count: int) -> tuple[int, int]:
+    count = _args.integer("slice_count", slice_count, least=1)
+    index = _args.integer("slice_id", slice_id)
+    if not 0 <= index < count:
+        raise ValueError(f"slice_id must be 0 to {count - 1}, not {index}")
+    return index, count

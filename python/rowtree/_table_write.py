@@ -1,0 +1,108 @@
+"""Writing a dataset as a table."""
+
+from __future__ import annotations
+
+import errno
+import glob
+import os
+
+from rowtree import _core, _odps
+from rowtree._odps_client import Service
+from rowtree._plan import Plan
+from rowtree._progress import progress_bar
+from rowtree._table_layout import is_csv
+
+_BATCHERS = ("batch", "padded_batch", "bucket_by_length")
+_MOST_FILES = 99_999
+
+
+def examples_of(plan: Plan, columns: list[str] | None) -> Plan:
+    """Those columns, with a row for each example."""
+    depth, step = 0, plan
+    while step.inputs and step.builder != "flat_map":  # Its rows are whatever its function says.
+        depth += (step.builder in _BATCHERS) - (step.builder == "unbatch")
+        step = step.inputs[0]
+    if columns is not None:
+        plan = Plan("project", [plan], columns)
+    for _ in range(depth):
+        plan = Plan("unbatch", [plan])
+    return plan
+
+
+def _getter_of(plan: Plan) -> _core.DatasetSizeGetter:
+    getter = _core.DatasetSizeGetter()
+    getter.init(plan.node)
+    return getter
+
+
+def write_odps(
+    plan: Plan, url: str, service: Service, overwrite: bool, progress: bool | None
+) -> None:
+    getter = _getter_of(plan)
+    _saver(plan, "table", overwrite)  # Refuses a dataset that never ends.
+    with progress_bar("write_table", progress, getter) as update:
+        _odps.write(plan, getter.column_names(), url, service, overwrite, update)
+
+
+def write_file(
+    plan: Plan, path: str, slice_id: int, slice_count: int, overwrite: bool, progress: bool | None
+) -> None:
+    if path.lower().endswith(".parquet"):
+        raise ValueError(f"write_table writes text, and {path!r} is named as Parquet: call save")
+    if slice_count > 1:
+        path = _claim_slice(path, slice_id, slice_count)
+    saver = _saver(plan, path, overwrite)
+    with progress_bar("write_table", progress, _getter_of(plan)) as update:
+        saver.save(update)
+
+
+def _saver(plan: Plan, path: str, overwrite: bool) -> _core.SaveToDisk:
+    saver = _core.table_saver(os.fsencode(path), is_csv(path), overwrite)
+    saver.init(plan.node)
+    saver.validate_params()
+    return saver
+
+
+def _around_number(path: str) -> tuple[str, str]:
+    """As `save` cuts a name: the suffix of "a.b.tsv.gz" is ".tsv.gz"."""
+    stem = os.path.splitext(path.removesuffix(".gz"))[0]
+    return stem, path[len(stem) :]
+
+
+def _slice_path(path: str, slice_id: int, slice_count: int) -> str:
+    stem, suffix = _around_number(path)
+    return f"{stem}-{slice_id:05}-of-{slice_count:05}{suffix}"
+
+
+def _found_slices(path: str) -> dict[str, int]:
+    """The files that workers have written for `path`, each with its slice_count."""
+    stem, suffix = _around_number(path)
+    digits = "[0-9]" * 5
+    found = glob.glob(f"{glob.escape(stem)}-{digits}-of-{digits}{glob.escape(suffix)}")
+    return {name: int(name.removesuffix(suffix)[-5:]) for name in sorted(found)}
+
+
+def _claim_slice(path: str, slice_id: int, slice_count: int) -> str:
+    if slice_count > _MOST_FILES:
+        raise ValueError(f"slice_count must be at most {_MOST_FILES}, not {slice_count}")
+    if not os.path.basename(path) or os.path.isdir(path):
+        raise ValueError(f"{path!r} is a folder: give the path of a file")
+    own = _slice_path(path, slice_id, slice_count)
+    others = [name for name, count in _found_slices(path).items() if count != slice_count]
+    if stale := next(filter(os.path.exists, [own, path, *others]), None):
+        message = "an earlier write left a file: remove it, or choose another path"
+        raise FileExistsError(errno.EEXIST, message, stale)
+    return own
+
+
+def written_slices(path: str) -> list[str]:
+    """The files of all the workers, if `path` was written in slices."""
+    found = {} if os.path.exists(path) else _found_slices(path)
+    count = max(found.values(), default=0)
+    wanted = [_slice_path(path, slice_id, count) for slice_id in range(count)]
+    if missing := [name for name in wanted if name not in found]:
+        message = "a slice of the table is missing: let its worker finish"
+        raise FileNotFoundError(errno.ENOENT, message, missing[0])
+    if len(found) > count:
+        raise ValueError(f"{path!r} was written with more than one slice_count: remove one set")
+    return wanted
