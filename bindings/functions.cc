@@ -7,24 +7,6 @@
 namespace rowtree::python {
 namespace {
 
-class WeakCode {
- public:
-  explicit WeakCode(const py::object& code)
-      : name_(code.attr("name").cast<std::string>()), weak_(Share(py::weakref(code))) {}
-
-  const std::string& name() const { return name_; }
-
-  Result<py::object> Target() const {
-    const py::object code = py::handle(weak_.get())();
-    if (code.is_none()) return Status::Cancelled();
-    return py::object(code.attr("target"));
-  }
-
- private:
-  std::string name_;
-  std::shared_ptr<PyObject> weak_;
-};
-
 template <typename Interface>
 class Wrapper : public Interface {
  public:
@@ -37,13 +19,6 @@ class Wrapper : public Interface {
  private:
   WeakCode code_;
 };
-
-py::object Invoke(const py::handle& function, std::span<const py::object> arguments) {
-  static_assert(sizeof(py::object) == sizeof(PyObject*));
-  const auto* raw = reinterpret_cast<PyObject* const*>(arguments.data());
-  return Own(Unwindless(
-      [&] { return PyObject_Vectorcall(function.ptr(), raw, arguments.size(), nullptr); }));
-}
 
 // Calls `work(i)` for each row until one fails, and names that row.
 template <typename Work>
@@ -253,8 +228,7 @@ class PythonGenerator : public Wrapper<Generator> {
 
    private:
     py::object MakeIterable(const py::object& function, int64_t /*i*/) override {
-      constexpr std::array kPurposes = {"deliver", "probe", "count"};
-      const py::object purpose = py::str(kPurposes[static_cast<size_t>(purpose_)]);
+      const py::object purpose = PurposeName(purpose_);
       return Invoke(function, {&purpose, 1});
     }
     RowId IdOf(int64_t /*iterable*/, int64_t item) const override { return {item, pass_}; }
@@ -299,6 +273,18 @@ class PythonSequence : public Wrapper<Sequence> {
 };
 
 }  // namespace
+
+py::object Invoke(const py::handle& function, std::span<const py::object> arguments) {
+  static_assert(sizeof(py::object) == sizeof(PyObject*));
+  const auto* raw = reinterpret_cast<PyObject* const*>(arguments.data());
+  return Own(Unwindless(
+      [&] { return PyObject_Vectorcall(function.ptr(), raw, arguments.size(), nullptr); }));
+}
+
+py::object PurposeName(Purpose purpose) {
+  constexpr std::array kPurposes = {"deliver", "probe", "count"};
+  return py::str(kPurposes[static_cast<size_t>(purpose)]);
+}
 
 std::shared_ptr<const MapFunction> MakeMapFunction(const py::object& code, CallForm form,
                                                    std::optional<Names> outputs) {

@@ -9,6 +9,27 @@
 
 namespace rowtree::python {
 
+class WeakCode {
+ public:
+  explicit WeakCode(const py::object& code)
+      : name_(code.attr("name").cast<std::string>()), weak_(Share(py::weakref(code))) {}
+
+  const std::string& name() const { return name_; }
+
+  Result<py::object> Target() const {
+    const py::object code = py::handle(weak_.get())();
+    if (code.is_none()) return Status::Cancelled();
+    return py::object(code.attr("target"));
+  }
+
+ private:
+  std::string name_;
+  std::shared_ptr<PyObject> weak_;
+};
+
+py::object Invoke(const py::handle& function, std::span<const py::object> arguments);
+py::object PurposeName(Purpose purpose);
+
 struct CallForm {
   bool whole_row = false;  // One dict, and not an argument for each column.
   bool batched = false;

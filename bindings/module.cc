@@ -32,6 +32,7 @@ void Bind(py::module_& module) {
   BindGetters(module);
   BindIterator(module);
   BindSave(module);
+  BindArrow(module);
 
   module.attr("VERSION") = ROWTREE_VERSION;
   module.attr("PASSES") = py::tuple(py::cast(kPasses));

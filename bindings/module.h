@@ -11,5 +11,6 @@ void BindTransforms(py::module_& module);
 void BindGetters(py::module_& module);
 void BindIterator(py::module_& module);
 void BindSave(py::module_& module);
+void BindArrow(py::module_& module);
 
 }  // namespace rowtree::python

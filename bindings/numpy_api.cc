@@ -4,9 +4,10 @@
 namespace rowtree::python {
 namespace {
 
-constexpr std::array<int, kNumDTypes> kTypeNumbers = {
-    NPY_BOOL,   NPY_INT8,   NPY_INT16,   NPY_INT32,   NPY_INT64,   NPY_UINT8,  NPY_UINT16,
-    NPY_UINT32, NPY_UINT64, NPY_FLOAT16, NPY_FLOAT32, NPY_FLOAT64, NPY_OBJECT, NPY_OBJECT};
+// Of the dtypes before the times, which have one number for all units.
+constexpr std::array kTypeNumbers = {NPY_BOOL,   NPY_INT8,    NPY_INT16,   NPY_INT32,
+                                     NPY_INT64,  NPY_UINT8,   NPY_UINT16,  NPY_UINT32,
+                                     NPY_UINT64, NPY_FLOAT16, NPY_FLOAT32, NPY_FLOAT64};
 
 std::array<PyArray_Descr*, kNumDTypes> descrs;
 
@@ -14,7 +15,11 @@ std::array<PyArray_Descr*, kNumDTypes> descrs;
 
 void ImportNumpy() {
   if (_import_array() < 0) throw py::error_already_set();
-  for (size_t i = 0; i < descrs.size(); ++i) descrs[i] = PyArray_DescrFromType(kTypeNumbers[i]);
+  for (size_t i = 0; i < descrs.size(); ++i) {
+    const auto dtype = static_cast<DType>(i);
+    const py::str name(IsText(dtype) ? "object" : ToText(dtype));
+    if (PyArray_DescrConverter(name.ptr(), &descrs[i]) == 0) throw py::error_already_set();
+  }
 }
 
 PyArray_Descr* DescrOf(DType dtype) { return descrs[static_cast<size_t>(dtype)]; }
@@ -23,9 +28,21 @@ std::optional<DType> NumberTypeOf(PyArrayObject* array) {
   int number = PyArray_TYPE(array);
   if (number == NPY_LONGLONG) number = NPY_INT64;
   if (number == NPY_ULONGLONG) number = NPY_UINT64;
-  const auto dtype =
-      static_cast<DType>(std::ranges::find(kTypeNumbers, number) - kTypeNumbers.begin());
-  return IsText(dtype) ? std::nullopt : std::optional(dtype);
+  if (const auto* found = std::ranges::find(kTypeNumbers, number); found != kTypeNumbers.end()) {
+    return static_cast<DType>(found - kTypeNumbers.begin());
+  }
+  if (!PyTypeNum_ISDATETIME(number)) return std::nullopt;
+  const auto unit_of = [](PyArray_Descr* descr) {
+    const auto* unit =
+        reinterpret_cast<PyArray_DatetimeDTypeMetaData*>(PyDataType_C_METADATA(descr));
+    return std::pair(unit->meta.base, unit->meta.num);
+  };
+  for (size_t i = kTypeNumbers.size(); i < descrs.size(); ++i) {
+    if (descrs[i]->type_num == number && unit_of(descrs[i]) == unit_of(PyArray_DESCR(array))) {
+      return static_cast<DType>(i);
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace rowtree::python

@@ -20,7 +20,7 @@ void ImportNumpy();
 // Borrowed. Text is held in arrays of objects.
 PyArray_Descr* DescrOf(DType dtype);
 
-// If it is a number that rowtree has, in either byte order.
+// If it is a number or a time that rowtree has, in either byte order.
 std::optional<DType> NumberTypeOf(PyArrayObject* array);
 
 inline PyArrayObject* AsArray(const py::handle& array) {

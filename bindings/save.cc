@@ -1,3 +1,4 @@
+#include "arrow_out.h"
 #include "functions.h"
 #include "module.h"
 #include "rowtree/consumers/save_to_disk.h"
@@ -25,7 +26,10 @@ Status CheckNoneBeingSaved(const std::vector<std::string>& paths) {
 
 void BindSave(py::module_& module) {
   py::classh<SaveToDisk, TreeConsumer>(module, "SaveToDisk")
-      .def(py::init<std::string, int64_t, std::string, bool>())
+      .def(py::init([](std::string path, int64_t num_files, std::string type, bool overwrite) {
+        return std::make_unique<SaveToDisk>(std::move(path), num_files, std::move(type), overwrite,
+                                            ParquetFormat());
+      }))
       .def("validate_params", &SaveToDisk::ValidateParams)
       .def("save", Save);
 

@@ -119,7 +119,10 @@ Status Value::ReadArray(py::object array) {
 Status Value::ReadObjects(const py::object& array) {
   const char kind = PyArray_DESCR(AsArray(array))->kind;
   if (std::string_view("OSUT").find(kind) == std::string_view::npos) {
-    return Unusable(Cat("an array of ", py::str(array.attr("dtype")).cast<std::string>()));
+    const auto dtype = py::str(array.attr("dtype")).cast<std::string>();
+    if (kind != 'M' && kind != 'm') return Unusable(Cat("an array of ", dtype));
+    return Status::Unsupported(dtype, " is not in a unit that rowtree has: use astype to make it ",
+                               "'s', 'ms', 'us' or 'ns'");
   }
   // A copy, so that the texts stay whatever happens to the array.
   owner_ = array.attr("astype")("O", "C");

@@ -1,6 +1,7 @@
 """Fast, exact input pipelines for training, without a framework."""
 
 from rowtree import transforms
+from rowtree._arrow_sources import from_arrow, read_csv, read_jsonl, read_parquet
 from rowtree._config import build_info, set_memory_limit, set_num_threads, set_seed
 from rowtree._core import VERSION as __version__
 from rowtree._core import DataError, Error
@@ -26,10 +27,14 @@ __all__ = [
     "build_info",
     "concat",
     "finish_save",
+    "from_arrow",
     "from_generator",
     "from_numpy",
     "from_sequence",
+    "read_csv",
+    "read_jsonl",
     "read_mindrecord",
+    "read_parquet",
     "read_tfrecord",
     "set_memory_limit",
     "set_num_threads",

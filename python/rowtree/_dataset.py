@@ -242,7 +242,8 @@ class Dataset:
             path: A local file. Several are named `NAME0`, `NAME1`... for MindRecord, and
                 `stem-00000-of-00004.suffix` otherwise.
             num_files: From 1 to 1,000. They hold contiguous runs that differ by one row at most.
-            format: "mindrecord", unless this or the suffix says "tfrecord", which `.gz` compresses.
+            format: "mindrecord", unless this or the suffix says "parquet" or "tfrecord". A
+                further `.gz` compresses TFRecord.
             overwrite: Replaces what an earlier save to `path` made, however many files that was.
             progress: Shows a bar; by default, on a terminal.
         """
@@ -258,6 +259,10 @@ class Dataset:
         with progress_bar("save", progress, self._getter) as update:
             names = saver.save(update)
         return [os.path.join(os.path.dirname(target), os.fsdecode(name)) for name in names]
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        """Epoch 0 as an Arrow stream, for polars, DuckDB, pandas and pyarrow. Arrays are lists."""
+        return _core.ArrowExport(self._plan).__arrow_c_stream__(requested_schema)
 
     def explain(self) -> str:
         """The plan as it is written and as it runs."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from rowtree import _args, _core
+from rowtree import _args, _arrow, _core
 from rowtree._files import Path
 
 _FORMAT_OF_SUFFIX = {".tfrecord": "tfrecord", ".tfrecords": "tfrecord", ".parquet": "parquet"}
@@ -19,9 +19,11 @@ def target_of(path: Path) -> str:
 def format_of(target: str, stated: str | None) -> str:
     if stated is None:
         suffix = os.path.splitext(target.removesuffix(".gz"))[1]
-        return _FORMAT_OF_SUFFIX.get(suffix.lower(), "mindrecord")
+        stated = _FORMAT_OF_SUFFIX.get(suffix.lower(), "mindrecord")
     if not isinstance(stated, str):
         raise _args.wrong_type("format", "a name such as 'tfrecord'", stated)
+    if stated == "parquet":
+        _arrow.pyarrow("parquet")  # If it is missing, say so before any row is read.
     return stated
 
 

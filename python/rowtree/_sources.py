@@ -40,7 +40,7 @@ def from_generator(
     """
     source: object
     if isinstance(fn, Iterator):
-        source = _user_code.OnePass(fn)
+        source = _user_code.OnePass(fn, "give from_generator a function that returns a new one")
     elif callable(fn) or isinstance(fn, Iterable):
         source = _user_code.EachPass(fn)
     else:

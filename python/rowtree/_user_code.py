@@ -65,23 +65,23 @@ class EachPass:
 class OnePass:
     """A bare iterator. The rows that probes take from it are kept for its one pass."""
 
-    def __init__(self, iterator: Iterator[Any]) -> None:
+    def __init__(self, iterator: Iterator[Any], remedy: str) -> None:
         self._iterator = iterator
+        self._remedy = remedy
         self._probed: collections.deque[Any] = collections.deque()
         self._started = False
         self._failure: Exception | None = None
         self._lock = threading.Lock()
 
     def __reduce__(self) -> Any:
-        raise TypeError("a bare iterator cannot be pickled: give from_generator a function")
+        raise TypeError(f"a bare iterator cannot be pickled: {self._remedy}")
 
     def __call__(self, purpose: str) -> Iterator[Any]:
-        remedy = "give from_generator a function that returns a new one"
         if purpose == "count":
-            raise TypeError(f"counting a bare iterator would use it up: {remedy}")
+            raise TypeError(f"counting a bare iterator would use it up: {self._remedy}")
         with self._lock:
             if self._started:
-                raise _core.Error(f"a bare iterator has only one pass: {remedy}")
+                raise _core.Error(f"a bare iterator has only one pass: {self._remedy}")
             self._started = purpose == "deliver"
         return self._deliver() if purpose == "deliver" else self._probe()
 

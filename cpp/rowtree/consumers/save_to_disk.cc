@@ -22,13 +22,16 @@ struct FileType {
   Naming naming;
 };
 
-Result<FileType> FindFileType(const std::string& type) {
+Result<FileType> FindFileType(const std::string& type,
+                              const std::shared_ptr<const ShardFormat>& parquet) {
   if (type == "tfrecord") return FileType{TfRecordFormat(), Naming::kOfCount};
   if (type == "mindrecord") return FileType{MindRecordFormat(), Naming::kMindRecord};
   if (type == "parquet") {
-    return Status::Invalid("the format 'parquet' cannot be written yet: use 'mindrecord'");
+    if (parquet) return FileType{parquet, Naming::kOfCount};
+    return Status::Invalid("the format 'parquet' needs a writer from the host, such as pyarrow");
   }
-  return Status::Invalid("the format must be 'mindrecord' or 'tfrecord', not ", Quote(type));
+  return Status::Invalid("the format must be 'mindrecord', 'tfrecord' or 'parquet', not ",
+                         Quote(type));
 }
 
 // Turns each row into one record.
@@ -122,12 +125,12 @@ Status SaveToDisk::ValidateParams() const {
     return Status::Invalid("num_files must be from 1 to ", kMaxSavedFiles, ", not ", num_files_);
   }
   if (node->properties().endless) return Endless();
-  return FindFileType(type_).status();
+  return FindFileType(type_, parquet_).status();
 }
 
 Result<NameList> SaveToDisk::FileNames() const {
   RT_TRY(ValidateParams());
-  return ShardNames(FindFileType(type_)->naming, fs::path(path_).filename(), num_files_);
+  return ShardNames(FindFileType(type_, parquet_)->naming, fs::path(path_).filename(), num_files_);
 }
 
 Status SaveToDisk::Save(const Progress& progress) const {
@@ -135,7 +138,7 @@ Status SaveToDisk::Save(const Progress& progress) const {
   return WithRemedy(Guarded([&]() -> Status {
     const fs::path target = fs::absolute(path_);  // A user's function may change directory.
     RT_ASSIGN(const auto save, StagedSave::Begin(target));
-    const NameList names = WithSideFiles(FindFileType(type_)->naming, *FileNames());
+    const NameList names = WithSideFiles(FindFileType(type_, parquet_)->naming, *FileNames());
     const bool may_replace = overwrite_ || save->is_retry();
     RT_TRY(FilesToReplace(target, names, may_replace).status());
     RT_TRY(Write(save->files_folder(), save->scratch_path(), progress));
@@ -149,7 +152,7 @@ Status SaveToDisk::Write(const std::string& folder, const std::string& scratch,
                          const Progress& progress) const {
   RT_ASSIGN(const NodePtr input, root());
   RT_ASSIGN(const NameList names, FileNames());
-  const std::shared_ptr<const ShardFormat> format = FindFileType(type_)->format;
+  const std::shared_ptr<const ShardFormat> format = FindFileType(type_, parquet_)->format;
   const std::optional<Schema>& planned = input->properties().schema;
 
   const auto seen = std::make_shared<std::optional<Schema>>();
@@ -165,10 +168,11 @@ Status SaveToDisk::Write(const std::string& folder, const std::string& scratch,
   // Records go straight to their files if it is known where each file ends, and few stay open.
   const std::optional<Schema> fixed = FixedSchema(planned);
   std::optional<int64_t> size;
-  if (num_files_ > 1 && (fixed || num_files_ <= kMostOpenShards)) {
+  const bool may_start = fixed || !format->needs_schema();
+  if (may_start && num_files_ > 1 && (fixed || num_files_ <= kMostOpenShards)) {
     RT_ASSIGN(size, KnownSize(input));
   }
-  if (num_files_ == 1 || size) {
+  if (may_start && (num_files_ == 1 || size)) {
     ShardDealer dealer(*format, folder, names, size.value_or(0), fixed);
     RT_TRY(encode_into(dealer));
     return dealer.Finish(schema());

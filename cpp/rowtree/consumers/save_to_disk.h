@@ -2,6 +2,7 @@
 #pragma once
 
 #include "rowtree/consumers/tree_consumer.h"
+#include "rowtree/formats/shard_format.h"
 
 namespace rowtree {
 
@@ -10,12 +11,14 @@ inline constexpr int64_t kMaxSavedFiles = 1000;
 class SaveToDisk : public TreeConsumer {
  public:
   // `type` is "mindrecord" or "tfrecord", which is compressed if `path` ends in ".gz".
+  // It may be "parquet" if the host gives that format: see formats/arrow_shards.h.
   explicit SaveToDisk(std::string path, int64_t num_files = 1, std::string type = "mindrecord",
-                      bool overwrite = false)
+                      bool overwrite = false, std::shared_ptr<const ShardFormat> parquet = nullptr)
       : path_(std::move(path)),
         num_files_(num_files),
         type_(std::move(type)),
-        overwrite_(overwrite) {}
+        overwrite_(overwrite),
+        parquet_(std::move(parquet)) {}
 
   // Checks the arguments, and that the dataset ends. It reads and writes nothing.
   Status ValidateParams() const;
@@ -34,6 +37,7 @@ class SaveToDisk : public TreeConsumer {
   int64_t num_files_;
   std::string type_;
   bool overwrite_;
+  std::shared_ptr<const ShardFormat> parquet_;
 };
 
 }  // namespace rowtree

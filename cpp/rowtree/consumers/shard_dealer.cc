@@ -25,6 +25,7 @@ Status ShardDealer::Finish(Schema schema) {
 Status ShardDealer::OpenNext() {
   if (schema_) RT_TRY(FinishOpen());
   RT_ASSIGN(open_.emplace_back(), format_.OpenShard(folder_, names_, opened_));
+  if (schema_) RT_TRY(open_.back()->Begin(*schema_));
   const int64_t files = std::ssize(names_);
   room_ = (rows_ / files) + (opened_ < rows_ % files ? 1 : 0);
   if (++opened_ == files) room_ = kEndless;

@@ -26,13 +26,14 @@ class TreeGetters : public TreeConsumer {
   // A chunk of one row of epoch 0. A negative `index` counts from the end.
   Status GetRow(int64_t index, Chunk* row) const;
 
+ protected:
+  Result<Schema> TypedColumns() const;
+
  private:
   struct RandomAccess {
     int64_t size;
     Fetcher fetch;
   };
-
-  Result<Schema> TypedColumns() const;
 
   Memo<RandomAccess> access_;
 };

@@ -23,6 +23,10 @@ Status AddConverted(const Column& column, int64_t row, ColumnBuilder* out) {
 }  // namespace
 
 Status CheckCast(DType from, DType to) {
+  if (from != to && (IsTime(from) || IsTime(to)) && !IsInteger(from) && !IsInteger(to)) {
+    return Status::Unsupported("cannot cast ", from, " to ", to, ": a time casts only to and from ",
+                               "integers, so call astype in a Python function");
+  }
   if (IsText(from) == IsText(to)) return {};
   return Status::Unsupported("cannot cast ", from, " to ", to, ": one is text and one is not");
 }

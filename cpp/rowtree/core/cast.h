@@ -6,7 +6,7 @@
 namespace rowtree {
 
 // Numbers convert as in `ConvertNumbers`, and str and bytes convert to each other. Numbers and text
-// do not.
+// do not. A time converts only to and from integers, as a count of its unit.
 Status CheckCast(DType from, DType to);
 
 // On failure, `*out` holds the rows before the one that failed.

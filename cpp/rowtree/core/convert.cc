@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "rowtree/core/bytes.h"
+#include "rowtree/core/cast.h"
 
 namespace rowtree {
 namespace {
@@ -82,7 +83,7 @@ Status Convert(std::string_view numbers, DType to, char* out) {
 template <typename Visitor>
 Status VisitNumber(DType dtype, Visitor visit) {
   // clang-format off
-  switch (dtype) {
+  switch (IsTime(dtype) ? DType::kInt64 : dtype) {
     case DType::kBool: return visit(Bool{});
     case DType::kInt8: return visit(int8_t{});
     case DType::kInt16: return visit(int16_t{});
@@ -107,6 +108,7 @@ Status ConvertNumbers(DType from, std::string_view numbers, DType to, char* out)
     CopyBytes(numbers, out);
     return {};
   }
+  RT_TRY(CheckCast(from, to));
   return VisitNumber(from, [&]<typename From>(From) {
     return VisitNumber(to, [&]<typename To>(To) { return Convert<From, To>(numbers, to, out); });
   });

@@ -23,21 +23,34 @@ enum class DType : uint8_t {
   kFloat16,
   kFloat32,
   kFloat64,
+  // NumPy's datetime64 and timedelta64: an int64 that counts units, or kNotATime.
+  kDatetimeD,
+  kDatetimeS,
+  kDatetimeMs,
+  kDatetimeUs,
+  kDatetimeNs,
+  kTimedeltaS,
+  kTimedeltaMs,
+  kTimedeltaUs,
+  kTimedeltaNs,
   kStr,  // Always valid UTF-8.
   kBytes,
 };
 inline constexpr int kNumDTypes = static_cast<int>(DType::kBytes) + 1;
+inline constexpr int64_t kNotATime = INT64_MIN;
 
 std::string ToText(DType dtype);
 Result<DType> ParseDType(std::string_view name);
 
 inline bool IsText(DType dtype) { return dtype >= DType::kStr; }
-inline bool IsFloat(DType dtype) { return dtype >= DType::kFloat16 && !IsText(dtype); }
+inline bool IsFloat(DType dtype) { return dtype >= DType::kFloat16 && dtype <= DType::kFloat64; }
+inline bool IsTime(DType dtype) { return dtype >= DType::kDatetimeD && !IsText(dtype); }
 inline bool IsInteger(DType dtype) { return dtype >= DType::kInt8 && dtype <= DType::kUInt64; }
 
 // Bytes in one number; 0 for text.
 inline int64_t ItemSize(DType dtype) {
-  static constexpr std::array<int8_t, kNumDTypes> kSizes = {1, 1, 2, 4, 8, 1, 2, 4, 8, 2, 4, 8};
+  static constexpr std::array<int8_t, kNumDTypes> kSizes = {1, 1, 2, 4, 8, 1, 2, 4, 8, 2, 4,
+                                                            8, 8, 8, 8, 8, 8, 8, 8, 8, 8};
   return kSizes[static_cast<size_t>(dtype)];
 }
 

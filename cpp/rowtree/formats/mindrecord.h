@@ -28,7 +28,9 @@ struct Field {
     return ItemSize(dtype) == 8 || dtype == DType::kUInt32 ? DType::kInt64 : DType::kInt32;
   }
   // The dtype to convert to or from `stored`. A uint64 keeps its bits, and so wraps.
-  DType converted() const { return dtype == DType::kUInt64 ? DType::kInt64 : dtype; }
+  DType converted() const {
+    return dtype == DType::kUInt64 || IsTime(dtype) ? DType::kInt64 : dtype;
+  }
 };
 
 using Fields = std::vector<Field>;  // Always sorted by key, as their values are in a blob.

@@ -13,6 +13,9 @@ class ShardWriter {
  public:
   virtual ~ShardWriter() = default;
 
+  // Comes first, if the set's schema is known by then.
+  virtual Status Begin(const Schema& /*schema*/) { return {}; }
+
   // Takes a run of what `Encode` made.
   virtual Status Append(const Column& records) = 0;
 
@@ -25,6 +28,9 @@ class ShardWriter {
 class ShardFormat {
  public:
   virtual ~ShardFormat() = default;
+
+  // Whether its writers cannot do without `Begin`.
+  virtual bool needs_schema() const { return false; }
 
   // Makes one bytes value of each row, on any thread. The rows of a set all have the same names,
   // dtypes and ranks. On failure, `*records` holds the rows before the one that failed.

@@ -51,6 +51,7 @@ class Padder {
 std::string ScalarText(const Column& value) {
   const DType dtype = value.dtype();
   if (IsText(dtype)) return (dtype == DType::kBytes ? "b" : "") + Quote(value.bytes(0));
+  if (IsTime(dtype)) return Cat(dtype, "(", value.numbers<int64_t>(0)[0], ")");
   if (const Result<Column> whole = CastExactly(value, DType::kInt64); whole.ok()) {
     return ToText(whole->numbers<int64_t>(0)[0]);
   }

@@ -1,0 +1,128 @@
+// rowtree._arrow.ArrowSource behind the engine's ArrowTable.
+#include "arrow_capsule.h"
+#include "arrow_out.h"
+#include "module.h"
+#include "rowtree/sources/arrow_source.h"
+#include "value.h"
+
+namespace rowtree::python {
+namespace {
+
+using arrow::Owned;
+
+Result<Owned<arrow::CStream>> StreamOf(const py::handle& object) {
+  return FromCapsule<arrow::CStream>(CallMethod(object, "__arrow_c_stream__"));
+}
+
+class PythonPass : public ArrowTable::Pass {
+ public:
+  explicit PythonPass(py::object parts) : parts_(std::move(parts)) {}
+
+  // A generator's `finally` blocks belong on the thread that ran the rest.
+  ~PythonPass() override {
+    const GilHolder gil;
+    Unwindless([&] { Py_DECREF(parts_.release().ptr()); });
+  }
+
+  Result<ArrowTable::Part> Next() override {
+    return WithGil([&]() -> Result<ArrowTable::Part> {
+      ArrowTable::Part part;
+      while (!part.stream) {
+        PyObject* const next = Unwindless([&] { return PyIter_Next(parts_.ptr()); });
+        if (next == nullptr && PyErr_Occurred() == nullptr) break;
+        if (const py::object item = Own(next); py::isinstance<py::str>(item)) {
+          part.place = item.cast<std::string>();
+        } else {
+          RT_ASSIGN(part.stream, StreamOf(item));
+        }
+      }
+      return part;
+    });
+  }
+
+ private:
+  py::object parts_;
+};
+
+class PythonTable : public ArrowTable {
+ public:
+  explicit PythonTable(const py::object& code)
+      : code_(code), fresh_(code.attr("target").attr("fresh").cast<bool>()) {}
+
+  std::string name() const override { return code_.name(); }
+  bool fresh() const override { return fresh_; }
+
+  Result<std::unique_ptr<Pass>> Open(const NameList& fields, Purpose purpose) const override {
+    return WithGil([&]() -> Result<std::unique_ptr<Pass>> {
+      RT_ASSIGN(const py::object source, code_.Target());
+      const py::object parts = CallMethod(source, "open", py::cast(fields), PurposeName(purpose));
+      return std::make_unique<PythonPass>(Own(PyObject_GetIter(parts.ptr())));
+    });
+  }
+
+  Result<std::optional<int64_t>> Size() const override {
+    return WithGil([&]() -> Result<std::optional<int64_t>> {
+      RT_ASSIGN(const py::object source, code_.Target());
+      return CallMethod(source, "size").cast<std::optional<int64_t>>();
+    });
+  }
+
+ private:
+  WeakCode code_;
+  bool fresh_;
+};
+
+Result<Owned<arrow::CSchema>> SchemaOf(const py::object& object) {
+  if (py::hasattr(object, "__arrow_c_schema__")) {
+    return FromCapsule<arrow::CSchema>(CallMethod(object, "__arrow_c_schema__"));
+  }
+  RT_ASSIGN(Owned<arrow::CStream> opened, StreamOf(object));
+  return WithoutGil([&] {
+    Owned<arrow::CStream> stream = std::move(opened);
+    return SchemaOfStream(stream.get());
+  });
+}
+
+Result<Table<Column>> FillsOf(const py::dict& values, const std::vector<arrow::Field>& fields) {
+  NameList names;
+  Table<Column> fills;
+  for (const auto& [key, given] : values) {
+    names.push_back(key.cast<std::string>());
+    const auto field = std::ranges::find(fields, names.back(), &arrow::Field::name);
+    Result<Column> fill = Catching([&, value = given] {
+      if (field == fields.end() || !IsTime(field->type.dtype)) return RowOf(value);
+      return RowOf(py::module_::import("numpy").attr("array")(value, ToText(field->type.dtype)));
+    });
+    RT_TRY(fill.status().At("fill_null of column ", Quote(names.back())));
+    fills.columns.push_back(std::move(*fill));
+  }
+  RT_ASSIGN(fills.names, Names::Make(std::move(names)));
+  return fills;
+}
+
+Result<NodePtr> FromSource(const py::object& code, const std::optional<NameList>& columns,
+                           const py::dict& fill_null) {
+  RT_ASSIGN(const Owned<arrow::CSchema> schema, SchemaOf(code.attr("target").attr("schema")));
+  RT_ASSIGN(const std::vector<arrow::Field> all, arrow::FieldsOf(*schema));
+  RT_ASSIGN(const std::vector<arrow::Field> fields, arrow::SelectFields(all, columns));
+  RT_ASSIGN(const Table<Column> fills, FillsOf(fill_null, fields));
+  return FromArrow(std::make_shared<PythonTable>(code), fields, fills);
+}
+
+}  // namespace
+
+void BindArrow(py::module_& module) {
+  module.def("from_arrow", [](const py::object& code, const std::optional<NameList>& columns,
+                              const py::dict& fill_null) {
+    Result<NodePtr> node = FromSource(code, columns, fill_null);
+    Check(node.status().At(code.attr("name").cast<std::string>()));
+    return node;
+  });
+  module.def("check_dtype", [](DType /*dtype*/) {});
+  module.def("guess_dtype", [](const std::vector<std::string_view>& cells, char decimal) {
+    return GuessDType(cells, decimal);
+  });
+  BindArrowExport(module);
+}
+
+}  // namespace rowtree::python

@@ -1,0 +1,133 @@
+#include "arrow_out.h"
+
+#include "arrow_capsule.h"
+#include "casters.h"
+#include "rowtree/consumers/arrow_consumer.h"
+#include "rowtree/formats/arrow_shards.h"
+
+namespace rowtree::python {
+namespace {
+
+using arrow::Owned;
+
+// Ctrl-C waits for a row group, and readers hold one.
+constexpr int64_t kRowGroupBytes = 32 << 20;
+
+// A stream's consumer may call from any thread, with the GIL or without it.
+template <typename Work>
+Status LeavingGil(Work work) {
+  return PyGILState_Check() != 0 ? WithoutGil(work) : Guarded(work);
+}
+
+// One pass over a dataset, which a stream shares with Python.
+class Export : public std::enable_shared_from_this<Export> {
+ public:
+  // `plan` keeps the users' functions alive.
+  explicit Export(const py::object& plan) : plan_(Share(plan)) {
+    Check(consumer_.Init(plan.attr("node").cast<NodePtr>()));
+  }
+
+  // The stream itself can carry only the text of an error.
+  const Status& failure() const { return failure_; }
+
+  py::object Capsule() {
+    Check(WithoutGil([&] { return consumer_.GetSchema().status(); }));
+    arrow::CStream raw{
+        .get_schema = [](auto* stream,
+                         auto* out) { return Of(stream).Answer(&ArrowConsumer::GetSchema, out); },
+        .get_next = [](auto* stream,
+                       auto* out) { return Of(stream).Answer(&ArrowConsumer::GetNext, out); },
+        .get_last_error = [](auto* stream) { return Of(stream).message_.c_str(); },
+        .release = Release,
+        .private_data = new std::shared_ptr<Export>(shared_from_this())};
+    return ToCapsule(Owned<arrow::CStream>(&raw));
+  }
+
+ private:
+  static Export& Of(arrow::CStream* stream) {
+    return **static_cast<std::shared_ptr<Export>*>(stream->private_data);
+  }
+
+  static void Release(arrow::CStream* stream) {
+    const auto stop = [&] { return Of(stream).consumer_.Terminate(); };
+    std::ignore = Py_IsInitialized() != 0 ? LeavingGil(stop) : stop();
+    delete static_cast<std::shared_ptr<Export>*>(stream->private_data);
+    stream->release = nullptr;
+  }
+
+  template <typename T>
+  int Answer(Result<Owned<T>> (ArrowConsumer::*get)(), T* out) {
+    if (!failure_.ok()) return EIO;
+    failure_ = LeavingGil([&]() -> Status {
+      RT_ASSIGN(Owned<T> answer, (consumer_.*get)());
+      answer.MoveTo(out);
+      return {};
+    });
+    if (failure_.ok()) return 0;
+    message_ = failure_.message();
+    if (failure_.cause() != nullptr) std::ignore = WithGil([&] { return DescribeCause(); });
+    return EIO;
+  }
+
+  Status DescribeCause() {
+    const py::handle cause(static_cast<PyObject*>(failure_.cause()));
+    message_ += py::repr(cause).cast<std::string>();
+    // The consumer will raise an error of its own, which must not swallow Ctrl-C.
+    if (PyErr_GivenExceptionMatches(cause.ptr(), PyExc_KeyboardInterrupt) != 0)
+      PyErr_SetInterrupt();
+    return {};
+  }
+
+  std::shared_ptr<PyObject> plan_;
+  ArrowConsumer consumer_;
+  Status failure_;
+  std::string message_;
+};
+
+// Holds a rowtree._parquet.Writer.
+class ParquetSink : public arrow::Sink {
+ public:
+  explicit ParquetSink(py::object writer) : writer_(Share(std::move(writer))) {}
+
+  Status Write(Owned<arrow::CSchema> schema, Owned<arrow::CArray> batch) override {
+    return WithGil([&] {
+      CallMethod(writer_.get(), "write", ToCapsule(std::move(schema)), ToCapsule(std::move(batch)));
+      return Status();
+    });
+  }
+
+  Status Close() override {
+    return WithGil([&] {
+      CallMethod(writer_.get(), "close");
+      return Status();
+    });
+  }
+
+ private:
+  std::shared_ptr<PyObject> writer_;
+};
+
+}  // namespace
+
+void BindArrowExport(py::module_& module) {
+  py::class_<Export, std::shared_ptr<Export>>(module, "ArrowExport")
+      .def(py::init<const py::object&>())
+      .def(
+          "__arrow_c_stream__",
+          [](Export& self, const py::object& /*requested_schema*/) { return self.Capsule(); },
+          py::arg("requested_schema") = py::none())
+      .def("raise_failure", [](const Export& self) { return self.failure(); });
+}
+
+std::shared_ptr<const ShardFormat> ParquetFormat() {
+  const auto open = [](const std::string& path, Owned<arrow::CSchema> schema) {
+    return WithGil([&]() -> Result<std::unique_ptr<arrow::Sink>> {
+      return std::make_unique<ParquetSink>(CallMethod(py::module_::import("rowtree._parquet"),
+                                                      "Writer", py::bytes(path),
+                                                      ToCapsule(std::move(schema))));
+    });
+  };
+  return arrow::SinkFormat(open, kRowGroupBytes);
+}
+
+}  // namespace rowtree::python

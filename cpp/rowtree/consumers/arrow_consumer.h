@@ -1,0 +1,28 @@
+// Reading epoch 0 as Arrow record batches.
+#pragma once
+
+#include "rowtree/consumers/tree_getters.h"
+#include "rowtree/formats/arrow_abi.h"
+
+namespace rowtree {
+
+// Where the plan does not fix a column's type, the first row gives its dtype and rank, and all its
+// lengths may vary.
+class ArrowConsumer : public TreeGetters {
+ public:
+  Result<arrow::Owned<arrow::CSchema>> GetSchema();
+
+  // A released array at the end.
+  Result<arrow::Owned<arrow::CArray>> GetNext();
+
+ private:
+  Status FindSchema();
+  Status Conform(Chunk* chunk) const;
+
+  std::optional<Schema> schema_;
+  bool started_ = false;
+  Rows rows_;
+  int64_t done_ = 0;
+};
+
+}  // namespace rowtree

@@ -1,0 +1,26 @@
+// Numbers and flags, as people type them in the cells of a CSV file.
+#pragma once
+
+#include <span>
+
+#include "rowtree/core/dtype.h"
+
+namespace rowtree {
+
+struct CellForm {
+  DType dtype = DType::kStr;
+  char decimal = '.';
+  // Otherwise the dtype is a guess, and takes no cell that it would change, such as 007.
+  bool stated = false;
+};
+
+// Whether the cell stands for no value, in a column that is not text: "", "NA", "null" and such.
+bool IsNullCell(std::string_view cell);
+
+// Writes one number of `form.dtype`. The error names the `types` that would take the cell.
+Status ParseCell(std::string_view cell, const CellForm& form, std::string_view column, char* out);
+
+// The first of bool, int64 and float64 that takes all cells that are not null, or else str.
+DType GuessDType(std::span<const std::string_view> cells, char decimal);
+
+}  // namespace rowtree

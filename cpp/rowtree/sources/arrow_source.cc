@@ -1,0 +1,248 @@
+#include "rowtree/sources/arrow_source.h"
+
+#include <unordered_set>
+
+#include "rowtree/core/cast.h"
+#include "rowtree/core/interrupt.h"
+
+namespace rowtree {
+namespace {
+
+using arrow::CArray;
+using arrow::Owned;
+
+constexpr int64_t kMostRowsAtOnce = 1 << 14;
+
+struct Declared {
+  arrow::Wanted wanted;
+  std::string top_name;
+};
+
+// What a source shares with its pruned forms and its readers.
+struct Shared {
+  std::shared_ptr<const ArrowTable> table;
+  std::string first_field;  // Read if only the number of rows matters.
+  Memo<std::optional<int64_t>> size;
+  std::atomic<bool> had_rows = false;
+};
+
+Status CheckCall(arrow::CStream* stream, int error) {
+  if (error == 0) return {};
+  const char* const text = stream->get_last_error(stream);
+  const std::string message = text == nullptr ? std::generic_category().message(error) : text;
+  return Status::DataError(FindInvalidUtf8(message) == std::string::npos ? message
+                                                                         : Quote(message));
+}
+
+class Reader : public RowReader {
+ public:
+  Reader(std::shared_ptr<Shared> shared, Table<Declared> columns, Purpose purpose, uint64_t pass)
+      : shared_(std::move(shared)),
+        columns_(std::move(columns)),
+        purpose_(purpose),
+        next_{0, pass} {}
+
+  Status Next(int64_t max_rows, Rows* out) override {
+    while (first_ == end_ && !ended_) {
+      RT_TRY(CheckInterrupt());
+      RT_TRY(stream_ ? NextBatch().At(place_) : NextStream());
+    }
+    return ended_ ? Status() : Import(std::min({max_rows, end_ - first_, kMostRowsAtOnce}), out);
+  }
+
+ private:
+  NameList TopNames() const {
+    NameList names;
+    std::unordered_set<std::string_view> seen;
+    for (const Declared& column : columns_.columns) {
+      if (seen.insert(column.top_name).second) names.push_back(column.top_name);
+    }
+    return names.empty() ? NameList{shared_->first_field} : names;
+  }
+
+  Status NextStream() {
+    if (!pass_) {
+      RT_ASSIGN(pass_, shared_->table->Open(TopNames(), purpose_));
+    }
+    Result<ArrowTable::Part> part = pass_->Next();
+    RT_TRY(part.status().At(shared_->table->name()));
+    if (part->place) {
+      place_ = *part->place;
+      place_start_ = next_.row;
+    }
+    stream_ = std::move(part->stream);
+    ended_ = !stream_;
+    return ended_ ? CheckCount().At(shared_->table->name()) : FindFields().At(place_);
+  }
+
+  Status CheckCount() const {
+    if (const auto* size = shared_->size.Get(); size != nullptr && *size && **size != next_.row) {
+      return Status::DataError("it had ", **size, " rows and now gave ", next_.row,
+                               ": build the dataset again");
+    }
+    if (next_.row > 0 || !shared_->had_rows) return {};
+    return Status::Misuse("it had rows and now gave none, as a stream that can be read only once ",
+                          "does: call cache(), or read it into a table first");
+  }
+
+  Status FindFields() {
+    RT_ASSIGN(const auto schema, SchemaOfStream(stream_.get()));
+    RT_ASSIGN(const std::vector<arrow::Field> all, arrow::FieldsOf(*schema));
+    Result<std::vector<arrow::Field>> found = arrow::SelectFields(all, columns_.names.list());
+    if (!found.ok()) return Status::DataError(found.status().message());
+    fields_ = std::move(*found);
+    for (size_t i = 0; i < fields_.size(); ++i) {
+      const arrow::Field& field = fields_[i];
+      if (i == columns_.names.size() || field.name != columns_.names[i]) {
+        return Status::DataError("column ", Quote(field.name), " is repeated, or was not there at ",
+                                 "the start: read this part by itself");
+      }
+      if (const ValueType& type = columns_.columns[i].wanted.type; !arrow::CanHold(field, type)) {
+        return Status::DataError("column ", Quote(field.name), " is ", field.type, " here and ",
+                                 type,
+                                 " at the start: read the parts separately, Cast, and concat");
+      }
+    }
+    return {};
+  }
+
+  Status NextBatch() {
+    arrays_.clear();
+    Owned<CArray> batch;
+    RT_TRY(CheckCall(stream_.get(), stream_->get_next(stream_.get(), batch.get())));
+    if (!batch) {
+      stream_ = {};
+      return {};
+    }
+    if (batch->null_count > 0) return Status::DataError("whole rows are null: filter them out");
+    // Each lives by itself, so that a user who keeps one column does not keep all.
+    for (CArray* child : std::span(batch->children, batch->n_children)) {
+      arrays_.push_back(std::make_shared<Owned<CArray>>(child));
+    }
+    first_ = batch->offset;
+    end_ = first_ + batch->length;
+    if (batch->length > 0) shared_->had_rows = true;
+    return {};
+  }
+
+  Status Import(int64_t rows, Rows* out) {
+    Chunk chunk{{columns_.names, std::vector<Column>(fields_.size())}, CountFrom(next_, rows)};
+    Status failure;
+    for (size_t i = 0; i < fields_.size(); ++i) {
+      const arrow::Field& field = fields_[i];
+      const Status status =
+          arrow::ImportColumn(field, columns_.columns[i].wanted, arrays_[field.top_place],
+                              shared_->table->fresh(), first_, rows, &chunk.columns[i]);
+      if (status.ok()) continue;
+      rows = chunk.columns[i].size();
+      failure = status.At(place_, ": row ", next_.row - place_start_ + rows, ": column ",
+                          Quote(field.name));
+    }
+    out->Append(failure.ok() ? std::move(chunk) : chunk.Slice(0, rows));
+    first_ += rows;
+    next_.row += rows;
+    return failure;
+  }
+
+  std::shared_ptr<Shared> shared_;
+  Table<Declared> columns_;
+  Purpose purpose_;
+  RowId next_;
+  bool ended_ = false;
+
+  std::unique_ptr<ArrowTable::Pass> pass_;
+  std::string place_ = shared_->table->name();
+  int64_t place_start_ = 0;
+  Owned<arrow::CStream> stream_;
+  std::vector<arrow::Field> fields_;  // Where the columns are in this stream.
+
+  std::vector<std::shared_ptr<Owned<CArray>>> arrays_;
+  int64_t first_ = 0;  // Their rows that are left.
+  int64_t end_ = 0;
+};
+
+class ArrowSource : public Operation {
+ public:
+  ArrowSource(std::shared_ptr<Shared> shared, Table<Declared> columns)
+      : shared_(std::move(shared)), columns_(std::move(columns)) {}
+
+  std::string Describe() const override {
+    return Cat(shared_->table->name(), " of ", NamesText(columns_.names.list()));
+  }
+
+  Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
+    out->schema = Schema{columns_.names, {}};
+    for (const Declared& column : columns_.columns)
+      out->schema->columns.emplace_back(column.wanted.type);
+    return {};
+  }
+
+  Result<int64_t> Count(const NodePtr& node, const Counting& counting) const override {
+    const std::optional<int64_t>* size = shared_->size.Get();
+    if (size == nullptr && counting.effort >= Effort::kQuick) {
+      RT_ASSIGN(const std::optional<int64_t> asked, shared_->table->Size());
+      size = shared_->size.Set(asked);
+    }
+    if (size != nullptr && *size) return **size;
+    return DryRun(node, counting);
+  }
+
+  Result<Pruning> Prune(const NodePtr& /*node*/, const Names& wanted) const override {
+    RT_ASSIGN(Table<Declared> selected, columns_.Select(wanted));
+    return Pruning{.replacement = std::make_shared<ArrowSource>(shared_, std::move(selected))};
+  }
+
+  Result<ReaderPtr> Open(const NodePtr& /*node*/, const Context& context,
+                         uint64_t pass) const override {
+    return std::make_unique<Reader>(shared_, columns_, context.purpose, pass);
+  }
+
+ private:
+  std::shared_ptr<Shared> shared_;
+  Table<Declared> columns_;
+};
+
+Result<Column> FitFill(const Column& fill, const ValueType& type) {
+  const ShapeView shape = fill.shape(0);
+  const auto fits = [](int64_t length, int64_t declared) {
+    return declared == kVaries || declared == length;
+  };
+  if (!shape.empty() && !std::ranges::equal(shape, type.shape, fits)) {
+    return Status::Invalid("its shape is ", ShapeText(shape), ": give a scalar, or a value of ",
+                           type);
+  }
+  return CastExactly(fill, type.dtype);
+}
+
+}  // namespace
+
+Result<Owned<arrow::CSchema>> SchemaOfStream(arrow::CStream* stream) {
+  Owned<arrow::CSchema> schema;
+  RT_TRY(CheckCall(stream, stream->get_schema(stream, schema.get())));
+  return schema;
+}
+
+Result<NodePtr> FromArrow(std::shared_ptr<const ArrowTable> table,
+                          const std::vector<arrow::Field>& fields, const Table<Column>& fills) {
+  NameList names;
+  Table<Declared> columns;
+  for (const arrow::Field& field : fields) {
+    names.push_back(field.name);
+    columns.columns.push_back({{field.type}, field.top_name});
+  }
+  RT_ASSIGN(columns.names, Names::Make(std::move(names)));
+  for (size_t i = 0; i < fills.columns.size(); ++i) {
+    const Result<size_t> place = columns.names.Find(fills.names[i]);
+    RT_TRY(place.status().At("fill_null"));
+    arrow::Wanted& wanted = columns.columns[*place].wanted;
+    Result<Column> fill = FitFill(fills.columns[i], wanted.type);
+    RT_TRY(fill.status().At("fill_null of column ", Quote(fills.names[i])));
+    wanted.fill = std::move(*fill);
+  }
+  auto shared = std::make_shared<Shared>();
+  shared->table = std::move(table);
+  if (!fields.empty()) shared->first_field = fields[0].top_name;
+  return MakeNode<ArrowSource>({}, std::move(shared), std::move(columns));
+}
+
+}  // namespace rowtree

@@ -1,0 +1,81 @@
+"""Arrow streams into and out of the engine."""
+
+from __future__ import annotations
+
+import copy
+import importlib
+import importlib.util
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from rowtree import _args, _core, _user_code
+from rowtree._plan import Plan
+
+
+def pyarrow(module: str = "") -> Any:
+    """pyarrow, or one of its modules. It is an extra, and slow to import."""
+    try:
+        return importlib.import_module(f"pyarrow.{module}" if module else "pyarrow")
+    except ModuleNotFoundError as error:
+        if importlib.util.find_spec("pyarrow"):
+            raise
+        raise ModuleNotFoundError(
+            "this needs pyarrow: run pip install 'rowtree[arrow]'", name="pyarrow"
+        ) from error
+
+
+class ArrowSource:
+    """A table that the engine reads as Arrow streams, on a thread of its own. It must pickle."""
+
+    name: str  # For `explain` and errors, such as "read_csv('a.csv')".
+    schema: Any  # It has `__arrow_c_schema__`, or else `__arrow_c_stream__`.
+    fresh = False  # Nothing else uses the memory of a batch, so rows may be views of it.
+
+    def open(self, fields: list[str], purpose: str) -> Iterable[Any]:
+        """One pass, as objects with `__arrow_c_stream__`, such as record batches.
+
+        They hold at least `fields`, in any order. A str among them names the place that those
+        after it come from, and errors count rows from there. What this raises keeps its type.
+        `purpose` is "deliver", "probe" or "count".
+        """
+        raise NotImplementedError
+
+    def size(self) -> int | None:
+        """The rows in a pass, if that takes no reading of them. Asked only when it is needed."""
+        return None
+
+
+def plan_of(
+    source: ArrowSource,
+    columns: _args.Columns | None = None,
+    fill_null: Mapping[str, Any] | None = None,
+) -> Plan:
+    code = _user_code.UserCode(source, source.name)
+    fills = copy.deepcopy(by_column("fill_null", fill_null))
+    return Plan("from_arrow", [], code, _args.optional_names("columns", columns), fills)
+
+
+def by_column(name: str, values: Mapping[str, Any] | None) -> dict[str, Any]:
+    if values is None:
+        return {}
+    if not isinstance(values, Mapping) or not all(isinstance(key, str) for key in values):
+        raise _args.wrong_type(name, "a dict whose keys are names of columns", values)
+    return dict(values)
+
+
+def record_batches(plan: Plan) -> tuple[Any, Iterator[Any]]:
+    """The pyarrow schema and batches of epoch 0. An error of the pipeline keeps its type."""
+    export = _core.ArrowExport(plan)
+    reader = pyarrow().RecordBatchReader.from_stream(export)
+
+    def batches() -> Iterator[Any]:
+        with reader:
+            try:
+                yield from reader
+                return
+            except OSError as error:
+                failure = error
+        export.raise_failure()
+        raise failure
+
+    return reader.schema, batches()

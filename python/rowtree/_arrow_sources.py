@@ -1,0 +1,130 @@
+"""The sources that come by way of Arrow."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from rowtree import _args, _arrow, _core, _user_code
+from rowtree._arrow_files import encoding_of
+from rowtree._csv import CsvSource
+from rowtree._csv_layout import Dialect
+from rowtree._dataset import Dataset
+from rowtree._files import Files
+from rowtree._jsonl import JsonlSource
+from rowtree._parquet import ParquetSource
+
+
+class _TableSource(_arrow.ArrowSource):
+    """An object that gives a new stream each time."""
+
+    def __init__(self, obj: Any) -> None:
+        self.name = f"from_arrow({type(obj).__name__})"
+        self.schema = self._obj = obj
+
+    def open(self, fields: list[str], purpose: str) -> Iterable[Any]:
+        return [self._obj]
+
+    def size(self) -> int | None:
+        # Not `len`, which would run a DuckDB query and so end any stream of its connection.
+        rows = getattr(self._obj, "num_rows", getattr(self._obj, "height", None))
+        if hasattr(type(self._obj), "iloc"):
+            rows = len(self._obj)
+        return rows if isinstance(rows, int) else None
+
+
+class _ReaderSource(_arrow.ArrowSource):
+    """A reader of record batches, which has one pass."""
+
+    def __init__(self, obj: Any) -> None:
+        self.name = f"from_arrow({type(obj).__name__})"
+        reader_type = _arrow.pyarrow().RecordBatchReader
+        reader = obj if isinstance(obj, reader_type) else reader_type.from_stream(obj)
+        self.schema = reader.schema
+        self._batches = _user_code.OnePass(iter(reader), "call cache(), or give from_arrow a table")
+
+    def open(self, fields: list[str], purpose: str) -> Iterable[Any]:
+        return self._batches(purpose)
+
+
+def from_arrow(obj: Any, *, fill_null: Mapping[str, Any] | None = None) -> Dataset:
+    """Reads anything with `__arrow_c_stream__`: a table of pyarrow, polars, pandas or DuckDB.
+
+    It is asked for its schema now, and for a stream in each pass. A reader of batches will do for
+    one pass. `fill_null` is as for `read_parquet`.
+    """
+    if not hasattr(obj, "__arrow_c_stream__"):
+        raise _args.wrong_type("obj", "something with __arrow_c_stream__, such as a table", obj)
+    one_pass = isinstance(obj, Iterator) or hasattr(type(obj), "read_next_batch")
+    source = _ReaderSource(obj) if one_pass else _TableSource(obj)
+    return Dataset(_arrow.plan_of(source, None, fill_null))
+
+
+def read_parquet(
+    files: Files,
+    columns: _args.Columns | None = None,
+    *,
+    fill_null: Mapping[str, Any] | None = None,
+) -> Dataset:
+    """Reads Parquet files. Lists become arrays, and a struct's fields become columns `a.b`.
+
+    A null is NaN in floats and empty in text. In any other column it needs `fill_null`, which is
+    `{name: value}`.
+    """
+    wanted = _args.optional_names("columns", columns)
+    return Dataset(_arrow.plan_of(ParquetSource(files, wanted), wanted, fill_null))
+
+
+def read_csv(
+    files: Files,
+    columns: _args.Columns | None = None,
+    types: Mapping[str, Any] | None = None,
+    delimiter: str | None = None,
+    *,
+    header: bool | None = None,
+    skip_lines: int | None = None,
+    decimal: str | None = None,
+    encoding: str = "utf-8",
+    fill_null: Mapping[str, Any] | None = None,
+) -> Dataset:
+    """Reads CSV or TSV files. What is None is worked out, or else the error says what to pass.
+
+    Args:
+        types: `{name: dtype}`. Any other column is bool, int64, float64 or str, by its first rows.
+        header: Whether a row names the columns. If not, they are `column_0`, `column_1`...
+        skip_lines: The lines above the header, or above the data if there is no header.
+        decimal: The decimal mark, "." or ",".
+        fill_null: As for `read_parquet`. An empty cell is null, and among numbers so is `NA`.
+    """
+    wanted = _args.optional_names("columns", columns)
+    dialect = Dialect.checked(delimiter, header, skip_lines, encoding)
+    mark = None if decimal is None else _args.choice("decimal", decimal, ".", ",")
+    source = CsvSource(files, wanted, _types_of(types), dialect, mark)
+    return Dataset(_arrow.plan_of(source, wanted, fill_null))
+
+
+def read_jsonl(
+    files: Files,
+    columns: _args.Columns | None = None,
+    *,
+    types: Mapping[str, Any] | None = None,
+    encoding: str = "utf-8",
+    fill_null: Mapping[str, Any] | None = None,
+) -> Dataset:
+    """Reads files of one JSON object a line. Lists and objects are as in `read_parquet`.
+
+    The first lines give the keys and their dtypes, and `types` adds to them or overrides them. A
+    missing key is a null.
+    """
+    wanted = _args.optional_names("columns", columns)
+    source = JsonlSource(files, wanted, _types_of(types), encoding_of(encoding))
+    return Dataset(_arrow.plan_of(source, wanted, fill_null))
+
+
+def _types_of(types: Mapping[str, Any] | None) -> dict[str, str]:
+    named = {name: _args.dtype(dtype) for name, dtype in _arrow.by_column("types", types).items()}
+    for name, dtype in named.items():
+        _core.check_dtype(dtype)
+        if dtype.startswith("timedelta64"):
+            raise ValueError(f"types: text has no {dtype}: read {name!r} as 'int64', and Cast it")
+    return named

@@ -1,0 +1,193 @@
+"""CSV files as typed columns. pyarrow splits the cells, and the engine parses them."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from rowtree import _core
+from rowtree._arrow import pyarrow
+from rowtree._arrow_files import SAMPLE_BYTES, FileSource, LocalFile
+from rowtree._csv_layout import Dialect, Layout, find_layout
+from rowtree._csv_text import read_cells, sizes_of
+from rowtree._files import Files
+
+_GROUPED = re.compile(r"\s*[-+]?[1-9]\d{0,2}\.\d{3}\s*")
+
+
+def _sample(file: LocalFile, layout: Layout) -> dict[str, list[str]]:
+    """The distinct cells of each column in the first rows."""
+    cells: list[set[bytes]] = [set() for _ in range(layout.width)]
+    size = 0
+    try:
+        for batch in read_cells(file, layout):
+            for found, column in zip(cells, batch.columns, strict=True):
+                found.update(column.view(pyarrow().binary()).to_pylist())
+            if (size := size + batch.nbytes) > SAMPLE_BYTES // 2:
+                break
+    except _core.DataError:
+        pass  # It takes its row's place when the rows are read.
+    return {
+        name: [cell.decode(errors="replace") for cell in found]
+        for name, found in zip(layout.names, cells, strict=True)
+    }
+
+
+def _find_decimal(file: LocalFile, delimiter: str, sample: dict[str, list[str]]) -> str | None:
+    """The decimal mark, if these columns show one."""
+    if delimiter == ",":
+        return "."
+
+    def marked(mark: str) -> dict[str, list[str]]:
+        found = {name: [cell for cell in cells if mark in cell] for name, cells in sample.items()}
+        return {
+            name: cells
+            for name, cells in found.items()
+            if cells and _core.guess_dtype(sample[name], mark) == "float64"
+        }
+
+    commas, points = marked(","), marked(".")
+    grouped = {name: c for name, c in points.items() if all(map(_GROUPED.fullmatch, c))}
+    surely_points = len(points) > len(grouped)
+    if delimiter == ";" and commas and not points:
+        return ","
+    if not commas and (surely_points or delimiter != ";" or not points):
+        return "." if points else None
+    name, cells = next(iter((grouped if delimiter == ";" and grouped else commas).items()))
+    raise file.damaged(
+        f"column {name!r} holds {min(cells)!r}, whose meaning depends on the decimal mark: pass "
+        "decimal=',' or decimal='.'"
+    )
+
+
+class CsvSource(FileSource):
+    def __init__(
+        self,
+        files: Files,
+        columns: list[str] | None,
+        types: dict[str, str],
+        dialect: Dialect,
+        decimal: str | None,
+    ) -> None:
+        super().__init__("read_csv", files, columns)
+        self._dialect, self._decimal, self._stated = dialect, decimal, set(types)
+        file, layout = self._first_layout()
+        if unknown := [name for name in types if name not in layout.names]:
+            raise ValueError(f"types names {unknown[0]!r}, but the columns are {layout.names}")
+        sample = _sample(file, layout)
+        # A delimiter at the end of each line makes a column with no name and no cells.
+        header = layout.header or layout.names
+        self._unused = {
+            name
+            for name, cell in zip(layout.names, header, strict=True)
+            if not (cell or any(sample[name]) or name in types or name in (columns or ()))
+        }
+        self._types = types
+        mark = self._mark(file, layout, sample)
+        self._types = {
+            name: types.get(name) or _core.guess_dtype(cells, mark)
+            for name, cells in sample.items()
+            if name not in self._unused
+        }
+        self.schema = self._schema(list(self._types), mark)
+
+    def _first_layout(self) -> tuple[LocalFile, Layout]:
+        """Of the first file with rows, if there is one."""
+        found = None
+        for file in self.files:
+            layout = self._layout(file)
+            if layout.has_rows:
+                return file, layout
+            found = found or (layout.width and (file, layout))
+        if not found:
+            raise self.files[0].damaged("it is empty: a CSV file needs at least its header")
+        return found
+
+    def _layout(self, file: LocalFile) -> Layout:
+        layout = find_layout(file, self._dialect)
+        for name, count in Counter(layout.names).items():
+            if count > 1 and (self.columns is None or name in self.columns):
+                raise file.damaged(
+                    f"{count} columns are named {name!r}: rename them, leave them out with "
+                    "columns=, or pass header=False and skip_lines="
+                )
+        return layout
+
+    def _mark(self, file: LocalFile, layout: Layout, sample: dict[str, list[str]] | None) -> str:
+        if self._decimal or layout.delimiter == ",":
+            return self._decimal or "."
+        numbers = {
+            name: cells
+            for name, cells in (sample or _sample(file, layout)).items()
+            if self._types.get(name, "int").startswith(("int", "uint", "float"))
+            and name in (self.columns or [name])
+        }
+        return _find_decimal(file, layout.delimiter, numbers) or "."
+
+    def _schema(self, names: list[str], mark: str) -> Any:
+        pa = pyarrow()
+        fields = []
+        for name in names:
+            dtype, how = self._types[name], "stated" if name in self._stated else "guessed"
+            if dtype.startswith("datetime64"):
+                fields.append(pa.field(name, pa.from_numpy_dtype(np.dtype(dtype))))
+            else:
+                form = {"rowtree.cells": f"{dtype} {mark} {how}"}
+                fields.append(pa.field(name, pa.string(), metadata=form))
+        return pa.schema(fields)
+
+    def read(self, file: LocalFile, fields: list[str]) -> Iterator[Any]:
+        layout = self._layout(file)
+        if not layout.width:
+            return
+        places = {name: place for place, name in enumerate(layout.names)}
+        self.check_names(file, [name for name in places if name not in self._unused], fields)
+        unused = [name for name in places if name in self._unused and self.columns is None]
+        schema = self._schema(fields, self._mark(file, layout, None))
+        done = 0
+        for batch in read_cells(file, layout):
+            rows, fault = batch.num_rows, ""
+            for name in unused:
+                for row in np.flatnonzero(sizes_of(batch.column(places[name]))[:rows])[:1]:
+                    rows, fault = (
+                        row,
+                        f"column {name!r} has no name: pass types={{{name!r}: 'str'}}",
+                    )
+            columns = [batch.column(places[name]).slice(0, rows) for name in fields]
+            for place, field in enumerate(schema):
+                if field.type != columns[place].type:
+                    cells = columns[place].slice(0, rows)
+                    columns[place] = _parse_times(cells, field.type)
+                    if len(columns[place]) < rows:
+                        rows = len(columns[place])
+                        fault = (
+                            f"column {field.name!r}: {cells[rows].as_buffer().to_pybytes()[:60]!r} "
+                            f"is not {self._types[field.name]} in ISO 8601 without a zone: read it "
+                            "as 'str', and parse it in a map"
+                        )
+            columns = [column.slice(0, rows) for column in columns]
+            yield pyarrow().RecordBatch.from_arrays(columns, schema=schema)
+            done += rows
+            if fault:
+                raise file.damaged(f"row {done}: {fault}")
+
+
+def _parse_times(cells: Any, arrow_type: Any) -> Any:
+    """As many as come before the first that is no time."""
+    pa, compute = pyarrow(), pyarrow("compute")
+    cells = compute.ascii_trim_whitespace(cells)
+    cells = compute.if_else(compute.equal(cells, ""), None, cells)
+    good, bad = 0, len(cells) + 1
+    rows = len(cells)
+    while good + 1 < bad:
+        try:
+            times = cells.slice(0, rows).cast(arrow_type)
+            good = rows
+        except pa.ArrowInvalid:
+            bad = rows
+        rows = (good + bad) // 2
+    return times if good else pa.array([], arrow_type)

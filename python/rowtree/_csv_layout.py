@@ -1,0 +1,237 @@
+"""Working out how a delimited file is laid out, from its first rows."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from rowtree import _args, _core
+from rowtree._arrow_files import MOST_ROW_BYTES, SAMPLE_BYTES, LocalFile, encoding_of
+
+_DELIMITERS = "\t,;|"
+_SAMPLE_ROWS = 100
+_LINE_END = re.compile(r"\r\n?|\n")
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """What the user says of a file. None is for `find_layout` to work out."""
+
+    delimiter: str | None = None
+    header: bool | None = None
+    skip_lines: int | None = None
+    encoding: str = "utf-8"
+    quoted: bool = True  # Otherwise a quote is a character like any other.
+
+    @staticmethod
+    def checked(
+        delimiter: str | None, header: bool | None, skip_lines: int | None, encoding: str
+    ) -> Dialect:
+        if delimiter is not None and not isinstance(delimiter, str):
+            raise _args.wrong_type("delimiter", "a character such as ';'", delimiter)
+        if delimiter is not None and not re.fullmatch(r'(?![\r\n"])[\x01-\x7f]', delimiter):
+            raise ValueError(
+                f"delimiter must be one ASCII character, such as ';', not {delimiter!r}"
+            )
+        return Dialect(
+            delimiter,
+            None if header is None else _args.flag("header", header),
+            _args.optional_integer("skip_lines", skip_lines, least=0),
+            encoding_of(encoding),
+        )
+
+
+@dataclass(frozen=True)
+class Layout:
+    delimiter: str
+    header: list[str] | None  # Without the spaces around its cells.
+    width: int  # 0 if the file holds nothing but blank lines.
+    skip_lines: int  # Those before the first row of data.
+    has_rows: bool
+    encoding: str = "utf-8"
+    quoted: bool = True
+
+    @property
+    def names(self) -> list[str]:
+        cells = self.header or [""] * self.width
+        return [cell or f"column_{place}" for place, cell in enumerate(cells)]
+
+
+class Row(NamedTuple):
+    cells: list[str]
+    line: int  # From 0.
+    next_line: int
+
+    @property
+    def blank(self) -> bool:
+        return not any(cell.strip() for cell in self.cells)
+
+
+def split_rows(text: str, delimiter: str, quoted: bool = True) -> Iterator[Row]:
+    """As pyarrow splits them. The csv module would refuse long cells, by a global limit."""
+    plain = rf"([^{re.escape(delimiter)}\r\n]*)({re.escape(delimiter)}|\r\n?|\n|\Z)"
+    cell = re.compile((r'(?:"([^"]*(?:""[^"]*)*)(?:"|\Z))?' if quoted else "()") + plain)
+    cells: list[str] = []
+    line = next_line = 0
+    for match in cell.finditer(text):
+        inside, outside, end = match.groups("")
+        if not (match.group() or cells):
+            return
+        cells.append(inside.replace('""', '"') + outside)
+        next_line += len(_LINE_END.findall(inside))
+        if end != delimiter:
+            next_line += 1
+            yield Row(cells, line, next_line)
+            cells, line = [], next_line
+
+
+class _Reading:
+    """The first rows, were the delimiter this one."""
+
+    def __init__(self, text: str, whole: bool, delimiter: str, dialect: Dialect) -> None:
+        self.delimiter = delimiter
+        rows = split_rows(text, delimiter, dialect.quoted)
+        self.rows = list(itertools.islice((row for row in rows if not row.blank), _SAMPLE_ROWS + 1))
+        if not whole or len(self.rows) > _SAMPLE_ROWS:
+            del self.rows[-1:]  # It may be cut.
+        widths = [len(row.cells) for row in self.rows]
+        common = Counter(width for width in widths if width > 1).most_common(1)
+        self.width = common[0][0] if common else 1
+        self.start = 0
+        if dialect.skip_lines is None and dialect.header is not False and self.rows:
+            self.start = self._find_header()
+        elif self.rows:
+            self.width = widths[0]
+        below = widths[self.start :]
+        self.agreement = below.count(self.width) / max(len(below), 1)
+        self.plausible = (
+            self.width > 1 and self.agreement >= 0.5 and (len(below) > 1 or self.start == 0)
+        )
+
+    def _find_header(self) -> int:
+        full = [place for place, row in enumerate(self.rows) if len(row.cells) == self.width]
+        # A spreadsheet pads a title to the table's width, and may fill a few cells of it.
+        for place, after in itertools.pairwise(full):
+            row, below = self.rows[place], self.rows[after]
+            filled = _count_filled(row)
+            apart = below.line > row.next_line and filled < _count_filled(below) == self.width
+            alone = self.width > 1 and _is_one_cell(row) and _count_filled(below) > 1
+            if not ((alone or apart) and not any(map(_is_number, below.cells))):
+                return place
+        return full[-1]
+
+    def number_columns(self) -> list[int]:
+        below = [row.cells for row in self.rows[self.start + 1 :] if len(row.cells) == self.width]
+        columns = enumerate(zip(*below, strict=True))
+        return [place for place, cells in columns if _are_numbers(list(cells))]
+
+
+def _count_filled(row: Row) -> int:
+    return sum(1 for cell in row.cells if cell.strip())
+
+
+def _is_one_cell(row: Row) -> bool:
+    return not any(cell.strip() for cell in row.cells[1:])
+
+
+def _are_numbers(cells: list[str]) -> bool:
+    return any(_core.guess_dtype(cells, mark) in ("int64", "float64") for mark in ".,")
+
+
+def _is_number(cell: str) -> bool:
+    return _are_numbers([cell])
+
+
+def _choose(file: LocalFile, readings: list[_Reading]) -> _Reading | None:
+    """None if the file has one column."""
+
+    def merit(reading: _Reading) -> tuple[float, int, bool]:
+        line = reading.rows[reading.start].line
+        return round(reading.agreement, 1), -line, reading.delimiter == "\t"
+
+    ranked = sorted((r for r in readings if r.plausible), key=merit, reverse=True)
+    if len(ranked) > 1 and merit(ranked[0]) == merit(ranked[1]):
+        both = " and ".join(repr(reading.delimiter) for reading in ranked[:2])
+        raise file.damaged(f"both {both} would split its rows evenly: pass delimiter=")
+    return ranked[0] if ranked else None
+
+
+def _check_titles(file: LocalFile, reading: _Reading, skipped: int) -> None:
+    """Refuses to take for a title what may be the header, or data."""
+    if reading.start == 0:
+        return
+    above, header = reading.rows[reading.start - 1 : reading.start + 1]
+    named = not any(map(_is_number, header.cells))
+    prose = all(cell.startswith(" ") for cell in header.cells[1:])
+    plain = header.line > above.next_line or above.cells[0].startswith(("#", "sep="))
+    if plain or (named and (reading.number_columns() or (_is_one_cell(above) and not prose))):
+        return
+    raise file.damaged(
+        f"line {skipped + above.line + 1} has {len(above.cells)} of the {reading.width} cells that "
+        f"{reading.delimiter!r} makes of later lines: pass skip_lines={skipped + header.line} to "
+        "start after it, or the right delimiter="
+    )
+
+
+def _check_header(file: LocalFile, reading: _Reading, skipped: int) -> None:
+    header = reading.rows[reading.start]
+    places = reading.number_columns() if len(reading.rows) > reading.start + 1 else [0]
+    if places and _are_numbers([header.cells[place] for place in places]):
+        raise file.damaged(
+            f"line {skipped + header.line + 1} has numbers where names would be: pass header=False "
+            "if it is data, or header=True if it names the columns"
+        )
+
+
+def read_head(file: LocalFile, encoding: str, lines: int = 2) -> tuple[str, bool]:
+    """Text of at least `SAMPLE_BYTES` and that many lines, and whether that is all there is."""
+    with file.open_text(encoding) as stream:
+        head = more = stream.read(SAMPLE_BYTES)
+        while more and max(head.count(b"\n"), head.count(b"\r")) < lines:
+            if len(head) > 2 * MOST_ROW_BYTES:
+                raise file.damaged(f"its lines pass the limit of {MOST_ROW_BYTES >> 20} MiB")
+            head += (more := stream.read(len(head)))
+        whole = not stream.read(1)
+    return file.decode(head, whole), whole
+
+
+def find_layout(file: LocalFile, dialect: Dialect) -> Layout:
+    """Where the file is ambiguous, the error names the argument of `read_csv` that settles it."""
+    skipped = dialect.skip_lines or 0
+    text, whole = read_head(file, dialect.encoding, skipped + 4)
+    if "\0" in text[:4]:
+        raise file.damaged("it starts with NUL bytes: pass its encoding=, such as 'utf-16-le'")
+    if skipped:
+        text = "".join(_LINE_END.split(text, skipped)[skipped:])
+
+    delimiters = dialect.delimiter or _DELIMITERS
+    readings = [_Reading(text, whole, delimiter, dialect) for delimiter in delimiters]
+    reading = _choose(file, readings)
+    if reading is None:  # The first row is all that there is to go by.
+        first_row = Dialect(skip_lines=0, quoted=dialect.quoted)
+        order = dialect.delimiter or ",\t;|"
+        readings = [_Reading(text, whole, delimiter, first_row) for delimiter in order]
+        reading = max(readings, key=lambda reading: reading.width)
+    if not reading.rows:
+        if not whole:
+            raise file.damaged("its first row does not end: close its quote, or pass skip_lines=")
+        return Layout(reading.delimiter, None, 0, 0, False, dialect.encoding, dialect.quoted)
+
+    _check_titles(file, reading, skipped)
+    if dialect.header is None:
+        _check_header(file, reading, skipped)
+    first = reading.rows[reading.start]
+    header = None if dialect.header is False else [cell.strip() for cell in first.cells]
+    return Layout(
+        reading.delimiter,
+        header,
+        reading.width,
+        skipped + (first.next_line if header else 0),
+        not (header and whole and first.next_line > len(_LINE_END.findall(text.rstrip("\r\n")))),
+        dialect.encoding,
+        dialect.quoted,
+    )
