@@ -50,6 +50,30 @@ def bert_peak_mb(data, buffer_size, copies):
         return peak_mb(read_epoch, folder, buffer_size, copies * md.BERT_ROWS)
 
 
+def read_parquet(path, rows):
+    import rowtree as rt
+
+    assert md.count_rows(rt.read_parquet(path).batch(md.BATCH), "label_id") == rows
+
+
+def write_scaled_parquet(source, path):
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    pq.write_table(pa.concat_tables([pq.read_table(source)] * SCALE), path)
+
+
+def print_parquet_table(data):
+    """The large file has pyarrow's default row groups, which are also five times as large."""
+    with tempfile.TemporaryDirectory(dir=data) as folder:
+        scaled = Path(folder, "scaled.parquet")
+        write_scaled_parquet(data / "bert.parquet", scaled)
+        small = peak_mb(read_parquet, data / "bert.parquet", md.BERT_ROWS)
+        large = peak_mb(read_parquet, scaled, SCALE * md.BERT_ROWS)
+    print(f"\n| Heap on bert.parquet | On one file of {SCALE} times the rows |\n|---|---|")
+    print(f"| {small:.0f} MB | {large:.0f} MB |", flush=True)
+
+
 def print_table(data):
     index_growth = (SCALE - 1) * md.BERT_ROWS * INDEX_BYTES_PER_ROW / 1e6
     print(f"| Shuffle | Heap on bert | On {SCALE} times the data | Growth (index) | Target | Met |")
@@ -62,6 +86,7 @@ def print_table(data):
             f"| under {LIMIT_MB} MB | {'yes' if max(small, large) < LIMIT_MB else 'no'} |",
             flush=True,
         )
+    print_parquet_table(data)
 
 
 if __name__ == "__main__":

@@ -12,6 +12,8 @@ TensorFlow and once with a Python that has MindSpore.
     bert.mindrecord, .db   record_read: the first 100,000 bert rows as int32
     table.csv              table: the first 50,000 bert rows, no header; three quoted cells
                            of 128 comma-joined ints, then the label
+    bert.parquet           parquet: the bert rows as lists of int64, with pyarrow's defaults
+    flat.parquet           parquet_flat: 2,000,000 rows of 13 floats, 12 ids and a label, likewise
     zipf.txt               vocab: 400,000 lines of 20 Zipf words, about 50 MB
     text.seq               seqfile: 1,000,000 Text/Text records of about 100 B, uncompressed
 
@@ -58,6 +60,7 @@ BERT_LISTS = ("input_ids", "input_mask", "segment_ids")
 BERT_ROWS, BERT_SHUFFLE, SEQ_LEN, BATCH = 200_000, 10_000, 128, 256
 BUSY_ROWS = 100 * BATCH  # A short pass: each wait for the GIL costs milliseconds.
 MEMORY_ROWS, RECORD_ROWS, TABLE_ROWS = 200_000, 100_000, 50_000
+FLAT_ROWS = 2_000_000
 TEXT_LINES, TOP_K, SEQFILE_ROWS = 400_000, 30_000, 1_000_000
 
 
@@ -165,6 +168,30 @@ def write_table(data):
             out.write(f"{columns['label_id'][i, 0]}\n")
 
 
+def write_bert_parquet(data):
+    import numpy as np
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    lists = {
+        name: pa.ListArray.from_arrays(np.arange(BERT_ROWS + 1) * column.shape[1], column.ravel())
+        for name, column in bert_columns().items()
+    }
+    pq.write_table(pa.table(lists), data / "bert.parquet")
+
+
+def write_flat_parquet(data):
+    import numpy as np
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    rng = np.random.default_rng(6)
+    columns = {f"dense_{i}": rng.random(FLAT_ROWS, "float32") for i in range(13)}
+    columns |= {f"id_{i}": zipf(rng, 10 ** (1 + i // 2), FLAT_ROWS) for i in range(12)}
+    columns["label_id"] = rng.integers(0, 2, FLAT_ROWS)
+    pq.write_table(pa.table(columns), data / "flat.parquet")
+
+
 def write_text(data):
     import numpy as np
 
@@ -204,6 +231,8 @@ WRITERS = {
     "rows.npz": write_rows,
     "bert.mindrecord.db": write_mindrecord,
     "table.csv": write_table,
+    "bert.parquet": write_bert_parquet,
+    "flat.parquet": write_flat_parquet,
     "zipf.txt": write_text,
     "text.seq": write_seqfile,
 }

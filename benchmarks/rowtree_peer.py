@@ -77,6 +77,13 @@ def record_save(data):
     return one_pass
 
 
+def parquet(data, name):
+    import rowtree as rt
+
+    batches = rt.read_parquet(data / name).batch(md.BATCH)
+    return lambda: md.count_rows(batches, "label_id")
+
+
 def startup(data):
     return md.measure_startup(
         lambda: import_module("rowtree"),
@@ -95,6 +102,8 @@ if __name__ == "__main__":
             "pymap": {"default": pymap},
             "record_read": {"default": record_read},
             "record_save": {"default": record_save},
+            "parquet": {"default": partial(parquet, name="bert.parquet")},
+            "parquet_flat": {"default": partial(parquet, name="flat.parquet")},
             "startup": {"bert": startup},
         },
     )

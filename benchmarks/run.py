@@ -38,6 +38,7 @@ TF = Peer("tf.data", "tfdata.py")
 TORCH = Peer("torch", "torch_peer.py")
 MLX = Peer("mlx-data", "others.py", ("mlx",))
 LOOP = Peer("a plain Python loop", "others.py", ("python",))
+ITER_BATCHES = Peer("pyarrow", "parquet.py")
 PLAIN_IO = Peer("plain I/O", "plain_io.py")
 MINDSPORE = Peer(
     "MindSpore", "mindspore_peer.py", python=HERE.parent / "build/mindspore/bin/python"
@@ -51,6 +52,8 @@ WORKLOADS = {
     "pymap": Workload((TORCH,), (MLX, MINDSPORE, TF, LOOP), target=1.3),
     "record_read": Workload((MINDSPORE,), target=50, share_of=PLAIN_IO),
     "record_save": Workload((MINDSPORE,), target=80, share_of=PLAIN_IO),
+    "parquet": Workload((ITER_BATCHES,), target=1),
+    "parquet_flat": Workload((ITER_BATCHES,), target=1),
     "startup": Workload((MINDSPORE, TORCH, TF), target=5),
 }
 HEADINGS = ("Workload", "rowtree", "Against", "Ratio", "Target", "Met", "Others")

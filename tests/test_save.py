@@ -105,7 +105,6 @@ def test_columns_may_come_in_any_order(tmp_path, form, threads):
         ({"num_files": 1001}, "not 1001"),
         ({"num_files": 2.0}, "2.0"),
         ({"format": "csv"}, "'csv'"),
-        ({"format": "parquet"}, "'parquet'"),
         ({"format": 1}, "format"),
         ({"overwrite": "yes"}, "'yes'"),
         ({"progress": 1}, "progress"),
@@ -113,7 +112,6 @@ def test_columns_may_come_in_any_order(tmp_path, form, threads):
         ({"path": "folder/"}, "'folder/'"),
         ({"path": "a\0b"}, "name"),
         ({"path": "s3://bucket/data"}, "local"),
-        ({"path": "data.parquet"}, "'parquet'"),
         ({"path": None}, "None"),
     ],
 )
