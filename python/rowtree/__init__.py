@@ -16,6 +16,7 @@ from rowtree._sources import (
     read_mindrecord,
     read_tfrecord,
 )
+from rowtree._text_files import read_text
 
 __all__ = [
     "DataError",
@@ -35,6 +36,7 @@ __all__ = [
     "read_jsonl",
     "read_mindrecord",
     "read_parquet",
+    "read_text",
     "read_tfrecord",
     "set_memory_limit",
     "set_num_threads",
