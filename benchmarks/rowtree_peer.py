@@ -77,6 +77,17 @@ def record_save(data):
     return one_pass
 
 
+def table_batches(files):
+    import rowtree as rt
+
+    lists = ",".join(f"{name}:int32:{md.SEQ_LEN}" for name in md.BERT_LISTS)
+    return rt.read_table(files, f"{lists},label_id:int32:1").batch(md.BATCH)
+
+
+def table(data):
+    return lambda: md.count_rows(table_batches(data / "table.csv"), "label_id")
+
+
 def parquet(data, name):
     import rowtree as rt
 
@@ -102,6 +113,7 @@ if __name__ == "__main__":
             "pymap": {"default": pymap},
             "record_read": {"default": record_read},
             "record_save": {"default": record_save},
+            "table": {"default": table},
             "parquet": {"default": partial(parquet, name="bert.parquet")},
             "parquet_flat": {"default": partial(parquet, name="flat.parquet")},
             "startup": {"bert": startup},

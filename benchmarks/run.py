@@ -38,6 +38,8 @@ TF = Peer("tf.data", "tfdata.py")
 TORCH = Peer("torch", "torch_peer.py")
 MLX = Peer("mlx-data", "others.py", ("mlx",))
 LOOP = Peer("a plain Python loop", "others.py", ("python",))
+POLARS = Peer("polars", "others.py", ("polars-in-memory", "polars-streaming"))
+PYARROW = Peer("pyarrow", "others.py", ("pyarrow-threads1", "pyarrow-threads2"))
 ITER_BATCHES = Peer("pyarrow", "parquet.py")
 PLAIN_IO = Peer("plain I/O", "plain_io.py")
 MINDSPORE = Peer(
@@ -52,6 +54,7 @@ WORKLOADS = {
     "pymap": Workload((TORCH,), (MLX, MINDSPORE, TF, LOOP), target=1.3),
     "record_read": Workload((MINDSPORE,), target=50, share_of=PLAIN_IO),
     "record_save": Workload((MINDSPORE,), target=80, share_of=PLAIN_IO),
+    "table": Workload((POLARS,), (PYARROW, TF), target=2),
     "parquet": Workload((ITER_BATCHES,), target=1),
     "parquet_flat": Workload((ITER_BATCHES,), target=1),
     "startup": Workload((MINDSPORE, TORCH, TF), target=5),

@@ -35,6 +35,7 @@ void Bind(py::module_& module) {
   BindIterator(module);
   BindSave(module);
   BindArrow(module);
+  BindTables(module);
 
   module.attr("VERSION") = ROWTREE_VERSION;
   module.attr("PASSES") = py::tuple(py::cast(kPasses));

@@ -13,5 +13,6 @@ void BindGetters(py::module_& module);
 void BindIterator(py::module_& module);
 void BindSave(py::module_& module);
 void BindArrow(py::module_& module);
+void BindTables(py::module_& module);
 
 }  // namespace rowtree::python

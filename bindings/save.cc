@@ -27,8 +27,9 @@ Status CheckNoneBeingSaved(const std::vector<std::string>& paths) {
 void BindSave(py::module_& module) {
   py::classh<SaveToDisk, TreeConsumer>(module, "SaveToDisk")
       .def(py::init([](std::string path, int64_t num_files, std::string type, bool overwrite) {
+        auto format = type == "parquet" ? ParquetFormat() : nullptr;
         return std::make_unique<SaveToDisk>(std::move(path), num_files, std::move(type), overwrite,
-                                            ParquetFormat());
+                                            std::move(format));
       }))
       .def("validate_params", &SaveToDisk::ValidateParams)
       .def("save", Save);

@@ -1,3 +1,5 @@
+#include "text_files.h"
+
 #include "module.h"
 #include "rowtree/core/bytes.h"
 #include "rowtree/core/interrupt.h"
@@ -56,19 +58,20 @@ class ConvertedStream : public ByteStream {
 };
 
 Result<NodePtr> ReadTextFiles(const Paths& paths, const std::string& name) {
-  lines::Encoding encoding;
-  if (name != encoding.name) {
-    encoding = {name, [name](std::unique_ptr<ByteStream> source) {
-                  return std::make_unique<ConvertedStream>(std::move(source), name);
-                }};
-  }
   return WithoutGil([&]() -> Result<NodePtr> {
     RT_ASSIGN(const Files files, FindLocalFiles(paths));
-    return ReadText(files, encoding);
+    return ReadText(files, EncodingNamed(name));
   });
 }
 
 }  // namespace
+
+lines::Encoding EncodingNamed(const std::string& name) {
+  if (name == lines::Encoding().name) return {};
+  return {name, [name](std::unique_ptr<ByteStream> source) {
+            return std::make_unique<ConvertedStream>(std::move(source), name);
+          }};
+}
 
 void BindTextFiles(py::module_& module) { module.def("read_text", ReadTextFiles); }
 

@@ -17,6 +17,7 @@ from rowtree._sources import (
     read_tfrecord,
 )
 from rowtree._text_files import read_text
+from rowtree._table_read import read_table
 
 __all__ = [
     "DataError",
@@ -36,6 +37,7 @@ __all__ = [
     "read_jsonl",
     "read_mindrecord",
     "read_parquet",
+    "read_table",
     "read_text",
     "read_tfrecord",
     "set_memory_limit",

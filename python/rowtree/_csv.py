@@ -37,7 +37,7 @@ def _sample(file: LocalFile, layout: Layout) -> dict[str, list[str]]:
     }
 
 
-def _find_decimal(file: LocalFile, delimiter: str, sample: dict[str, list[str]]) -> str | None:
+def find_decimal(file: LocalFile, delimiter: str, sample: dict[str, list[str]]) -> str | None:
     """The decimal mark, if these columns show one."""
     if delimiter == ",":
         return "."
@@ -126,7 +126,7 @@ class CsvSource(FileSource):
             if self._types.get(name, "int").startswith(("int", "uint", "float"))
             and name in (self.columns or [name])
         }
-        return _find_decimal(file, layout.delimiter, numbers) or "."
+        return find_decimal(file, layout.delimiter, numbers) or "."
 
     def _schema(self, names: list[str], mark: str) -> Any:
         pa = pyarrow()

@@ -8,10 +8,11 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from rowtree import _args, _config, _core, _save, _user_code
+from rowtree import _args, _config, _core, _save, _table_write, _user_code
 from rowtree._files import Path
 from rowtree._iterator import Iterator
 from rowtree._map import MapOptions, add_map
+from rowtree._odps_client import Keys, Service
 from rowtree._plan import Plan
 from rowtree._progress import progress_bar
 
@@ -263,6 +264,38 @@ class Dataset:
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         """Epoch 0 as an Arrow stream, for polars, DuckDB, pandas and pyarrow. Arrays are lists."""
         return _core.ArrowExport(self._plan).__arrow_c_stream__(requested_schema)
+
+    def write_table(
+        self,
+        target: Path,
+        columns: _args.Columns | None = None,
+        slice_id: int = 0,
+        slice_count: int = 1,
+        overwrite: bool = False,
+        *,
+        progress: bool | None = None,
+        endpoint: str | None = None,
+        tunnel_endpoint: str | None = None,
+        access_id: str | None = None,
+        secret_access_key: str | None = None,
+        sts_token: str | None = None,
+        timeout: float = 300,
+    ) -> None:
+        """Writes epoch 0 as a table, all or nothing, with a row for each example of each batch.
+
+        Args:
+            target: An `odps://` table that exists, or a local file: TSV, unless it ends in `.csv`.
+            columns: Those to write, in order.
+            slice_id, slice_count: Which of several workers this is. Each adds its own rows, and
+                locally its own file, `stem-00000-of-00004.suffix`.
+            overwrite: Replaces the table's rows, or the file. Only a single writer may.
+            endpoint, tunnel_endpoint, access_id, secret_access_key, sts_token, timeout: As for
+                `read_table`.
+        """
+        service = Service(endpoint, tunnel_endpoint, Keys(access_id, secret_access_key, sts_token), timeout)
+        _table_write.write_table(
+            self._plan, target, columns, slice_id, slice_count, overwrite, progress, service
+        )
 
     def explain(self) -> str:
         """The plan as it is written and as it runs."""

@@ -105,17 +105,16 @@ class Keys:
 class Service:
     """How to reach MaxCompute. It pickles without its keys."""
 
-    endpoint: str
+    endpoint: str | None
     tunnel_endpoint: str | None
     keys: Keys
     timeout: float
 
-    @staticmethod
-    def checked(
-        endpoint: str | None, tunnel_endpoint: str | None, keys: Keys, timeout: float
-    ) -> Service:
-        endpoint = endpoint or os.environ.get("ODPS_ENDPOINT")
-        tunnel_endpoint = tunnel_endpoint or os.environ.get("ODPS_TUNNEL_ENDPOINT") or None
+    def checked(self) -> Service:
+        """With the environment's endpoints, where none are given."""
+        endpoint = self.endpoint or os.environ.get("ODPS_ENDPOINT")
+        tunnel_endpoint = self.tunnel_endpoint or os.environ.get("ODPS_TUNNEL_ENDPOINT") or None
+        timeout = self.timeout
         if not endpoint:  # pyodps would choose a public service, over plain HTTP.
             raise ValueError("odps:// needs your region's endpoint=, or the variable ODPS_ENDPOINT")
         for name, value in (("endpoint", endpoint), ("tunnel_endpoint", tunnel_endpoint)):
@@ -125,7 +124,7 @@ class Service:
             raise _args.wrong_type("timeout", "a number of seconds", timeout)
         if not timeout > 0:
             raise ValueError(f"timeout must be above 0, not {timeout}")
-        return Service(endpoint, tunnel_endpoint, keys, float(timeout))
+        return Service(endpoint, tunnel_endpoint, self.keys, float(timeout))
 
 
 class Damaged(Exception):

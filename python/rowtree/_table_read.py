@@ -65,7 +65,7 @@ def read_table(
     parts: list[_table_parts.Part]
     if urls := _urls_of(source):
         keys = _odps_client.Keys(access_id, secret_access_key, sts_token)
-        service = _odps_client.Service.checked(endpoint, tunnel_endpoint, keys, timeout)
+        service = _odps_client.Service(endpoint, tunnel_endpoint, keys, timeout).checked()
         parts = [OdpsPart(url, cells, service) for url in urls]
     elif _are_parquet(paths := _paths_of(source)):
         parts = [_table_parts.ParquetPart(path, cells) for path in paths]

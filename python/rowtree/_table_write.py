@@ -6,17 +6,60 @@ import errno
 import glob
 import os
 
-from rowtree import _core, _odps
-from rowtree._odps_client import Service
+from rowtree import _args, _core, _odps, _save
+from rowtree._files import Path
+from rowtree._odps_client import Service, is_url
 from rowtree._plan import Plan
 from rowtree._progress import progress_bar
 from rowtree._table_layout import is_csv
+from rowtree._table_schema import check_slice
 
 _BATCHERS = ("batch", "padded_batch", "bucket_by_length")
 _MOST_FILES = 99_999
 
 
-def examples_of(plan: Plan, columns: list[str] | None) -> Plan:
+def write_table(
+    plan: Plan,
+    target: Path,
+    columns: _args.Columns | None,
+    slice_id: int,
+    slice_count: int,
+    overwrite: bool,
+    progress: bool | None,
+    service: Service,
+) -> None:
+    path = _save.target_of(target)
+    slice_id, slice_count = check_slice(slice_id, slice_count)
+    if _args.flag("overwrite", overwrite) and slice_count > 1:
+        raise ValueError(
+            "overwrite needs a single writer, since slices would erase each other's rows: "
+            "empty the table first"
+        )
+    plan = _examples_of(plan, _args.optional_names("columns", columns))
+    getter = _core.DatasetSizeGetter()
+    getter.init(plan.node)
+    if is_url(path):
+        service = service.checked()
+        _saver(plan, "table", overwrite)  # Refuses a dataset that never ends.
+        with progress_bar("write_table", progress, getter) as update:
+            _odps.write(plan, getter.column_names(), path, service, bool(overwrite), update)
+        return
+    if path.lower().endswith(".parquet"):
+        raise ValueError(f"write_table writes text, and {path!r} is named as Parquet: call save")
+    own = _claim_slice(path, slice_id, slice_count) if slice_count > 1 else path
+    saver = _saver(plan, own, overwrite)
+    with progress_bar("write_table", progress, getter) as update:
+        saver.save(update)
+
+
+def _saver(plan: Plan, path: str, overwrite: bool) -> _core.SaveToDisk:
+    saver = _core.table_saver(os.fsencode(path), is_csv(path), overwrite)
+    saver.init(plan.node)
+    saver.validate_params()
+    return saver
+
+
+def _examples_of(plan: Plan, columns: list[str] | None) -> Plan:
     """Those columns, with a row for each example."""
     depth, step = 0, plan
     while step.inputs and step.builder != "flat_map":  # Its rows are whatever its function says.
@@ -27,40 +70,6 @@ def examples_of(plan: Plan, columns: list[str] | None) -> Plan:
     for _ in range(depth):
         plan = Plan("unbatch", [plan])
     return plan
-
-
-def _getter_of(plan: Plan) -> _core.DatasetSizeGetter:
-    getter = _core.DatasetSizeGetter()
-    getter.init(plan.node)
-    return getter
-
-
-def write_odps(
-    plan: Plan, url: str, service: Service, overwrite: bool, progress: bool | None
-) -> None:
-    getter = _getter_of(plan)
-    _saver(plan, "table", overwrite)  # Refuses a dataset that never ends.
-    with progress_bar("write_table", progress, getter) as update:
-        _odps.write(plan, getter.column_names(), url, service, overwrite, update)
-
-
-def write_file(
-    plan: Plan, path: str, slice_id: int, slice_count: int, overwrite: bool, progress: bool | None
-) -> None:
-    if path.lower().endswith(".parquet"):
-        raise ValueError(f"write_table writes text, and {path!r} is named as Parquet: call save")
-    if slice_count > 1:
-        path = _claim_slice(path, slice_id, slice_count)
-    saver = _saver(plan, path, overwrite)
-    with progress_bar("write_table", progress, _getter_of(plan)) as update:
-        saver.save(update)
-
-
-def _saver(plan: Plan, path: str, overwrite: bool) -> _core.SaveToDisk:
-    saver = _core.table_saver(os.fsencode(path), is_csv(path), overwrite)
-    saver.init(plan.node)
-    saver.validate_params()
-    return saver
 
 
 def _around_number(path: str) -> tuple[str, str]:

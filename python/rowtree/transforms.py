@@ -7,7 +7,7 @@ from typing import Any
 from rowtree import _args
 from rowtree._transform import Transform as _Transform
 
-__all__ = ["Cast", "DecodeRaw", "OneHot", "PadTo", "Reshape", "Slice"]
+__all__ = ["Cast", "DecodeBase64", "DecodeRaw", "OneHot", "PadTo", "ParseNumbers", "Reshape", "Slice"]
 
 
 class Cast(_Transform):
@@ -54,6 +54,20 @@ class DecodeRaw(_Transform):
 
     def __init__(self, dtype: Any, shape: _args.ShapeLike = (None,)) -> None:
         super().__init__("decode_raw", _args.dtype(dtype), _args.shape(shape))
+
+
+class ParseNumbers(_Transform):
+    """Reads a text of numbers joined by `,`, with `;` between rows. `None` is a length that varies."""
+
+    def __init__(self, dtype: Any, shape: _args.ShapeLike = (None,)) -> None:
+        super().__init__("parse_numbers", _args.dtype(dtype), _args.shape(shape))
+
+
+class DecodeBase64(_Transform):
+    """Reads base64, in either alphabet, as a little-endian array, or as one value of "bytes"."""
+
+    def __init__(self, dtype: Any = "float32", shape: _args.ShapeLike = (None,)) -> None:
+        super().__init__("decode_base64", _args.dtype(dtype), _args.shape(shape))
 
 
 def _range(part: slice | int) -> tuple[int | None, int | None, int, bool]:

@@ -23,11 +23,11 @@ struct FileType {
 };
 
 Result<FileType> FindFileType(const std::string& type,
-                              const std::shared_ptr<const ShardFormat>& parquet) {
+                              const std::shared_ptr<const ShardFormat>& given) {
+  if (given) return FileType{given, Naming::kOfCount};
   if (type == "tfrecord") return FileType{TfRecordFormat(), Naming::kOfCount};
   if (type == "mindrecord") return FileType{MindRecordFormat(), Naming::kMindRecord};
   if (type == "parquet") {
-    if (parquet) return FileType{parquet, Naming::kOfCount};
     return Status::Invalid("the format 'parquet' needs a writer from the host, such as pyarrow");
   }
   return Status::Invalid("the format must be 'mindrecord', 'tfrecord' or 'parquet', not ",
@@ -125,12 +125,12 @@ Status SaveToDisk::ValidateParams() const {
     return Status::Invalid("num_files must be from 1 to ", kMaxSavedFiles, ", not ", num_files_);
   }
   if (node->properties().endless) return Endless();
-  return FindFileType(type_, parquet_).status();
+  return FindFileType(type_, format_).status();
 }
 
 Result<NameList> SaveToDisk::FileNames() const {
   RT_TRY(ValidateParams());
-  return ShardNames(FindFileType(type_, parquet_)->naming, fs::path(path_).filename(), num_files_);
+  return ShardNames(FindFileType(type_, format_)->naming, fs::path(path_).filename(), num_files_);
 }
 
 Status SaveToDisk::Save(const Progress& progress) const {
@@ -138,7 +138,7 @@ Status SaveToDisk::Save(const Progress& progress) const {
   return WithRemedy(Guarded([&]() -> Status {
     const fs::path target = fs::absolute(path_);  // A user's function may change directory.
     RT_ASSIGN(const auto save, StagedSave::Begin(target));
-    const NameList names = WithSideFiles(FindFileType(type_, parquet_)->naming, *FileNames());
+    const NameList names = WithSideFiles(FindFileType(type_, format_)->naming, *FileNames());
     const bool may_replace = overwrite_ || save->is_retry();
     RT_TRY(FilesToReplace(target, names, may_replace).status());
     RT_TRY(Write(save->files_folder(), save->scratch_path(), progress));
@@ -152,7 +152,7 @@ Status SaveToDisk::Write(const std::string& folder, const std::string& scratch,
                          const Progress& progress) const {
   RT_ASSIGN(const NodePtr input, root());
   RT_ASSIGN(const NameList names, FileNames());
-  const std::shared_ptr<const ShardFormat> format = FindFileType(type_, parquet_)->format;
+  const std::shared_ptr<const ShardFormat> format = FindFileType(type_, format_)->format;
   const std::optional<Schema>& planned = input->properties().schema;
 
   const auto seen = std::make_shared<std::optional<Schema>>();

@@ -11,14 +11,14 @@ inline constexpr int64_t kMaxSavedFiles = 1000;
 class SaveToDisk : public TreeConsumer {
  public:
   // `type` is "mindrecord" or "tfrecord", which is compressed if `path` ends in ".gz".
-  // It may be "parquet" if the host gives that format: see formats/arrow_shards.h.
+  // A `format` takes its place, as for "parquet": see formats/arrow_shards.h.
   explicit SaveToDisk(std::string path, int64_t num_files = 1, std::string type = "mindrecord",
-                      bool overwrite = false, std::shared_ptr<const ShardFormat> parquet = nullptr)
+                      bool overwrite = false, std::shared_ptr<const ShardFormat> format = nullptr)
       : path_(std::move(path)),
         num_files_(num_files),
         type_(std::move(type)),
         overwrite_(overwrite),
-        parquet_(std::move(parquet)) {}
+        format_(std::move(format)) {}
 
   // Checks the arguments, and that the dataset ends. It reads and writes nothing.
   Status ValidateParams() const;
@@ -37,7 +37,7 @@ class SaveToDisk : public TreeConsumer {
   int64_t num_files_;
   std::string type_;
   bool overwrite_;
-  std::shared_ptr<const ShardFormat> parquet_;
+  std::shared_ptr<const ShardFormat> format_;
 };
 
 }  // namespace rowtree
