@@ -41,6 +41,7 @@ LOOP = Peer("a plain Python loop", "others.py", ("python",))
 POLARS = Peer("polars", "others.py", ("polars-in-memory", "polars-streaming"))
 PYARROW = Peer("pyarrow", "others.py", ("pyarrow-threads1", "pyarrow-threads2"))
 ITER_BATCHES = Peer("pyarrow", "parquet.py")
+HADOOP = Peer("Hadoop", "others.py", ("hadoop",))
 PLAIN_IO = Peer("plain I/O", "plain_io.py")
 MINDSPORE = Peer(
     "MindSpore", "mindspore_peer.py", python=HERE.parent / "build/mindspore/bin/python"
@@ -57,6 +58,8 @@ WORKLOADS = {
     "table": Workload((POLARS,), (PYARROW, TF), target=2),
     "parquet": Workload((ITER_BATCHES,), target=1),
     "parquet_flat": Workload((ITER_BATCHES,), target=1),
+    "seqfile": Workload((HADOOP,), target=3),
+    "seqfile_python": Workload((HADOOP,), (LOOP,), target=1),
     "startup": Workload((MINDSPORE, TORCH, TF), target=5),
 }
 HEADINGS = ("Workload", "rowtree", "Against", "Ratio", "Target", "Met", "Others")

@@ -82,10 +82,10 @@ void BindTables(py::module_& module) {
   module.def("text_head", TextHead);
   module.def("split_row", SplitRow);
   module.def("read_text_table", ReadTextTable);
-  module.def("decode_cells",
-             [](NodePtr input, const py::dict& cells, std::string table, int64_t first_row) {
-               return DecodeCells(std::move(input), CellTypesOf(cells), std::move(table), first_row);
-             });
+  module.def("decode_cells", [](NodePtr input, const py::dict& cells, std::string table,
+                                int64_t first_row) {
+    return DecodeCells(std::move(input), CellTypesOf(cells), std::move(table), first_row);
+  });
 
   module.def("table_saver", [](std::string path, bool commas, bool overwrite) {
     return std::make_unique<SaveToDisk>(std::move(path), 1, "table", overwrite,

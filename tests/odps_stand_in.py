@@ -138,7 +138,10 @@ class StandIn:
             return reply
         columns = [{"name": name, "type": kind} for name, kind in table.types.items()]
         keys = [pair.split("=")[0] for pair in partition.split(",")] if partition else []
-        schema = {"columns": columns, "partitionKeys": [{"name": k, "type": "string"} for k in keys]}
+        schema = {
+            "columns": columns,
+            "partitionKeys": [{"name": k, "type": "string"} for k in keys],
+        }
         return json.dumps({"Status": "normal", "Schema": schema, **reply}).encode()
 
     def _download(self, request, table, partition):

@@ -13,13 +13,13 @@ import traceback
 
 import numpy as np
 import odps.tunnel.retry
-import odps_stand_in as faults
 import pyarrow as pa
 import pytest
-from odps_stand_in import StandIn, refuse
 
+import odps_stand_in as faults
 import rowtree as rt
 from checks import endless_numbers, numbers, values
+from odps_stand_in import StandIn, refuse
 from rowtree import _odps, _odps_client
 
 SECRET, TOKEN = "dummy-secret-4711", "dummy-token-0815"

@@ -37,7 +37,11 @@ def lists(ds):
 
 
 def test_types_and_shapes(put):
-    path = put("7\t1.5\tx\tAACAPw==\tAACAPwAAIMA=\t1,2;3,4\t1,2,3\ta,b\n" + "\t" * 4 + "AAAAAAAAAAA\t0,0,0,0\t\t,\n")
+    path = put(
+        "7\t1.5\tx\tAACAPw==\tAACAPwAAIMA=\t1,2;3,4\t1,2,3\ta,b\n"
+        + "\t" * 4
+        + "AAAAAAAAAAA\t0,0,0,0\t\t,\n"
+    )
     ds = rt.read_table(
         path, "a:int:1, b:float:1,c:str:1,d:base64:1,e:base64:2,f:uint8:2x2,g:int32:?,h:bytes:2"
     )
@@ -160,7 +164,11 @@ def test_what_the_csv_module_writes(tmp_path, delimiter):
 @pytest.mark.parametrize("schema", ["ids:int:2,label:int:1", "label:int:1", "label:str:1"])
 def test_a_missing_column_lists_those_there_are(put, tmp_path, schema):
     pq.write_table(pa.table({"ids": ["1,2"], "score": [1], "text": [""]}), tmp_path / "t.parquet")
-    for path in (put(HEADER + CSV, "t.csv"), put("ids\tscore\ttext\n" + TSV), tmp_path / "t.parquet"):
+    for path in (
+        put(HEADER + CSV, "t.csv"),
+        put("ids\tscore\ttext\n" + TSV),
+        tmp_path / "t.parquet",
+    ):
         with pytest.raises(ValueError, match=r"no column 'label'.*\['ids', 'score', 'text'\]"):
             rt.read_table(path, schema)
 
@@ -212,7 +220,9 @@ def files(request, tmp_path):
         if request.param == "text":
             (tmp_path / str(place)).write_text("x\ty\n" + "".join(f"{x}\t{x},0\n" for x in part))
         else:
-            table = pa.table({"x": part, "y": [f"{x},0" for x in part]}, pa.schema({"x": "int32", "y": "string"}))
+            table = pa.table(
+                {"x": part, "y": [f"{x},0" for x in part]}, pa.schema({"x": "int32", "y": "string"})
+            )
             pq.write_table(table, tmp_path / str(place), row_group_size=3)
     return tmp_path
 

@@ -6,10 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from saving import listing
 
 import rowtree as rt
 from checks import from_values, numbers, values
+from saving import listing
 
 NAMES = ["t.tsv", "t.csv", "t.tsv.gz"]
 
@@ -146,7 +146,9 @@ def test_each_worker_writes_its_own_file(tmp_path):
 
     def work(worker, count=3):
         ds = rt.read_table(source, "x:int:1", worker, count).batch(8)
-        ds.map(lambda batch: {"y": batch["x"] + 10}).write_table(folder / "t.tsv", None, worker, count)
+        ds.map(lambda batch: {"y": batch["x"] + 10}).write_table(
+            folder / "t.tsv", None, worker, count
+        )
 
     list(ThreadPoolExecutor(2).map(work, [0, 2]))
     with pytest.raises(FileNotFoundError, match="t-00001-of-00003.tsv"):

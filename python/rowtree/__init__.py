@@ -16,8 +16,8 @@ from rowtree._sources import (
     read_mindrecord,
     read_tfrecord,
 )
-from rowtree._text_files import read_text
 from rowtree._table_read import read_table
+from rowtree._text_files import read_sequence_file, read_text
 
 __all__ = [
     "DataError",
@@ -39,6 +39,7 @@ __all__ = [
     "read_mindrecord",
     "read_parquet",
     "read_table",
+    "read_sequence_file",
     "read_text",
     "read_tfrecord",
     "set_memory_limit",

@@ -332,7 +332,9 @@ class Dataset:
             endpoint, tunnel_endpoint, access_id, secret_access_key, sts_token, timeout: As for
                 `read_table`.
         """
-        service = Service(endpoint, tunnel_endpoint, Keys(access_id, secret_access_key, sts_token), timeout)
+        service = Service(
+            endpoint, tunnel_endpoint, Keys(access_id, secret_access_key, sts_token), timeout
+        )
         _table_write.write_table(
             self._plan, target, columns, slice_id, slice_count, overwrite, progress, service
         )

@@ -69,7 +69,9 @@ class OdpsPart(Part):
                 return session
         session = client.session("download")
         if _describe(session) != self._description:
-            raise _core.DataError(f"{self.table!r} changed after the dataset was built: build it again")
+            raise _core.DataError(
+                f"{self.table!r} changed after the dataset was built: build it again"
+            )
         self._download = session.id
         return session
 
@@ -127,7 +129,9 @@ def write(
     client = Client(service, address)
     if not importlib.util.find_spec("pandas"):
         raise ModuleNotFoundError("pyodps needs pandas to write: run pip install 'rowtree[odps]'")
-    session = client.session("upload", overwrite=overwrite, create_partition=bool(address.partition))
+    session = client.session(
+        "upload", overwrite=overwrite, create_partition=bool(address.partition)
+    )
     upload = _Upload(client, session, url)
     for batch in () if names is None else _batches(plan, names, url, session.schema.simple_columns):
         upload.add(batch)

@@ -84,7 +84,10 @@ class Keys:
         if self.secret:
             return self
         for names in (
-            [f"ALIBABA_CLOUD_{n}" for n in ("ACCESS_KEY_ID", "ACCESS_KEY_SECRET", "SECURITY_TOKEN")],
+            [
+                f"ALIBABA_CLOUD_{n}"
+                for n in ("ACCESS_KEY_ID", "ACCESS_KEY_SECRET", "SECURITY_TOKEN")
+            ],
             [f"ODPS_STS_{n}" for n in ("ACCESS_KEY_ID", "ACCESS_KEY_SECRET", "TOKEN")],
         ):
             if os.environ.get(names[0]) and os.environ.get(names[1]):
@@ -158,7 +161,9 @@ class _Call(threading.Thread):
             except Exception as error:
                 tries += 1
                 curable = _is_outage(error) or _is_damage(error)
-                if not (curable and tries < _MOST_TRIES) and not (self._patient and _is_outage(error)):
+                if not (curable and tries < _MOST_TRIES) and not (
+                    self._patient and _is_outage(error)
+                ):
                     raise
             if self.abandoned.wait(wait):
                 raise _Abandoned

@@ -92,7 +92,9 @@ class _Sample:
         self._text, self._newline, self._whole = self._read_head()
         self._start = len(codecs.BOM_UTF8) if self._text.startswith(codecs.BOM_UTF8) else 0
         for _ in range(min(stated.skip_lines or 0, len(self._text))):
-            self._start = self._text.find(self._newline.encode(), self._start) + 1 or len(self._text)
+            self._start = self._text.find(self._newline.encode(), self._start) + 1 or len(
+                self._text
+            )
 
     def layout(self) -> Layout:
         readings = [self._read(marks) for marks in self._candidates()]

@@ -7,7 +7,16 @@ from typing import Any
 from rowtree import _args
 from rowtree._transform import Transform as _Transform
 
-__all__ = ["Cast", "DecodeBase64", "DecodeRaw", "OneHot", "PadTo", "ParseNumbers", "Reshape", "Slice"]
+__all__ = [
+    "Cast",
+    "DecodeBase64",
+    "DecodeRaw",
+    "OneHot",
+    "PadTo",
+    "ParseNumbers",
+    "Reshape",
+    "Slice",
+]
 
 
 class Cast(_Transform):

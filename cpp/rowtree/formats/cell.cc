@@ -43,10 +43,9 @@ Status CheckCellType(const CellType& type) {
 
 Status FitCell(const CellType& type, int64_t count, int64_t width, Shape* shape) {
   const bool in_rows = width != kVaries && type.shape.size() > 1;
-  const bool fits =
-      type.shape.size() == 2 && CountVarying(type.shape) == 2
-          ? FitShape(std::array{kVaries, in_rows ? width : count}, count, shape)
-          : FitShape(type.shape, count, shape);
+  const bool fits = type.shape.size() == 2 && CountVarying(type.shape) == 2
+                        ? FitShape(std::array{kVaries, in_rows ? width : count}, count, shape)
+                        : FitShape(type.shape, count, shape);
   if (fits && (!in_rows || shape->back() == width)) return {};
   return Status::Invalid("the cell holds ", count, count == 1 ? " value" : " values",
                          in_rows ? Cat(" in rows of ", width) : "", ", which is not shape ",

@@ -22,10 +22,12 @@ class Writer : public ShardWriter {
 
 }  // namespace
 
-Result<std::unique_ptr<ShardWriter>> FlatFormat::OpenShard(const std::string& folder, const NameList& names, size_t shard) const {
-    RT_ASSIGN(OutputFile file, OutputFile::Create(folder + "/" + names[shard]));
-    if (names[shard].ends_with(".gz")) return std::make_unique<Writer<GzipFile>>(std::move(file));
-    return std::make_unique<Writer<OutputFile>>(std::move(file));
+Result<std::unique_ptr<ShardWriter>> FlatFormat::OpenShard(const std::string& folder,
+                                                           const NameList& names,
+                                                           size_t shard) const {
+  RT_ASSIGN(OutputFile file, OutputFile::Create(folder + "/" + names[shard]));
+  if (names[shard].ends_with(".gz")) return std::make_unique<Writer<GzipFile>>(std::move(file));
+  return std::make_unique<Writer<OutputFile>>(std::move(file));
 }
 
 }  // namespace rowtree

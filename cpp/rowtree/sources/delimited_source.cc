@@ -77,8 +77,8 @@ class RowDecoder {
       const std::string_view cell = splitter_.Cell(part.places[number]);
       const CellType& type = types_->columns[number];
       const bool has_mark = IsFloat(type.dtype) && type.shape.empty() && !type.base64;
-      const Status status = has_mark && part.layout.decimal_comma ? AddWithComma(cell, &decoder)
-                                                                  : decoder.Add(cell);
+      const Status status =
+          has_mark && part.layout.decimal_comma ? AddWithComma(cell, &decoder) : decoder.Add(cell);
       if (status.ok()) continue;
       return Status::DataError("column ", Quote(types_->names[number]), ": ", status.message(),
                                OtherRemedy(cell, has_mark && !part.layout.decimal_comma));
@@ -163,7 +163,8 @@ Result<NodePtr> ReadDelimited(std::vector<DelimitedFile> files, Table<CellType> 
   bool indexed = !encoding.convert;
   for (const DelimitedFile& part : files) {
     const auto is_inside = [&](size_t place) { return place < part.layout.width; };
-    if (part.places.size() != types.columns.size() || !std::ranges::all_of(part.places, is_inside)) {
+    if (part.places.size() != types.columns.size() ||
+        !std::ranges::all_of(part.places, is_inside)) {
       return Status::Invalid(Quote(part.file->path()), " must have a place for each column");
     }
     RT_TRY(CheckInterrupt());
@@ -176,13 +177,15 @@ Result<NodePtr> ReadDelimited(std::vector<DelimitedFile> files, Table<CellType> 
   const auto scanned = std::make_shared<ScannedFiles<FileScanner>>(
       plain, indexed,
       [table](const FilePtr& /*file*/, size_t number) { return FileScanner::Open(table, number); });
-  return MakeDecodedSource(std::make_shared<LocateScanned<FileScanner>>(scanned),
-                           {.source = Cat("read_table(", FilesText(plain), ")"),
-                            .step = "decode_cells",
-                            .schema = SchemaOf(table->types),
-                            .role = Traits::Role::kMap,
-                            .decode = [table](const Records& records, const Names& wanted,
-                                              Rows* out) { return Decode(*table, records, wanted, out); }});
+  return MakeDecodedSource(
+      std::make_shared<LocateScanned<FileScanner>>(scanned),
+      {.source = Cat("read_table(", FilesText(plain), ")"),
+       .step = "decode_cells",
+       .schema = SchemaOf(table->types),
+       .role = Traits::Role::kMap,
+       .decode = [table](const Records& records, const Names& wanted, Rows* out) {
+         return Decode(*table, records, wanted, out);
+       }});
 }
 
 }  // namespace rowtree

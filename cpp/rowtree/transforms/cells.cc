@@ -8,7 +8,8 @@ namespace {
 Status CheckOneText(DType dtype, ShapeView shape) {
   if (!IsText(dtype)) return Status::Unsupported("it needs text, not ", dtype, ": use Cast");
   if (NumElements(shape) == 1) return {};
-  return Status::Invalid("it needs one text, not shape ", ShapeText(shape), ": pick one with Slice");
+  return Status::Invalid("it needs one text, not shape ", ShapeText(shape),
+                         ": pick one with Slice");
 }
 
 Status DecodeTexts(const Column& cells, const CellType& type, Column* out) {
