@@ -13,7 +13,7 @@ import tempfile
 from pathlib import Path
 
 import make_data as md
-from rowtree_peer import bert_batches
+from rowtree_peer import bert_batches, table_batches
 
 LIMIT_MB = 150
 SCALE = 10
@@ -74,6 +74,25 @@ def print_parquet_table(data):
     print(f"| {small:.0f} MB | {large:.0f} MB |", flush=True)
 
 
+def read_table(path, slice_count, rows):
+    assert md.count_rows(table_batches(path, slice_count), "label_id") == rows // slice_count
+
+
+def print_text_table(data):
+    source = data / "table.csv"
+    text = source.read_bytes()
+    rows = text.count(b"\n")
+    print(f"\n| Slices | Heap on table.csv | On one file of {SCALE} times the rows |\n|---|---|---|")
+    with tempfile.TemporaryDirectory(dir=data) as folder:
+        scaled = Path(folder, "scaled.csv")
+        with scaled.open("wb") as file:
+            file.writelines([text] * SCALE)
+        for slice_count in (1, 2):
+            small = peak_mb(read_table, source, slice_count, rows)
+            large = peak_mb(read_table, scaled, slice_count, SCALE * rows)
+            print(f"| {slice_count} | {small:.0f} MB | {large:.0f} MB |", flush=True)
+
+
 def print_table(data):
     index_growth = (SCALE - 1) * md.BERT_ROWS * INDEX_BYTES_PER_ROW / 1e6
     print(f"| Shuffle | Heap on bert | On {SCALE} times the data | Growth (index) | Target | Met |")
@@ -87,6 +106,7 @@ def print_table(data):
             flush=True,
         )
     print_parquet_table(data)
+    print_text_table(data)
 
 
 if __name__ == "__main__":

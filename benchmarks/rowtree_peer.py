@@ -78,11 +78,11 @@ def record_save(data):
     return one_pass
 
 
-def table_batches(files):
+def table_batches(files, slice_count=1):
     import rowtree as rt
 
     lists = ",".join(f"{name}:int32:{md.SEQ_LEN}" for name in md.BERT_LISTS)
-    return rt.read_table(files, f"{lists},label_id:int32:1").batch(md.BATCH)
+    return rt.read_table(files, f"{lists},label_id:int32:1", 0, slice_count).batch(md.BATCH)
 
 
 def table(data):

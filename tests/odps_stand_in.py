@@ -124,6 +124,8 @@ class StandIn:
         return fault(request, self._answer) if fault else self._answer(request)
 
     def _answer(self, request):
+        if request.table == "tunnel":
+            return f"127.0.0.1:{self._server.server_port}".encode()
         if request.kind == "other":
             raise Refusal(404, "NoSuchObject")
         if request.table not in self.tables:

@@ -178,6 +178,23 @@ def test_epochs_share_one_download_until_it_expires(service):
     assert read_until_error(ds, rt.DataError, "changed after the dataset was built") == []
 
 
+def test_a_changed_table_is_not_taken_for_an_expired_download(service):
+    ds = service.read(service.numbers(3), "x:int:1")
+    service.inject("rejoin", refuse(409, "TableModified"))
+    assert read_until_error(ds, rt.DataError, "the table changed") == []
+
+
+def test_times_are_utc_in_any_zone(service, monkeypatch):
+    monkeypatch.setattr(odps.options, "local_timezone", "America/New_York")
+    # There, the first two read the same on a clock, and no clock shows the third.
+    times = np.array(["2024-11-03T05:30", "2024-11-03T06:30", "2024-03-10T02:30"], "datetime64[ms]")
+    url = service.create("t", {"x": "datetime"})
+    service.write(rt.from_numpy({"x": times}), url)
+    assert service.rows("t") == {"x": times.tolist()}
+    assert values(service.read(url, "x:datetime64[ms]:1")) == times.tolist()
+    assert odps.options.local_timezone == "America/New_York"
+
+
 @pytest.mark.parametrize(
     "url",
     [
@@ -471,6 +488,13 @@ def test_nothing_is_sent_without_an_endpoint_and_keys(service, monkeypatch):
     with pytest.raises(ValueError, match="with no keys") as caught:
         service.read(url, "x:int:1", endpoint=f"http://id:{SECRET}@127.0.0.1")
     assert SECRET not in str(caught.value)
+
+
+def test_the_endpoint_names_its_tunnel(service):
+    url = service.numbers(0)
+    service.write(numbers(2), url, tunnel_endpoint=None)
+    assert values(service.read(url, "x:int:1", tunnel_endpoint=None)) == [0, 1]
+    assert "tunnel" in [request.table for request in service.requests]
 
 
 def test_the_extra_is_named(service, monkeypatch):

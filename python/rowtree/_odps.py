@@ -63,10 +63,14 @@ class OdpsPart(Part):
         )
 
     def _rejoin(self, client: Client) -> Any:
-        with contextlib.suppress(FileNotFoundError, _core.Error):  # A download lives for a day.
+        try:
             session = client.session("download", download_id=self._download)
             if session.status.name == "Normal":
                 return session
+        except _core.DataError:
+            raise
+        except (FileNotFoundError, _core.Error):
+            pass  # A download lives for a day.
         session = client.session("download")
         if _describe(session) != self._description:
             raise _core.DataError(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextvars
 import errno
 import importlib
 import importlib.util
@@ -197,12 +198,23 @@ def _account(keys: Keys) -> Any:
     return type("Account", (accounts.BaseAccount,), {"sign_request": sign_request})()
 
 
+def _in_utc() -> contextvars.Context:
+    """Where pyodps leaves times as they are stored. Elsewhere it shifts them to the local zone."""
+
+    def capture() -> contextvars.Context:
+        with pyodps("config").option_context({"local_timezone": False}):
+            return contextvars.copy_context()
+
+    return contextvars.copy_context().run(capture)
+
+
 class Client:
     """The tunnel to one table, for one thread at a time."""
 
     def __init__(self, service: Service, address: Address) -> None:
         self._service, self._address, self._keys = service, address, service.keys.resolved()
         self._account = _account(self._keys)  # Also imports pyodps, which no deadline should count.
+        self._context = _in_utc()
         self._reached = False  # Until then, a network fault is likelier a wrong endpoint.
 
     def session(self, kind: str, **options: Any) -> Any:
@@ -223,7 +235,7 @@ class Client:
 
     def call(self, work: Callable[[], _T]) -> _T:
         """Runs `work`, which must be safe to repeat, on a thread that can be left behind."""
-        call = _Call(work, self._reached)
+        call = _Call(lambda: self._context.copy().run(work), self._reached)
         deadline = time.monotonic() + self._service.timeout
         try:
             call.start()
