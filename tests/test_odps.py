@@ -1,8 +1,10 @@
 """odps:// through the unmodified pyodps client, against a stand-in on loopback."""
 
+import contextlib
 import datetime
 import gc
 import logging
+import operator
 import os
 import pickle
 import signal
@@ -38,7 +40,20 @@ class Warehouse(StandIn):
 
 
 @pytest.fixture
-def service(monkeypatch):
+def set_option():
+    """Sets an option of pyodps for all threads. monkeypatch cannot put those back."""
+    with contextlib.ExitStack() as undo:
+
+        def change(name, value):
+            options = odps.config.default_options
+            undo.callback(options.update, {name: operator.attrgetter(name)(options)})
+            options.update({name: value})
+
+        yield change
+
+
+@pytest.fixture
+def service(monkeypatch, set_option):
     for name in list(os.environ):
         if name.upper().endswith("_PROXY") or name.startswith(("ODPS_", "ALIBABA_")):
             monkeypatch.delenv(name)
@@ -46,7 +61,7 @@ def service(monkeypatch):
     monkeypatch.setattr(
         odps.tunnel.retry.RetryPolicy, "wait_for_next_retry", lambda *_: time.sleep(0.002)
     )
-    monkeypatch.setattr(odps.options, "retry_delay", 0)
+    set_option("retry_delay", 0)
     monkeypatch.setattr(_odps_client, "_FIRST_WAIT", 0.002)
     warehouse = Warehouse()
     yield warehouse
@@ -184,8 +199,8 @@ def test_a_changed_table_is_not_taken_for_an_expired_download(service):
     assert read_until_error(ds, rt.DataError, "the table changed") == []
 
 
-def test_times_are_utc_in_any_zone(service, monkeypatch):
-    monkeypatch.setattr(odps.options, "local_timezone", "America/New_York")
+def test_times_are_utc_in_any_zone(service, set_option):
+    set_option("local_timezone", "America/New_York")
     # There, the first two read the same on a clock, and no clock shows the third.
     times = np.array(["2024-11-03T05:30", "2024-11-03T06:30", "2024-03-10T02:30"], "datetime64[ms]")
     url = service.create("t", {"x": "datetime"})
@@ -316,8 +331,8 @@ def test_trap_a_stream_that_ends_early(service):
     assert read_until_error(ds, rt.DataError, "at row 15.*5 rows") == list(range(15))
 
 
-def test_trap_compression_stays_off(service, monkeypatch):
-    monkeypatch.setattr(odps.options.tunnel.compress, "enabled", True)
+def test_trap_compression_stays_off(service, set_option):
+    set_option("tunnel.compress.enabled", True)
     service.write(numbers(1), service.numbers(0))
     assert service.rows("t") == {"x": [0]}
     assert "Content-Encoding" not in service.seen("block")[0].headers

@@ -113,7 +113,7 @@ def test_an_encoding_is_stated_and_never_guessed(put, encoding):
     [
         ("x;1,5\n", "a:str:1,b:float:1", "delimiter=", {"delimiter": ";"}, [["x", 1.5]]),
         ("a;b\nx;1.500\n", "b:float:1", "decimal=", {"decimal": "."}, [[1.5]]),
-        ("1,5\tx\n", "a:float:1,b:str:1", "decimal=", {"decimal": ","}, [[1.5, "x"]]),
+        ("a\tb\n1,500\tx\n", "a:float:1,b:str:1", "decimal=", {"decimal": ","}, [[1.5, "x"]]),
         ("a,x\n", "a:str:1,b:str:1", "header=False", {"header": False}, [["a", "x"]]),
         ("T,\na,b\nx,y\n", "a:str:1,b:str:1", "header=True", {"header": True}, [["x", "y"]]),
         ("Title\n1,2\n", "a:int:1,b:int:1", "skip_lines=", {"skip_lines": 1}, [[1, 2]]),
@@ -190,7 +190,7 @@ def test_an_error_takes_its_rows_place(put, threads, before, bad, message):
     path = put(b'"1,2","two\nlines"\n' * before + bad + b"\n1,a\n", "t.csv")
     rows = []
     with pytest.raises(rt.DataError, match=f"t.csv', line {2 * before + 1}: {message}"):
-        rows.extend(rt.read_table(path, "ids:int:2,text:str:1"))
+        rows.extend(iter(rt.read_table(path, "ids:int:2,text:str:1")))
     assert len(rows) == before
 
 
@@ -198,7 +198,7 @@ def test_a_cut_or_changed_file_is_an_error(put):
     whole = gzip.compress("".join(f"{i}\n" for i in range(100_000)).encode(), 1)
     rows = []
     with pytest.raises(rt.DataError, match="t.tsv"):
-        rows.extend(rt.read_table(put(whole[: len(whole) // 2]), "x:int:1"))
+        rows.extend(iter(rt.read_table(put(whole[: len(whole) // 2]), "x:int:1")))
     assert len(rows) > 1000
     assert values(rows) == list(range(len(rows)))
     ds = rt.read_table(path := put(TSV), SCHEMA)
@@ -274,7 +274,7 @@ def test_typed_columns_convert_only_without_loss(tmp_path):
     for schema, row in (("x:int:1", 2), ("list:int:2", 2), ("list:int8:?", 1), ("flag:bool:1", 2)):
         rows = []
         with pytest.raises(rt.DataError, match=f"t.parquet', row {row}, column"):
-            rows.extend(rt.read_table(path, schema))
+            rows.extend(iter(rt.read_table(path, schema)))
         assert len(rows) == row
     for schema in ("pair:int:1", "list:str:2"):
         with pytest.raises(TypeError, match="column"):

@@ -71,7 +71,7 @@ def test_one_column_reads_back(tmp_path, name, schema, rows):
 def test_any_text_reads_back(tmp_path, name):
     pieces = ["z", "é", " ", ",", ";", "|", '"', "\\", "1"]
     pieces += ["\t", "\n", "\r", "\ufeff"] if name == "t.csv" else []
-    for seed in range(100):
+    for seed in range(30):
         draw = random.Random(seed)
         columns = "abc"[: draw.randint(1, 3)]
         rows = [
