@@ -122,6 +122,10 @@ void BindArrow(py::module_& module) {
   module.def("guess_dtype", [](const std::vector<std::string_view>& cells, char decimal) {
     return GuessDType(cells, decimal);
   });
+  module.def("find_whole_rows", [](std::string_view lines, char delimiter) {
+    const WholeRows rows = FindWholeRows(lines, delimiter);
+    return std::pair(rows.end, rows.stray_quote);
+  });
   BindArrowExport(module);
 }
 

@@ -15,6 +15,7 @@ from rowtree._files import Files, find_files
 
 SAMPLE_BYTES = 1 << 20  # Of text, from which its layout and types are worked out.
 MOST_ROW_BYTES = 64 << 20
+ROW_LIMIT = f"the limit of {MOST_ROW_BYTES >> 20} MiB"
 
 _CODECS = {
     (b"\x1f\x8b",): "gzip",
@@ -86,6 +87,20 @@ class LocalFile:
             except UnicodeError as error:
                 raise self.damaged(f"{error}: pass the file's encoding=") from error
 
+    def read_lines(self, encoding: str) -> Iterator[tuple[int, bytes]]:
+        """Runs of whole lines in UTF-8, each with the number of its first."""
+        with self.open_text(encoding) as stream:
+            line, held = 1, stream.read(SAMPLE_BYTES).removeprefix(codecs.BOM_UTF8)
+            while held:
+                more = stream.read(max(SAMPLE_BYTES, len(held) // 2))
+                end = held.rfind(b"\n") + 1 or held.rfind(b"\r", 0, -1) + 1 if more else len(held)
+                if end:
+                    yield line, held[:end]
+                    line += count_lines(held, end)
+                elif len(held) > MOST_ROW_BYTES:
+                    raise self.damaged(f"line {line} passes {ROW_LIMIT}: write a row on each line")
+                held = held[end:] + more
+
     def decode(self, text: bytes, final: bool = True) -> str:
         """The start of what `open_text` gives."""
         try:
@@ -94,6 +109,10 @@ class LocalFile:
             line = text.count(b"\n", 0, error.start) + 1
             remedy = "pass the file's encoding=, such as 'cp1252' or 'utf-16'"
             raise self.damaged(f"line {line} is not UTF-8: {remedy}") from None
+
+
+def count_lines(text: bytes, end: int) -> int:
+    return text.count(b"\n", 0, end) or text.count(b"\r", 0, end)
 
 
 def encoding_of(encoding: str) -> str:

@@ -84,6 +84,7 @@ def read_csv(
     header: bool | None = None,
     skip_lines: int | None = None,
     decimal: str | None = None,
+    quoted: bool = True,
     encoding: str = "utf-8",
     fill_null: Mapping[str, Any] | None = None,
 ) -> Dataset:
@@ -94,10 +95,11 @@ def read_csv(
         header: Whether a row names the columns. If not, they are `column_0`, `column_1`...
         skip_lines: The lines above the header, or above the data if there is no header.
         decimal: The decimal mark, "." or ",".
+        quoted: Whether `"` encloses cells. If not, it is a character like any other.
         fill_null: As for `read_parquet`. An empty cell is null, and among numbers so is `NA`.
     """
     wanted = _args.optional_names("columns", columns)
-    dialect = Dialect.checked(delimiter, header, skip_lines, encoding)
+    dialect = Dialect.checked(delimiter, header, skip_lines, encoding, quoted)
     mark = None if decimal is None else _args.choice("decimal", decimal, ".", ",")
     source = CsvSource(files, wanted, _types_of(types), dialect, mark)
     return Dataset(_arrow.plan_of(source, wanted, fill_null))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import bisect
-import codecs
 import json
 import re
 from collections.abc import Iterator
@@ -12,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from rowtree._arrow import pyarrow
-from rowtree._arrow_files import MOST_ROW_BYTES, SAMPLE_BYTES, FileSource, LocalFile
+from rowtree._arrow_files import FileSource, LocalFile
 from rowtree._files import Files
 
 _MOST_DEPTH = 64
@@ -80,22 +79,6 @@ class _Shape:
         )
 
 
-def _blocks(file: LocalFile, encoding: str) -> Iterator[tuple[int, bytes]]:
-    """Runs of whole lines, each with the number of its first."""
-    with file.open_text(encoding) as stream:
-        line, held = 1, stream.read(SAMPLE_BYTES).removeprefix(codecs.BOM_UTF8)
-        while held:
-            more = stream.read(SAMPLE_BYTES)
-            end = held.rfind(b"\n") + 1 if more else len(held)
-            if end:
-                yield line, held[:end]
-                line += held.count(b"\n", 0, end)
-            elif len(held) > MOST_ROW_BYTES:
-                limit = f"the limit of {MOST_ROW_BYTES >> 20} MiB"
-                raise file.damaged(f"line {line} passes {limit}: write one object on each line")
-            held = held[end:] + more
-
-
 def _load(line: bytes) -> dict[str, Any]:
     """The ValueError is a message for the user."""
     try:
@@ -152,8 +135,8 @@ class JsonlSource(FileSource):
         """The first objects of the first file that has any."""
         objects = []
         for file in self.files:
-            for first, block in _blocks(file, self._encoding):
-                for number, line in enumerate(block.split(b"\n"), first):
+            for first, block in file.read_lines(self._encoding):
+                for number, line in enumerate(block.splitlines(), first):
                     try:
                         objects += [_load(line)] if line.strip() else []
                     except ValueError as error:
@@ -172,12 +155,12 @@ class JsonlSource(FileSource):
             explicit_schema=pa.schema([self.schema.field(name) for name in fields]),
             unexpected_field_behavior="error" if strict else "ignore",
         )
-        for first, block in _blocks(file, self._encoding):
+        for first, block in file.read_lines(self._encoding):
             table = _parse(block, options)
             if not isinstance(table, str):
                 yield table
                 continue
-            lines = block.split(b"\n")
+            lines = block.splitlines()
             good = _count_good(lines, options)
             yield _parse(b"\n".join(lines[:good]), options)
             fault = self._explain(lines[good], _parse(lines[good], options))

@@ -10,9 +10,10 @@ from rowtree._arrow import pyarrow
 from rowtree._arrow_files import FileSource, LocalFile
 from rowtree._files import Files
 
-_BATCH_BYTES = 4 << 20
+_BATCH_BYTES = 8 << 20
 _MOST_BATCH_ROWS = 1 << 16
-_BUFFER_BYTES = 256 << 10  # For each column. Without one, pyarrow loads a whole row group.
+_PROBE_ROWS = 32
+_BUFFER_BYTES = 32 << 10  # For each column. Without one, pyarrow loads a whole row group.
 
 
 @contextlib.contextmanager
@@ -28,14 +29,31 @@ def read_batches(parquet: Any, fields: list[str], groups: range | None = None) -
     reader, wanted = parquet.reader, set(fields)
     # By number, since pyarrow would take the dots in a name for steps into a struct.
     leaves = [leaf for leaf, path in enumerate(reader.column_paths) if path[0] in wanted]
+    text_bytes = None
     for group in range(parquet.num_row_groups) if groups is None else groups:
         about = parquet.metadata.row_group(group)
         if about.num_rows == 0:
             continue
-        chunks = [about.column(leaf) for leaf in leaves]
-        size = sum(max(chunk.total_uncompressed_size, 8 * chunk.num_values) for chunk in chunks)
-        rows = min(max(about.num_rows * _BATCH_BYTES // max(size, 1), 1), _MOST_BATCH_ROWS)
+        chunks = {leaf: about.column(leaf) for leaf in leaves}
+        if text_bytes is None:
+            text_bytes = _text_row_bytes(reader, group, chunks)
+        stored = sum(_decoded_bytes(chunk, about.num_rows) for chunk in chunks.values())
+        rows = int(_BATCH_BYTES / max(stored / about.num_rows, text_bytes, 1))
+        # A power of two, as users' batches often are, which then need no copying.
+        rows = 1 << (min(max(rows, 1), _MOST_BATCH_ROWS).bit_length() - 1)
         yield from reader.iter_batches(rows, [group], leaves)
+
+
+def _decoded_bytes(chunk: Any, rows: int) -> int:
+    value_bytes = 8 if chunk.num_values == rows else 16  # In lists, with their levels.
+    return int(max(chunk.total_uncompressed_size, value_bytes * chunk.num_values))
+
+
+def _text_row_bytes(reader: Any, group: int, chunks: dict[int, Any]) -> float:
+    """A dictionary stores a repeated text once, so only decoding shows how large rows are."""
+    texts = [leaf for leaf, chunk in chunks.items() if chunk.physical_type.endswith("BYTE_ARRAY")]
+    first = next(reader.iter_batches(_PROBE_ROWS, [group], texts), None) if texts else None
+    return float(first.nbytes / first.num_rows) if first else 0
 
 
 class ParquetSource(FileSource):

@@ -1,4 +1,4 @@
-// Numbers and flags, as people type them in the cells of a CSV file.
+// The cells of a CSV file: their quotes, and numbers and flags as people type them.
 #pragma once
 
 #include <span>
@@ -22,5 +22,14 @@ Status ParseCell(std::string_view cell, const CellForm& form, std::string_view c
 
 // The first of bool, int64 and float64 that takes all cells that are not null, or else str.
 DType GuessDType(std::span<const std::string_view> cells, char decimal);
+
+struct WholeRows {
+  size_t end = 0;
+  // The next row has text after a closing quote. Otherwise a quote in it is still open.
+  bool stray_quote = false;
+};
+
+// The rows that `lines` starts with, up to the first whose quotes do not enclose whole cells.
+WholeRows FindWholeRows(std::string_view lines, char delimiter);
 
 }  // namespace rowtree
