@@ -35,6 +35,7 @@ FORMATS = [
     Format("data.mindrecord", "data.mindrecord{shard}", rt.read_mindrecord, (".db",)),
     Format("data.tfrecord", "data-{shard:05}-of-{count:05}.tfrecord", read_tfrecord),
     Format("data.tfrecord.gz", "data-{shard:05}-of-{count:05}.tfrecord.gz", read_tfrecord),
+    Format("data.parquet", "data-{shard:05}-of-{count:05}.parquet", rt.read_parquet),
 ]
 
 each_format = pytest.mark.parametrize("form", FORMATS, ids=lambda form: form.name)
