@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from rowtree import _args, _core
-from rowtree._arrow_files import MOST_ROW_BYTES, SAMPLE_BYTES, LocalFile, encoding_of
+from rowtree._arrow_files import MOST_ROW_BYTES, ROW_LIMIT, SAMPLE_BYTES, LocalFile, encoding_of
 
 _DELIMITERS = "\t,;|"
 _SAMPLE_ROWS = 100
@@ -29,7 +29,11 @@ class Dialect:
 
     @staticmethod
     def checked(
-        delimiter: str | None, header: bool | None, skip_lines: int | None, encoding: str
+        delimiter: str | None,
+        header: bool | None,
+        skip_lines: int | None,
+        encoding: str,
+        quoted: bool = True,
     ) -> Dialect:
         if delimiter is not None and not isinstance(delimiter, str):
             raise _args.wrong_type("delimiter", "a character such as ';'", delimiter)
@@ -42,6 +46,7 @@ class Dialect:
             None if header is None else _args.flag("header", header),
             _args.optional_integer("skip_lines", skip_lines, least=0),
             encoding_of(encoding),
+            _args.flag("quoted", quoted),
         )
 
 
@@ -193,7 +198,7 @@ def read_head(file: LocalFile, encoding: str, lines: int = 2) -> tuple[str, bool
         head = more = stream.read(SAMPLE_BYTES)
         while more and max(head.count(b"\n"), head.count(b"\r")) < lines:
             if len(head) > 2 * MOST_ROW_BYTES:
-                raise file.damaged(f"its lines pass the limit of {MOST_ROW_BYTES >> 20} MiB")
+                raise file.damaged(f"its lines pass {ROW_LIMIT}: write a row on each line")
             head += (more := stream.read(len(head)))
         whole = not stream.read(1)
     return file.decode(head, whole), whole

@@ -61,8 +61,9 @@ Result<std::pair<DType, Storage>> StorageOf(std::string_view format) {
   if (format == "ttm") return Found{DType::kTimedeltaMs, {Kind::kTimes, 4}};
   if (format == "ttu") return Found{DType::kTimedeltaUs, {Kind::kNumbers}};
   if (format == "ttn") return Found{DType::kTimedeltaNs, {Kind::kNumbers}};
-  if (format.starts_with("w:"))
+  if (format.starts_with("w:")) {
     return Found{DType::kBytes, {Kind::kFixedText, ParameterOf(format, 0)}};
+  }
   if (format.starts_with("d:")) {
     const int scale = ParameterOf(format, 1);
     return Found{
@@ -94,8 +95,9 @@ Status ApplyMetadata(const CSchema& top, Field* field) {
 
 Status FinishField(const CSchema& top, const CSchema& bottom, Field* field) {
   const CSchema& values = bottom.dictionary == nullptr ? bottom : *bottom.dictionary;
-  if (values.dictionary != nullptr)
+  if (values.dictionary != nullptr) {
     return Status::Unsupported("it is a dictionary of dictionaries");
+  }
   RT_ASSIGN(std::tie(field->type.dtype, field->storage), StorageOf(values.format));
   if (bottom.dictionary != nullptr) field->storage.indices = DTypeOf(bottom.format);
   RT_TRY(CheckShape(field->type.shape, kMaxRank));

@@ -134,4 +134,21 @@ DType GuessDType(std::span<const std::string_view> cells, char decimal) {
   return DType::kStr;
 }
 
+WholeRows FindWholeRows(std::string_view lines, char delimiter) {
+  const auto ends_cell = [&](char c) { return c == delimiter || c == '\n' || c == '\r'; };
+  size_t row = 0;
+  for (size_t at = 0, open = 0; (open = lines.find('"', at)) != kNone;) {
+    const size_t line_end = lines.substr(at, open - at).find_last_of("\r\n");
+    if (line_end != kNone) row = at + line_end + 1;
+    at = open + 1;
+    if (open > 0 && !ends_cell(lines[open - 1])) continue;  // As in 5'11".
+    while ((at = lines.find('"', at)) != kNone && lines.substr(at).starts_with("\"\"")) at += 2;
+    if (at == kNone) return {row};
+    ++at;
+    while (at < lines.size() && lines[at] == ' ' && delimiter != ' ') ++at;
+    if (at < lines.size() && !ends_cell(lines[at])) return {row, true};
+  }
+  return {lines.size()};
+}
+
 }  // namespace rowtree
