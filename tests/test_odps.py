@@ -2,9 +2,9 @@
 
 import contextlib
 import datetime
+import functools
 import gc
 import logging
-import operator
 import os
 import pickle
 import signal
@@ -45,9 +45,10 @@ def set_option():
     with contextlib.ExitStack() as undo:
 
         def change(name, value):
-            options = odps.config.default_options
-            undo.callback(options.update, {name: operator.attrgetter(name)(options)})
-            options.update({name: value})
+            *groups, last = name.split(".")
+            group = functools.reduce(getattr, groups, odps.config.default_options)
+            undo.callback(setattr, group, last, getattr(group, last))
+            setattr(group, last, value)
 
         yield change
 

@@ -41,8 +41,10 @@ def write_table(
     if is_url(path):
         service = service.checked()
         _saver(plan, "table", overwrite)  # Refuses a dataset that never ends.
+        names = getter.column_names()
+        empty = not names and getter.size(False) == 0  # Then no row tells of its columns.
         with progress_bar("write_table", progress, getter) as update:
-            _odps.write(plan, getter.column_names(), path, service, bool(overwrite), update)
+            _odps.write(plan, None if empty else names, path, service, bool(overwrite), update)
         return
     if path.lower().endswith(".parquet"):
         raise ValueError(f"write_table writes text, and {path!r} is named as Parquet: call save")
