@@ -82,7 +82,9 @@ def print_text_table(data):
     source = data / "table.csv"
     text = source.read_bytes()
     rows = text.count(b"\n")
-    print(f"\n| Slices | Heap on table.csv | On one file of {SCALE} times the rows |\n|---|---|---|")
+    print(
+        f"\n| Slices | Heap on table.csv | On one file of {SCALE} times the rows |\n|---|---|---|"
+    )
     with tempfile.TemporaryDirectory(dir=data) as folder:
         scaled = Path(folder, "scaled.csv")
         with scaled.open("wb") as file:

@@ -59,11 +59,12 @@ Result<NodePtr> ReadTextTable(const py::object& table) {
   std::vector<DelimitedFile> files;
   for (const py::handle layout : table.attr("layouts")) {
     RT_ASSIGN(FilePtr file, FindLocalFile(layout.attr("path").cast<std::string>()));
-    files.push_back({std::move(file),
-                     {DialectOf(layout.attr("marks")), layout.attr("start").cast<int64_t>(),
-                      layout.attr("width").cast<size_t>(), layout.attr("empty_rows").cast<bool>(),
-                      layout.attr("decimal_comma").cast<bool>()},
-                     layout.attr("places").cast<std::vector<size_t>>()});
+    files.push_back(
+        {std::move(file),
+         {DialectOf(layout.attr("marks")), layout.attr("start").cast<int64_t>(),
+          layout.attr("width").cast<size_t>(), layout.attr("terminated").cast<bool>(),
+          layout.attr("empty_rows").cast<bool>(), layout.attr("decimal_comma").cast<bool>()},
+         layout.attr("places").cast<std::vector<size_t>>()});
   }
   const Table<CellType> types = CellTypesOf(table.attr("cells"));
   const lines::Encoding encoding = EncodingNamed(table.attr("encoding").cast<std::string>());

@@ -86,6 +86,8 @@ SAVED = {
     "padded title": "Scores;;\n;;\nids;score;text\n" + SEMICOLONS,
     "spaces around names": ' ids , "score" ,text \n' + CSV,
     "a delimiter ends each line": (HEADER + CSV).replace("\n", ",\n"),
+    "a tab ends each line, no header": TSV.replace("\n", "\t\n"),
+    "rows of empty cells, no header": TSV.replace("\n", "\n\t\t\n"),
     "gzip": gzip.compress(TSV.encode()),
     "bzip2": bz2.compress((HEADER + CSV).encode()),
 }
@@ -134,6 +136,11 @@ def test_a_late_change_of_decimal_mark_is_an_error(put):
             list(rt.read_table(path, "b:float:1"))
 
 
+def test_a_late_cell_after_the_last_delimiter_is_an_error(put):
+    with pytest.raises(rt.DataError, match="line 501: the row has one cell more"):
+        list(rt.read_table(put("1\ta\t\n" * 500 + "1\ta\tb\n"), "n:int:1,t:str:1"))
+
+
 def test_quotes_between_tabs_are_text(put):
     lines = '"a" b\t1\n"c\t2\n\\N\t3\n'
     wanted = [['"a" b', 1], ['"c', 2], ["\\N", 3]]
@@ -142,8 +149,8 @@ def test_quotes_between_tabs_are_text(put):
 
 
 def test_empty_first_and_last_cells_and_wide_scalars(put):
-    ds = rt.read_table(put("\t4294967296\t\n"), "a:str:1,b:int:1,c:str:1")
-    assert lists(ds) == [["", 2**32, ""]]
+    ds = rt.read_table(put("\t4294967296\t\n\t\t\n"), "a:str:1,b:int:1,c:str:1")
+    assert lists(ds) == [["", 2**32, ""], ["", 0, ""]]
 
 
 @pytest.mark.parametrize("delimiter", ",;\t")

@@ -48,6 +48,7 @@ class Layout(NamedTuple):
     start: int
     width: int
     places: list[int]
+    terminated: bool
     empty_rows: bool
     decimal_comma: bool
 
@@ -82,6 +83,7 @@ class _Reading(NamedTuple):
 
     marks: Marks
     rows: list[_Row]
+    terminated: bool = False  # A delimiter ends each row, and `rows` lack the cell after it.
 
 
 class _Sample:
@@ -100,7 +102,7 @@ class _Sample:
         readings = [self._read(marks) for marks in self._candidates()]
         if self._stated.header is not False and (headed := self._by_name(readings)):
             return headed
-        reading = self._choose(readings)
+        reading = self._choose([self._without_terminator(reading) for reading in readings])
         if self._stated.header is not False:
             self._refuse_other_names(readings, reading)
         width = len(self._cells)
@@ -147,6 +149,13 @@ class _Sample:
                 rows.append(_Row(cells or [], end))
         return _Reading(marks, rows)
 
+    def _without_terminator(self, reading: _Reading) -> _Reading:
+        width = len(self._cells)
+        if not reading.rows or any(row.cells[width:] != [b""] for row in reading.rows):
+            return reading
+        rows = [_Row(row.cells[:width], row.end) for row in reading.rows]
+        return _Reading(reading.marks, rows, terminated=True)
+
     def _fits(self, row: _Row) -> bool:
         """Whether the row is data, with the schema's columns by position."""
         return len(row.cells) == len(self._cells) and all(
@@ -165,11 +174,11 @@ class _Sample:
             return None
 
         def merit(found: tuple[_Reading, int]) -> tuple[float, int, bool]:
-            (marks, rows), place = found
+            (marks, rows, _), place = found
             widths = [len(row.cells) for row in rows[place:]]
             return widths.count(widths[0]) / len(widths), widths[0], marks.quoted
 
-        (marks, rows), place = max(headed, key=merit)
+        (marks, rows, _), place = max(headed, key=merit)
         header = rows[place]
         places = find_columns(self._path, header.names, self._cells)
         below = _Reading(marks, rows[place + 1 :])
@@ -258,8 +267,19 @@ class _Sample:
             if cell.one_float
         }
         decimal = self._stated.decimal or find_decimal(self._file, data.marks.delimiter, floats)
-        # Without quotes, an empty line is the only way to write a row of empty cells.
-        only, *others = self._cells.values()
-        may_be_empty = bool(others) or only.text or -1 in only.shape or 0 in only.shape
-        empty_rows = may_be_empty and not (headed or data.marks.quoted)
-        return Layout(self._file.path, data.marks, start, width, places, empty_rows, decimal == ",")
+        return Layout(
+            self._file.path,
+            data.marks,
+            start,
+            width + data.terminated,
+            places,
+            data.terminated,
+            # Without quotes, a line of empty cells is the only way to write a row of them.
+            empty_rows=self._may_be_empty() and not (headed or data.marks.quoted),
+            decimal_comma=decimal == ",",
+        )
+
+    def _may_be_empty(self) -> bool:
+        first, *others = self._cells.values()
+        lone_number = not (others or first.text or first.shape)  # A blank line is not a zero.
+        return not lone_number and all(_core.cell_fits(b"", cell) for cell in (first, *others))

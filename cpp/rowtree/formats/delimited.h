@@ -17,8 +17,9 @@ struct Dialect {
 
 // How one file holds its table.
 struct Layout : Dialect {
-  int64_t start = 0;  // The offset of the first row.
-  size_t width = 0;   // The cells in a row.
+  int64_t start = 0;        // The offset of the first row.
+  size_t width = 0;         // The cells in a row.
+  bool terminated = false;  // A delimiter ends each row, so the last of its cells must be empty.
   // Whether a line of `width` empty cells is a row. Any other line of empty cells is skipped.
   bool empty_rows = false;
   bool decimal_comma = false;

@@ -73,6 +73,9 @@ class RowDecoder {
   Status Add(std::string_view row, const DelimitedFile& part) {
     RT_TRY(splitter_.Split(row, part.layout));
     if (splitter_.size() != part.layout.width) return WrongWidth(part.layout);
+    if (part.layout.terminated && !splitter_.Cell(part.layout.width - 1).empty()) {
+      return Status::DataError("the row has one cell more than the schema: correct either");
+    }
     for (auto& [number, decoder] : columns_) {
       const std::string_view cell = splitter_.Cell(part.places[number]);
       const CellType& type = types_->columns[number];
@@ -101,8 +104,9 @@ class RowDecoder {
   };
 
   Status WrongWidth(const delimited::Layout& layout) const {
-    return Status::DataError(Quote({&layout.delimiter, 1}), " cuts the row into ", splitter_.size(),
-                             " cells, not ", layout.width, ": correct the row or the schema, or ",
+    const std::string mark = layout.delimiter == '\t' ? "the tab" : Quote({&layout.delimiter, 1});
+    return Status::DataError(mark, " cuts the row into ", splitter_.size(), " cells, not ",
+                             layout.width, ": correct the row or the schema, or ",
                              "pass delimiter=, quoted= or skip_lines=");
   }
 
