@@ -28,7 +28,9 @@ def iter_batches(data, name, rows, threads):
 
 def configs(name, *sizes):
     return {
-        f"rows{rows}{'-threads' * threads}": partial(iter_batches, name=name, rows=rows, threads=threads)
+        f"rows{rows}{'-threads' * threads}": partial(
+            iter_batches, name=name, rows=rows, threads=threads
+        )
         for rows in sizes
         for threads in (False, True)
     }

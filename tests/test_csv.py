@@ -109,7 +109,7 @@ def test_a_guessed_type_changes_no_cell(read, cells, expected):
 
 def test_stated_types(read):
     types = {"a": "uint8", "b": np.float32, "c": "str", "d": "bool", "e": "datetime64[s]"}
-    ds = read('a,b,c,d,e\n007,"1,234.1",5,1,2024-01-02 03:04:05\n', types=types)
+    ds = read('a,b,c,d,e\n007.0,"1,234.1",5,1,2024-01-02 03:04:05\n', types=types)
     row = np.uint8(7), np.float32(1234.1), "5", True, np.datetime64("2024-01-02T03:04:05")
     assert_rows(ds, [dict(zip(types, row, strict=True))])
 
@@ -129,6 +129,8 @@ def test_stated_types(read):
         ("x,y\né,1\n".encode("cp1252"), "encoding=", {"encoding": "cp1252"}, ["é"]),
         ("x,y\né,1\n".encode("utf-16"), "encoding=", {"encoding": "utf-16"}, ["é"]),
         ("x,y\n,a\n2,b\n", "fill_null=", {"fill_null": {"x": -1}}, [-1, 2]),
+        ("A,,B\nx,y,z\n1,2,3\n", "skip_lines=1", {"skip_lines": 1}, [1]),
+        ("x,y\nkg,cm\n1,2\n", "header=True", {"header": True}, ["kg", "1"]),
         ("x,y,y\n1,2,3\n", "columns=", {"columns": ["x"]}, [1]),
     ],
 )
@@ -197,6 +199,10 @@ def test_several_files_match_by_name(tmp_path):
     (tmp_path / "e").write_text("x,y,z\n5,6,7\n")
     assert_mentions(read_until_error(rt.read_csv(tmp_path), rt.DataError)[1], "/e'", "'z'")
     assert values(rt.read_csv(tmp_path, ["x"])) == [1, 4, 5]
+
+
+def test_one_column_keeps_an_empty_cell_but_no_blank_row(read):
+    assert values(read('x\na\n\n""\n \nb\n')) == ["a", "", "b"]
 
 
 def test_a_header_alone_is_a_table_without_rows(read):

@@ -1,6 +1,7 @@
 """read_jsonl."""
 
 import gzip
+import json
 import pickle
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 
 import rowtree as rt
 from checks import assert_mentions, assert_rows, read_until_error, values
+from rowtree import _arrow_files
 
 CLEAN = (
     '{"id": 1, "text": "007", "v": [1, 2.5], "m": {"ok": true}}\n'
@@ -26,8 +28,7 @@ SAVED = {
     "no last newline": CLEAN.rstrip(),
     "gzip": gzip.compress(CLEAN.encode()),
 }
-LONG = 100_000
-START = '{"x": 1, "f": 0.5, "v": [1]}\n' * LONG  # Far past the lines that give the types.
+LINE = '{"x": 1, "f": 0.5, "v": [1]}\n'
 
 
 @pytest.fixture
@@ -67,11 +68,42 @@ def test_stated_types(read):
     assert_rows(read(content, types=types), [row])
 
 
+@pytest.mark.parametrize(
+    ("dtype", "good", "bad"),
+    [
+        ("float32", "1e30", "1e300"),
+        ("uint8", "255", "256"),
+        ("datetime64[s]", '"2024-01-02 03:04:05"', '"2024-01-02 03:04:05.5"'),
+        ("datetime64[D]", '"2024-01-02"', '"01/02/2024"'),
+    ],
+)
+def test_a_stated_type_cuts_no_value(read, dtype, good, bad):
+    ds = read(f'{{"x": [{good}]}}\n{{"x": [{bad}]}}\n', types={"x": dtype})
+    rows, error = read_until_error(ds, rt.DataError)
+    assert len(rows) == 1
+    assert_mentions(error, "line 2", bad.strip('"').replace("e3", "e+3"))
+
+
+def test_nan_as_python_writes_it(read):
+    rows = [{"x": np.nan, "s": 'NaN \\" NaN'}, {"x": 1e300, "s": "NaN"}]
+    assert_rows(read("\n".join(map(json.dumps, rows))), rows)
+
+
+@pytest.mark.parametrize("content", ["", "{}\n", '{"x": {}}\n'])
+def test_a_file_without_keys(read, content):
+    with pytest.raises(rt.DataError, match=r"no keys.*types="):
+        read(content)
+    assert read(content, types={"x.y": "str"}).size() == content.count("\n")
+
+
 def test_columns_leave_out_what_cannot_be_read(read):
     content = '{"x": 1, "y": 1}\n{"x": 2, "y": "a"}\n'
-    with pytest.raises(rt.DataError, match=r"'y' holds int and str.*columns="):
+    with pytest.raises(rt.DataError, match=r"'y' holds integers and text.*columns="):
         read(content)
     assert_rows(read(content, columns=["x"]), [{"x": 1}, {"x": 2}])
+    assert_rows(read('{"m": [{"x": 1, "y": [1, "a"]}]}', columns=["m.x"]), [{"m.x": [1]}])
+    with pytest.raises(ValueError, match="types names 'm'"):
+        read(CLEAN, types={"m": "str"})
     with pytest.raises(ValueError, match="no key 'z'"):
         read(content, columns=["z"])
 
@@ -85,21 +117,25 @@ def test_columns_leave_out_what_cannot_be_read(read):
         ('{"x": 1, "v": [], "f": 9007199254740993}', ["9007199254740993", "types={'f'"]),
         ('{"x": 99999999999999999999}', ["99999999999999999999"]),
         ('{"x": 1', ["one JSON object on each line"]),
+        ('{"f": -Infinity}', ["Infinity is not JSON"]),
         ("null", ["one JSON object on each line"]),
         ("[1]", ["one JSON object on each line"]),
         pytest.param('{"v": ' + "[" * 100_000 + "]" * 100_000 + "}", ["64 levels"], id="deep"),
     ],
 )
-def test_a_late_line_that_does_not_fit(read, line, facts):
-    ds = read(START + line + '\n{"x": 1, "v": []}\n')
-    batches, error = read_until_error(ds.batch(1000), rt.DataError)
-    assert len(batches) == LONG // 1000
-    assert_mentions(error, "data.jsonl", f"line {LONG + 1}", *facts)
+def test_a_late_line_that_does_not_fit(read, monkeypatch, line, facts):
+    monkeypatch.setattr(_arrow_files, "SAMPLE_BYTES", 1000)
+    rows, error = read_until_error(read(LINE * 100 + line + "\n" + LINE), rt.DataError)
+    assert len(rows) == 100
+    assert_mentions(error, "data.jsonl", "line 101", *facts)
 
 
 def test_types_settle_a_late_change(read):
-    content = START + '{"x": 2.5, "f": 9007199254740993, "v": [], "new": "a"}\n'
-    ds = read(content, types={"x": "float64", "f": "float64", "new": "str"}).skip(LONG)
+    content = LINE * 100_000 + '{"x": 2.5, "f": 9007199254740993, "v": [], "new": "a"}\n'
+    batches, error = read_until_error(read(content).batch(1000), rt.DataError)
+    assert len(batches) == 100
+    assert_mentions(error, "line 100001", "types={'x': 'float64'}")
+    ds = read(content, types={"x": "float64", "f": "float64", "new": "str"}).skip(100_000)
     assert_rows(ds, [{"x": 2.5, "f": 2.0**53, "v": np.int64([]), "new": "a"}])
 
 

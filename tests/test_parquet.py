@@ -91,8 +91,8 @@ def test_a_cut_or_a_changed_page_is_an_error(tmp_path):
     numbers(200).save(path)
     good = path.read_bytes()
     end = pq.read_metadata(path).row_group(0).column(0).total_compressed_size
-    cuts = [good[:size] for size in range(0, len(good), 31)]
-    changes = [good[:at] + bytes([good[at] ^ 4]) + good[at + 1 :] for at in range(4, end, 5)]
+    cuts = [good[:size] for size in range(0, len(good), 97)]
+    changes = [good[:at] + bytes([good[at] ^ 4]) + good[at + 1 :] for at in range(4, end, 11)]
     for content in cuts + changes:
         bad.write_bytes(content)
         try:

@@ -129,8 +129,12 @@ class _Reading:
                 return place
         return full[-1]
 
-    def number_columns(self) -> list[int]:
-        below = [row.cells for row in self.rows[self.start + 1 :] if len(row.cells) == self.width]
+    def number_columns(self, header_rows: int = 1) -> list[int]:
+        below = [
+            row.cells
+            for row in self.rows[self.start + header_rows :]
+            if len(row.cells) == self.width
+        ]
         columns = enumerate(zip(*below, strict=True))
         return [place for place, cells in columns if _are_numbers(list(cells))]
 
@@ -192,6 +196,19 @@ def _check_header(file: LocalFile, reading: _Reading, skipped: int) -> None:
         )
 
 
+def _check_second_header(file: LocalFile, reading: _Reading, skipped: int) -> None:
+    """Taken for data, a second row of names or of units would turn numbers into text."""
+    numbers = reading.number_columns(header_rows=2)
+    if not numbers or reading.number_columns():
+        return
+    header, second = reading.rows[reading.start : reading.start + 2]
+    if len(numbers) > 1 or _count_filled(header) < _count_filled(second):
+        raise file.damaged(
+            f"line {skipped + second.line + 1} has text above columns of numbers: pass "
+            f"skip_lines={skipped + second.line} if it is the header, or header=True if it is data"
+        )
+
+
 def read_head(file: LocalFile, encoding: str, lines: int = 2) -> tuple[str, bool]:
     """Text of at least `SAMPLE_BYTES` and that many lines, and whether that is all there is."""
     with file.open_text(encoding) as stream:
@@ -229,6 +246,7 @@ def find_layout(file: LocalFile, dialect: Dialect) -> Layout:
     _check_titles(file, reading, skipped)
     if dialect.header is None:
         _check_header(file, reading, skipped)
+        _check_second_header(file, reading, skipped)
     first = reading.rows[reading.start]
     header = None if dialect.header is False else [cell.strip() for cell in first.cells]
     return Layout(

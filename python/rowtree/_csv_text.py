@@ -46,17 +46,22 @@ def _whole_rows(
     file: LocalFile, layout: Layout, blocks: Iterator[tuple[int, bytes]]
 ) -> Iterator[tuple[int, bytes]]:
     """pyarrow would let a quote take in the rows after it, and drop those of `"Hi" she said`."""
-    line, held = 0, b""
+    held: list[bytes] = []  # The start of a row, which ends within a quoted cell.
     for first, block in blocks:
-        line, held = line if held else first, held + block
-        end, stray_quote = _core.find_whole_rows(held, layout.delimiter)
-        yield line, held[:end]
-        if end < len(held):
-            line += count_lines(held, end)
-        held = held[end:]
+        reopened = b'"' if held else b""
+        end, stray_quote = _core.find_whole_rows(reopened + block, layout.delimiter)
+        end = max(end - len(reopened), 0)
+        if not held:
+            line = first
+        if end:
+            yield line, b"".join([*held, block[:end]])
+            held.clear()
+        if end < len(block):
+            line = line if held else first + count_lines(block, end)
+            held.append(block[end:])
         if stray_quote:
             raise file.damaged(f"line {line}: text follows a closing quote: {_QUOTE_REMEDY}")
-        if len(held) > MOST_ROW_BYTES:
+        if sum(map(len, held)) > MOST_ROW_BYTES:
             raise file.damaged(f"line {line}: a quoted cell passes {ROW_LIMIT}: {_QUOTE_REMEDY}")
     if held:
         raise file.damaged(f"line {line}: a quote is never closed: {_QUOTE_REMEDY}")
@@ -103,7 +108,11 @@ def _without_blank_rows(batch: Any) -> Any:
     """A spreadsheet saves an empty row as nothing but delimiters."""
     filled = np.zeros(batch.num_rows, bool)
     for cells in batch.columns:
-        filled |= sizes_of(cells) > 0
+        filled |= sizes_of(pyarrow("compute").ascii_trim(cells, " \t")) > 0
+        if batch.num_columns == 1:
+            filled |= (
+                sizes_of(cells) == 0
+            )  # It was "", as writers mark an empty cell that is alone.
         if filled.all():
             return batch
-    return batch.filter(filled) if batch.num_columns > 1 else batch
+    return batch.filter(filled)

@@ -56,7 +56,9 @@ def test_they_read_a_dataset():
 
 def test_duckdb_scans_from_its_own_threads(threads):
     ds = numbers(300_000).map(lambda x: 2 * x, "x", batched=True)
-    assert duckdb.sql("select sum(x), count(*) from ds").fetchall() == [(299_999 * 300_000, 300_000)]
+    assert duckdb.sql("select sum(x), count(*) from ds").fetchall() == [
+        (299_999 * 300_000, 300_000)
+    ]
     assert values(rt.from_arrow(duckdb.sql("from ds where x < 5"))) == values(ds.take(3))
 
 
@@ -92,4 +94,6 @@ def test_their_files(tmp_path, tool):
     expected = rt.from_sequence(ROWS)
     assert_rows(rt.read_parquet(parquet), ROWS)
     assert_rows(rt.read_csv(csv, types=TIMES), expected.project(["n", "f", "ok", "s", "d", "t"]))
-    assert_rows(rt.read_jsonl(jsonl, ["n", "ok", "s", "v"]), expected.project(["n", "ok", "s", "v"]))
+    assert_rows(
+        rt.read_jsonl(jsonl, ["n", "ok", "s", "v"]), expected.project(["n", "ok", "s", "v"])
+    )

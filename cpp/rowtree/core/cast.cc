@@ -58,6 +58,7 @@ Result<Column> CastExactly(const Column& column, DType to) {
   Column cast;
   RT_TRY(CastColumn(column, to, &cast));
   if (IsText(to) || IsFloat(to) || column.elements(0, column.size()) == 0) return cast;
+  if (IsTime(to) || IsTime(column.dtype())) return cast;  // Such a cast loses nothing.
   Column before;
   Column after;
   RT_TRY(CastColumn(column, DType::kFloat64, &before));

@@ -93,6 +93,8 @@ bool TryCell(std::string_view cell, const CellForm& form, char* out) {
   // Rounding twice, by way of float64, could give another float32.
   if (to == DType::kFloat32 && ParseAs<float>(text, to, to, out)) return true;
   if (IsFloat(to)) return ParseAs<double>(text, DType::kFloat64, to, out);
+  // pandas writes 3.0 in a column of integers that has a null.
+  if (form.stated && text.ends_with(".0")) text.remove_suffix(2);
   if (to == DType::kUInt64) return ParseAs<uint64_t>(text, to, to, out);
   return ParseAs<int64_t>(text, DType::kInt64, to, out);
 }
