@@ -88,6 +88,22 @@ def build_vocab(files):
 
 def vocab(data):
     return partial(build_vocab, data / "zipf.txt")
+def table_batches(files, slice_count=1):
+    import rowtree as rt
+
+    lists = ",".join(f"{name}:int32:{md.SEQ_LEN}" for name in md.BERT_LISTS)
+    return rt.read_table(files, f"{lists},label_id:int32:1", 0, slice_count).batch(md.BATCH)
+
+
+def table(data):
+    return lambda: md.count_rows(table_batches(data / "table.csv"), "label_id")
+
+
+def parquet(data, name):
+    import rowtree as rt
+
+    batches = rt.read_parquet(data / name).batch(md.BATCH)
+    return lambda: md.count_rows(batches, "label_id")
 
 
 def seqfile(data):
@@ -129,6 +145,9 @@ if __name__ == "__main__":
             "record_read": {"default": record_read},
             "record_save": {"default": record_save},
             "vocab": {"default": vocab},
+            "table": {"default": table},
+            "parquet": {"default": partial(parquet, name="bert.parquet")},
+            "parquet_flat": {"default": partial(parquet, name="flat.parquet")},
             "seqfile": {"default": seqfile},
             "seqfile_python": {"default": seqfile_python},
             "startup": {"bert": startup},

@@ -39,8 +39,11 @@ TORCH = Peer("torch", "torch_peer.py")
 MLX = Peer("mlx-data", "others.py", ("mlx",))
 LOOP = Peer("a plain Python loop", "others.py", ("python",))
 DUCKDB = Peer("DuckDB", "others.py", ("duckdb",))
-POLARS = Peer("polars", "others.py", ("polars",))
+POLARS_VOCAB = Peer("polars", "others.py", ("polars",))
 COUNTER = Peer("collections.Counter", "others.py", ("counter",))
+POLARS = Peer("polars", "others.py", ("polars-in-memory", "polars-streaming"))
+PYARROW = Peer("pyarrow", "others.py", ("pyarrow-threads1", "pyarrow-threads2"))
+ITER_BATCHES = Peer("pyarrow", "parquet.py")
 HADOOP = Peer("Hadoop", "others.py", ("hadoop",))
 PLAIN_IO = Peer("plain I/O", "plain_io.py")
 MINDSPORE = Peer(
@@ -55,7 +58,10 @@ WORKLOADS = {
     "pymap": Workload((TORCH,), (MLX, MINDSPORE, TF, LOOP), target=1.3),
     "record_read": Workload((MINDSPORE,), target=50, share_of=PLAIN_IO),
     "record_save": Workload((MINDSPORE,), target=80, share_of=PLAIN_IO),
-    "vocab": Workload((DUCKDB, POLARS), (COUNTER, MINDSPORE), target=4),
+    "vocab": Workload((DUCKDB, POLARS_VOCAB), (COUNTER, MINDSPORE), target=4),
+    "table": Workload((POLARS,), (PYARROW, TF), target=2),
+    "parquet": Workload((ITER_BATCHES,), target=1),
+    "parquet_flat": Workload((ITER_BATCHES,), target=1),
     "seqfile": Workload((HADOOP,), target=3),
     "seqfile_python": Workload((HADOOP,), (LOOP,), target=1),
     "startup": Workload((MINDSPORE, TORCH, TF), target=5),

@@ -35,6 +35,8 @@ void Bind(py::module_& module) {
   BindIterator(module);
   BindSave(module);
   BindText(module);
+  BindArrow(module);
+  BindTables(module);
 
   module.attr("VERSION") = ROWTREE_VERSION;
   module.attr("PASSES") = py::tuple(py::cast(kPasses));

@@ -1,6 +1,7 @@
 """Fast, exact input pipelines for training, without a framework."""
 
 from rowtree import text, transforms
+from rowtree._arrow_sources import from_arrow, read_csv, read_jsonl, read_parquet
 from rowtree._config import build_info, set_memory_limit, set_num_threads, set_seed
 from rowtree._core import VERSION as __version__
 from rowtree._core import DataError, Error
@@ -15,6 +16,7 @@ from rowtree._sources import (
     read_mindrecord,
     read_tfrecord,
 )
+from rowtree._table_read import read_table
 from rowtree._text_files import read_sequence_file, read_text
 from rowtree._vocab import Vocab
 
@@ -29,11 +31,16 @@ __all__ = [
     "build_info",
     "concat",
     "finish_save",
+    "from_arrow",
     "from_generator",
     "from_numpy",
     "from_sequence",
     "mix",
+    "read_csv",
+    "read_jsonl",
     "read_mindrecord",
+    "read_parquet",
+    "read_table",
     "read_sequence_file",
     "read_text",
     "read_tfrecord",

@@ -8,10 +8,11 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from rowtree import _args, _config, _core, _save, _user_code, _vocab
+from rowtree import _args, _config, _core, _save, _table_write, _user_code, _vocab
 from rowtree._files import Path
 from rowtree._iterator import Iterator
 from rowtree._map import MapOptions, add_map
+from rowtree._odps_client import Keys, Service
 from rowtree._plan import Plan
 from rowtree._progress import progress_bar
 
@@ -282,7 +283,8 @@ class Dataset:
             path: A local file. Several are named `NAME0`, `NAME1`... for MindRecord, and
                 `stem-00000-of-00004.suffix` otherwise.
             num_files: From 1 to 1,000. They hold contiguous runs that differ by one row at most.
-            format: "mindrecord", unless this or the suffix says "tfrecord", which `.gz` compresses.
+            format: "mindrecord", unless this or the suffix says "parquet" or "tfrecord". A
+                further `.gz` compresses TFRecord.
             overwrite: Replaces what an earlier save to `path` made, however many files that was.
             progress: Shows a bar; by default, on a terminal.
         """
@@ -325,6 +327,43 @@ class Dataset:
         builder.validate_params()
         with progress_bar("build_vocab", progress, self._getter) as update:
             return _vocab.Vocab(builder.start(update))
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        """Epoch 0 as an Arrow stream, for polars, DuckDB, pandas and pyarrow. Arrays are lists."""
+        return _core.ArrowExport(self._plan).__arrow_c_stream__(requested_schema)
+
+    def write_table(
+        self,
+        target: Path,
+        columns: _args.Columns | None = None,
+        slice_id: int = 0,
+        slice_count: int = 1,
+        overwrite: bool = False,
+        *,
+        progress: bool | None = None,
+        endpoint: str | None = None,
+        tunnel_endpoint: str | None = None,
+        access_id: str | None = None,
+        secret_access_key: str | None = None,
+        sts_token: str | None = None,
+        timeout: float = 300,
+    ) -> None:
+        """Writes epoch 0 as a table, all or nothing, with a row for each example of each batch.
+
+        Args:
+            target: An `odps://` table that exists, or a local file: TSV, unless it ends in `.csv`.
+            columns: Those to write, in order.
+            slice_id, slice_count: Which of several workers this is. Each adds its own rows, and
+                locally its own file, `stem-00000-of-00004.suffix`.
+            overwrite: Replaces the table's rows, or the file. Only a single writer may.
+            endpoint, tunnel_endpoint, access_id, secret_access_key, sts_token, timeout: As for
+                `read_table`.
+        """
+        service = Service(
+            endpoint, tunnel_endpoint, Keys(access_id, secret_access_key, sts_token), timeout
+        )
+        _table_write.write_table(
+            self._plan, target, columns, slice_id, slice_count, overwrite, progress, service
+        )
 
     def explain(self) -> str:
         """The plan as it is written and as it runs."""

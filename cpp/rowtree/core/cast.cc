@@ -23,6 +23,10 @@ Status AddConverted(const Column& column, int64_t row, ColumnBuilder* out) {
 }  // namespace
 
 Status CheckCast(DType from, DType to) {
+  if (from != to && (IsTime(from) || IsTime(to)) && !IsInteger(from) && !IsInteger(to)) {
+    return Status::Unsupported("cannot cast ", from, " to ", to, ": a time casts only to and from ",
+                               "integers, so call astype in a Python function");
+  }
   if (IsText(from) == IsText(to)) return {};
   return Status::Unsupported("cannot cast ", from, " to ", to, ": one is text and one is not");
 }
@@ -54,6 +58,7 @@ Result<Column> CastExactly(const Column& column, DType to) {
   Column cast;
   RT_TRY(CastColumn(column, to, &cast));
   if (IsText(to) || IsFloat(to) || column.elements(0, column.size()) == 0) return cast;
+  if (IsTime(to) || IsTime(column.dtype())) return cast;  // Such a cast loses nothing.
   Column before;
   Column after;
   RT_TRY(CastColumn(column, DType::kFloat64, &before));
@@ -73,6 +78,7 @@ Status CheckUtf8(std::string_view text) {
 std::string ScalarText(const Column& value) {
   const DType dtype = value.dtype();
   if (IsText(dtype)) return (dtype == DType::kBytes ? "b" : "") + Quote(value.bytes(0));
+  if (IsTime(dtype)) return Cat(dtype, "(", value.numbers<int64_t>(0)[0], ")");
   if (const Result<Column> whole = CastExactly(value, DType::kInt64); whole.ok()) {
     return ToText(whole->numbers<int64_t>(0)[0]);
   }

@@ -1,0 +1,118 @@
+"""The cells of a delimited file, as text."""
+
+from __future__ import annotations
+
+import codecs
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from rowtree import _core
+from rowtree._arrow import pyarrow
+from rowtree._arrow_files import MOST_ROW_BYTES, ROW_LIMIT, LocalFile, count_lines
+from rowtree._csv_layout import Layout, split_rows
+
+_QUOTE_REMEDY = "mend its quotes, or pass quoted=False if they are characters like any other"
+
+
+def read_cells(file: LocalFile, layout: Layout) -> Iterator[Any]:
+    """Batches with a string column for each place in a row. Their UTF-8 is not yet checked.
+
+    Blank rows are left out. A row that cannot be split is an error, after those before it.
+    """
+    blocks = _data_lines(file, layout) if layout.has_rows else iter(())
+    for line, block in _whole_rows(file, layout, blocks) if layout.quoted else blocks:
+        try:
+            yield from _split(block, layout)
+        except pyarrow().ArrowInvalid:
+            yield from _split_with_care(file, layout, line, block)
+
+
+def sizes_of(cells: Any) -> Any:
+    offsets = np.frombuffer(cells.buffers()[1], np.int32, len(cells) + 1, 4 * cells.offset)
+    return offsets[1:] - offsets[:-1]
+
+
+def _data_lines(file: LocalFile, layout: Layout) -> Iterator[tuple[int, bytes]]:
+    left = layout.skip_lines
+    for line, block in file.read_lines(layout.encoding):
+        above = block.splitlines(keepends=True)[:left] if left else []
+        left -= len(above)
+        yield line + len(above), block[sum(map(len, above)) :]
+
+
+def _whole_rows(
+    file: LocalFile, layout: Layout, blocks: Iterator[tuple[int, bytes]]
+) -> Iterator[tuple[int, bytes]]:
+    """pyarrow would let a quote take in the rows after it, and drop those of `"Hi" she said`."""
+    held: list[bytes] = []  # The start of a row, which ends within a quoted cell.
+    for first, block in blocks:
+        reopened = b'"' if held else b""
+        end, stray_quote = _core.find_whole_rows(reopened + block, layout.delimiter)
+        end = max(end - len(reopened), 0)
+        if not held:
+            line = first
+        if end:
+            yield line, b"".join([*held, block[:end]])
+            held.clear()
+        if end < len(block):
+            line = line if held else first + count_lines(block, end)
+            held.append(block[end:])
+        if stray_quote:
+            raise file.damaged(f"line {line}: text follows a closing quote: {_QUOTE_REMEDY}")
+        if sum(map(len, held)) > MOST_ROW_BYTES:
+            raise file.damaged(f"line {line}: a quoted cell passes {ROW_LIMIT}: {_QUOTE_REMEDY}")
+    if held:
+        raise file.damaged(f"line {line}: a quote is never closed: {_QUOTE_REMEDY}")
+
+
+def _split(block: bytes, layout: Layout) -> list[Any]:
+    pa, csv = pyarrow(), pyarrow("csv")
+    if not block.strip(b"\r\n"):
+        return []
+    if block.startswith(codecs.BOM_UTF8):  # Here it is part of a cell.
+        block = b"\n" + block
+    names = [str(place) for place in range(layout.width)]
+    table = csv.read_csv(
+        pa.BufferReader(block),
+        csv.ReadOptions(use_threads=False, block_size=len(block) + 1, column_names=names),
+        csv.ParseOptions(
+            delimiter=layout.delimiter,
+            quote_char='"' if layout.quoted else False,
+            newlines_in_values=layout.quoted,
+        ),
+        csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+    )
+    return [_without_blank_rows(batch) for batch in table.to_batches()]
+
+
+def _split_with_care(file: LocalFile, layout: Layout, first: int, block: bytes) -> Iterator[Any]:
+    """For a block in which some row has another number of cells, as a blank one may."""
+    lines, good = block.splitlines(keepends=True), []
+    for row in split_rows(block.decode(errors="replace"), layout.delimiter, layout.quoted):
+        text = b"".join(lines[row.line : row.next_line])
+        if len(row.cells) == layout.width:
+            good.append(text)
+        elif not row.blank:
+            yield from _split(b"".join(good), layout)
+            raise file.damaged(
+                f"line {first + row.line} has {len(row.cells)} cells and not {layout.width}, in "
+                f"{text.decode(errors='replace').strip()[:80]!r}: mend it, quote a cell that holds "
+                f"{layout.delimiter!r}, or pass the right delimiter="
+            )
+    yield from _split(b"".join(good), layout)
+
+
+def _without_blank_rows(batch: Any) -> Any:
+    """A spreadsheet saves an empty row as nothing but delimiters."""
+    filled = np.zeros(batch.num_rows, bool)
+    for cells in batch.columns:
+        filled |= sizes_of(pyarrow("compute").ascii_trim(cells, " \t")) > 0
+        if batch.num_columns == 1:
+            filled |= (
+                sizes_of(cells) == 0
+            )  # It was "", as writers mark an empty cell that is alone.
+        if filled.all():
+            return batch
+    return batch.filter(filled)

@@ -1,0 +1,186 @@
+"""JSON Lines files. Their first lines give the types, and pyarrow parses all lines to those."""
+
+from __future__ import annotations
+
+import bisect
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from rowtree._arrow import pyarrow
+from rowtree._arrow_files import FileSource, LocalFile
+from rowtree._files import Files
+from rowtree._json_shape import MOST_DEPTH, MOST_EXACT, Shape, is_within
+
+_TOO_DEEP = f"it is nested past the limit of {MOST_DEPTH} levels"
+_LONG_INTEGER = re.compile(rb"[-:,\[\s]\d{16,}[,\]}\s]")
+_TEXT_OR_NAN = re.compile(rb'("[^"\\]*(?:\\.[^"\\]*)*"?)|NaN')
+
+
+def _constant(name: str) -> float:
+    if name != "NaN":
+        raise ValueError(f"{name} is not JSON: write null, or a number")
+    return np.nan
+
+
+_DECODER = json.JSONDecoder(parse_constant=_constant)
+
+
+def _load(line: bytes) -> dict[str, Any]:
+    """The ValueError is a message for the user."""
+    try:
+        value = _DECODER.decode(line.decode())
+    except UnicodeError:
+        raise ValueError("it is not UTF-8: pass the file's encoding=") from None
+    except json.JSONDecodeError as error:
+        fault = f"{error.msg.removesuffix(' at')} at character {error.pos + 1}"
+        raise ValueError(f"{fault}: write one JSON object on each line") from None
+    except RecursionError:
+        raise ValueError(_TOO_DEEP) from None
+    if not isinstance(value, dict):
+        raise ValueError("it is no object: write one JSON object on each line")
+    return value
+
+
+def _shape_of(objects: list[Any]) -> Shape:
+    shape = Shape()
+    try:
+        shape.add(objects)
+    except RecursionError:
+        raise ValueError(_TOO_DEEP) from None
+    return shape
+
+
+class JsonlSource(FileSource):
+    def __init__(
+        self, files: Files, columns: list[str] | None, types: dict[str, str], encoding: str
+    ) -> None:
+        super().__init__("read_jsonl", files, columns)
+        self._encoding = encoding
+        file, objects = self._sample()
+        try:
+            self._shape = shape = _shape_of(objects or [{}])
+            for name in types:
+                shape.expect(name)
+            names = [leaf.name for leaf in shape.leaves()]
+            if columns is not None:
+                shape.keep(columns)
+            shape.settle(types)
+            if not names:
+                raise ValueError(
+                    "its first lines have no keys: name them and their dtypes in types="
+                )
+            self.schema = pyarrow().schema(shape.arrow_type())
+        except ValueError as error:
+            raise file.damaged(error) from None
+        if unknown := [c for c in columns or () if not any(is_within(name, c) for name in names)]:
+            raise ValueError(
+                f"the first lines of {file.name} have no key {unknown[0]!r}, but {names}: if later "
+                "ones do, name its dtype in types="
+            )
+        if unknown := [name for name in types if name not in names]:
+            raise ValueError(f"types names {unknown[0]!r}, but the columns are {names}")
+
+    def _sample(self) -> tuple[LocalFile, list[Any]]:
+        """The first objects of the first file that has any."""
+        objects = []
+        for file in self.files:
+            for first, block in file.read_lines(self._encoding):
+                for number, line in enumerate(block.splitlines(), first):
+                    try:
+                        objects += [_load(line)] if line.strip() else []
+                    except ValueError as error:
+                        if not objects:
+                            raise file.damaged(f"line {number}: {error}") from None
+                        break  # It takes its row's place when the rows are read.
+                if objects:
+                    return file, objects
+        return self.files[0], objects
+
+    def read(self, file: LocalFile, fields: list[str]) -> Iterator[Any]:
+        # A key that is new is an error, unless the user chose the columns.
+        parser = _Parser(
+            self._shape, fields, self.columns is None and len(fields) == len(self.schema)
+        )
+        for first, block in file.read_lines(self._encoding):
+            table = parser.parse(block)
+            if not isinstance(table, str):
+                yield table
+                continue
+            lines = block.splitlines()
+            good = parser.count_good(lines)
+            yield parser.parse(b"\n".join(lines[:good]))
+            fault = parser.find_misfit(lines[good]) or parser.parse(lines[good])
+            raise file.damaged(f"line {first + good}: {fault}")
+
+
+class _Parser:
+    def __init__(self, shape: Shape, fields: list[str], strict: bool) -> None:
+        pa = pyarrow()
+        self._shape, self._strict = shape, strict
+        self._members = [shape.members[name] for name in fields]
+        self._schema = pa.schema([(at.name, at.arrow_type()) for at in self._members])
+        self._options = pyarrow("json").ParseOptions(
+            explicit_schema=pa.schema([(at.name, at.arrow_type(True)) for at in self._members]),
+            unexpected_field_behavior="error" if strict else "ignore",
+        )
+
+    def parse(self, block: bytes) -> Any:
+        """A table, or else what is wrong with the block."""
+        pa, arrow_json = pyarrow(), pyarrow("json")
+        if not block or block.isspace():
+            return self._schema.empty_table()
+        if b"NaN" in block:  # Python writes it, though JSON has none.
+            block = _TEXT_OR_NAN.sub(lambda found: found[1] or b"null", block)
+        whole = arrow_json.ReadOptions(use_threads=False, block_size=len(block) + 1)
+        try:
+            table = arrow_json.read_json(pa.BufferReader(block), whole, self._options)
+            return self._check_floats(table, block) or table.cast(self._schema)
+        except pa.ArrowInvalid as error:
+            return f"{re.sub(r' in row .*', '', str(error))}: mend the line, or pass other types="
+
+    def count_good(self, lines: list[bytes]) -> int:
+        def fails(last: int) -> bool:
+            return isinstance(self.parse(b"\n".join(lines[: last + 1])), str)
+
+        return bisect.bisect_left(range(len(lines)), True, key=fails)
+
+    def find_misfit(self, line: bytes) -> str | None:
+        try:
+            members = _shape_of([_load(line)])
+        except ValueError as error:
+            return str(error)
+        if not self._strict:
+            members.keep(self._schema.names)
+        return self._shape.find_misfit(members, self._strict)
+
+    def _check_floats(self, table: Any, block: bytes) -> str | None:
+        """pyarrow rounds long integers, and overflows narrow floats, without a word."""
+        may_be_rounded = False
+        for member, column in zip(self._members, table.columns, strict=True):
+            for leaf, values in zip(member.leaves(), _leaves(column.combine_chunks()), strict=True):
+                if not leaf.dtype.startswith("float"):
+                    continue
+                largest = np.fmax.reduce(abs(values.to_numpy(zero_copy_only=False)), initial=0)
+                with np.errstate(over="ignore"):
+                    if np.isinf(largest.astype(leaf.dtype)):
+                        return (
+                            f"column {leaf.name!r}: {leaf.dtype} cannot hold ±{largest}: widen it"
+                        )
+                may_be_rounded |= largest >= MOST_EXACT and not leaf.stated
+        lines = filter(_LONG_INTEGER.search, block.splitlines()) if may_be_rounded else ()
+        return next(filter(None, map(self.find_misfit, lines)), None)
+
+
+def _leaves(array: Any) -> Iterator[Any]:
+    kinds = pyarrow().types
+    if kinds.is_list(array.type):
+        yield from _leaves(array.flatten())
+    elif kinds.is_struct(array.type):
+        for member in array.flatten():
+            yield from _leaves(member)
+    else:
+        yield array
