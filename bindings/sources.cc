@@ -1,5 +1,6 @@
 #include "functions.h"
 #include "module.h"
+#include "rowtree/formats/mindrecord_folder.h"
 #include "rowtree/sources/arrays.h"
 #include "rowtree/sources/mindrecord_source.h"
 #include "rowtree/sources/tfrecord_source.h"
@@ -53,12 +54,20 @@ Result<NodePtr> ReadTfRecordFiles(const Paths& paths, const std::optional<py::di
   });
 }
 
-Result<NodePtr> ReadMindRecordFiles(const Paths& paths, bool whole_set,
+Result<NodePtr> ReadMindRecordFiles(const Paths& paths, const std::vector<int>& how,
                                     const std::optional<Names>& columns) {
   return WithoutGil([&]() -> Result<NodePtr> {
     RT_ASSIGN(const Files files, FindLocalFiles(paths));
-    return ReadMindRecord(files, whole_set, columns);
+    std::vector<mindrecord::Found> found(how.size());
+    std::ranges::transform(how, found.begin(), [](int way) { return mindrecord::Found(way); });
+    return ReadMindRecord(files, found, columns);
   });
+}
+
+// The paths need not be UTF-8.
+std::vector<py::bytes> FindNumberedSet(const std::string& path) {
+  const NameList paths = Unwrap(WithoutGil([&] { return mindrecord::FindNumberedSet(path); }));
+  return {paths.begin(), paths.end()};
 }
 
 }  // namespace
@@ -74,6 +83,7 @@ void BindSources(py::module_& module) {
   module.def("check_feature", CheckFeature);
   module.def("read_tfrecord", ReadTfRecordFiles);
   module.def("read_mindrecord", ReadMindRecordFiles);
+  module.def("find_numbered_set", FindNumberedSet);
 }
 
 }  // namespace rowtree::python

@@ -2,7 +2,6 @@
 
 import gzip
 import os
-import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -12,7 +11,7 @@ import pytest
 
 import rowtree as rt
 from checks import assert_mentions, assert_rows, numbers, read_until_error, run_script, values
-from mindrecord_files import read_header, varied_rows
+from mindrecord_files import read_header, sized, varied_rows
 
 FROZEN = Path(__file__).parent / "samples" / "rowtree" / "version_1.mindrecord.gz"
 
@@ -33,9 +32,9 @@ def assert_pages_agree(paths):
 
 
 @pytest.mark.parametrize("num_files", [1, 3, 12])
-@pytest.mark.parametrize("sized", [True, False])
-def test_every_kind_of_value_comes_back(sized, num_files, path, threads):
-    ds = rt.from_sequence(list(varied_rows())) if sized else rt.from_generator(varied_rows)
+@pytest.mark.parametrize("known", [True, False])
+def test_every_kind_of_value_comes_back(known, num_files, path, threads):
+    ds = rt.from_sequence(list(varied_rows())) if known else rt.from_generator(varied_rows)
     back = round_trip(ds, path, num_files)
     assert_rows(back, varied_rows())
     shapes = back.output_shapes()
@@ -84,7 +83,7 @@ def test_rows_larger_than_a_page(path):
     assert len(os.listdir(path.parent)) == 4
 
 
-@pytest.mark.parametrize("rows", [3000, 400_000])
+@pytest.mark.parametrize("rows", [9000, 400_000])
 def test_many_pages_and_their_index(rows, path):
     x = np.arange(rows)
     ds = rt.from_numpy({"x": x, "wide": np.repeat(x[:, None], 20, 1).astype("float32")})
@@ -104,7 +103,7 @@ def test_many_pages_and_their_index(rows, path):
 def test_small_files_are_small_and_equal_saves_are_equal(path):
     numbers(10).save(path)
     first = path.read_bytes()
-    assert len(first) < 50 << 10
+    assert len(first) < 520 << 10
     numbers(10).save(path, overwrite=True)
     assert path.read_bytes() == first
 
@@ -121,13 +120,67 @@ def test_a_thousand_shards_under_a_low_limit_on_open_files(path):
     assert run_script(script, path).split() == ["True", "True"]
 
 
-def test_a_shard_of_another_save_is_refused(tmp_path):
-    for folder, ds in {"a": numbers(4), "b": numbers(5).skip(1)}.items():
-        (tmp_path / folder).mkdir()
-        ds.save(tmp_path / folder / "x", 2)
-    shutil.copy(tmp_path / "b/x1", tmp_path / "a/x1")
-    with pytest.raises(rt.DataError, match="x1' is not shard 1 of the save"):
-        rt.read_mindrecord(tmp_path / "a/x")
+@pytest.mark.parametrize(
+    ("rows", "size", "geometry"),
+    [
+        (1, 1, (256 << 10, 256 << 10)),
+        (1200, 1024, (256 << 10, 256 << 10)),
+        (150, 200 << 10, (256 << 10, 256 << 10)),
+        (2, 300 << 10, (1 << 20, 4 << 20)),
+        (1, 5 << 20, (16 << 20, 32 << 20)),
+        (200, 200 << 10, (16 << 20, 32 << 20)),
+    ],
+)
+def test_there_are_few_geometries(rows, size, geometry, path):
+    rt.from_sequence([{"x": bytes(size)}] * rows).save(path)
+    header = read_header(path)
+    assert (header["header_size"], header["page_size"]) == geometry
+
+
+def page_starts(path):
+    header = read_header(path)
+    return [header["header_size"] + i * header["page_size"] for i in range(len(header["page"]))]
+
+
+def assert_misplaced(path, row):
+    for read in (list, lambda ds: ds[row]):
+        with pytest.raises(rt.DataError, match=f"{path.name}.*joint checksum"):
+            read(rt.read_mindrecord([path]))
+
+
+def test_swapped_records_are_an_error(path):
+    numbers(4).save(path)
+    data, at = path.read_bytes(), page_starts(path)[1]
+    size = 8 + data[at]
+    first, second = data[at : at + size], data[at + size : at + 2 * size]
+    for pair in (second + first, first + first):
+        path.write_bytes(data.replace(first + second, pair))
+        assert_misplaced(path, 1)
+
+
+@pytest.mark.parametrize("other", ["data.mindrecord1", "other0"])
+def test_the_pages_of_another_file_are_an_error(other, path):
+    numbers(8).save(path, 2)
+    numbers(16).skip(8).save(path.with_name("other"), 2)
+    shard = path.with_name("data.mindrecord0")
+    at = page_starts(shard)[0]
+    shard.write_bytes(shard.read_bytes()[:at] + path.with_name(other).read_bytes()[at:])
+    assert_misplaced(shard, 0)
+
+
+def test_swapped_row_groups_are_an_error_after_the_rows_before(path, threads):
+    texts = [bytes([i]) * 200_000 for i in range(3)]
+    rt.from_sequence([{"x": text} for text in texts]).save(path)
+    data, at = bytearray(path.read_bytes()), page_starts(path)[1]
+    size = 8 + data[at]
+    second, third = slice(at + size, at + 2 * size), slice(at + 2 * size, at + 3 * size)
+    data[second], data[third] = data[third], data[second]
+    for start, text in zip(page_starts(path)[2:], (texts[2], texts[1]), strict=True):
+        data[start : start + 200_008] = sized(text)
+    path.write_bytes(data)
+    rows, error = read_until_error(rt.read_mindrecord(path), rt.DataError)
+    assert values(rows) == texts[:1]
+    assert_mentions(error, path.name, "records 1 to 1", "out of order")
 
 
 def test_every_flipped_bit_is_a_data_error(path):

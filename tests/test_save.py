@@ -115,6 +115,13 @@ def test_columns_may_come_in_any_order(tmp_path, form, threads):
         ({"path": "s3://bucket/data"}, "local"),
         ({"path": "data.parquet"}, "'parquet'"),
         ({"path": None}, "None"),
+        ({"path": "x" * 253}, "256 bytes"),
+        ({"path": "x" * 251, "num_files": 11}, "256 bytes"),
+        ({"path": "x" * 232 + ".tfrecord", "num_files": 2}, "256 bytes"),
+        ({"path": "x.mindrecord.gz"}, "not be compressed"),
+        ({"path": "x.tfrecord.ZST"}, "not be compressed"),
+        ({"path": "x.bz2", "format": "tfrecord"}, "not be compressed"),
+        ({"path": b"x\xff"}, "UTF-8"),
     ],
 )
 def test_bad_arguments(tmp_path, monkeypatch, form, arguments, fact):
@@ -132,13 +139,28 @@ def test_an_endless_dataset_is_refused(tmp_path, form, source):
     assert values(form.read(source(2).repeat().take(3).save(tmp_path / form.name))) == [0, 1, 0]
 
 
-def test_the_folder_must_exist_and_the_target_be_none(tmp_path, form):
+@pytest.mark.parametrize("count", [1, 2])
+def test_the_folder_must_exist_and_the_target_be_none(tmp_path, form, count):
     with pytest.raises(FileNotFoundError, match="missing"):
         numbers(3).save(tmp_path / "missing" / form.name)
     (tmp_path / form.name).mkdir()
     with pytest.raises(ValueError, match="folder"):
-        numbers(3).save(tmp_path / form.name, overwrite=True)
+        numbers(3).save(tmp_path / form.name, count, overwrite=True)
     assert listing(tmp_path) == [form.name]
+
+
+def test_the_longest_name_in_a_deep_folder(tmp_path, form):
+    folder = tmp_path.joinpath(*["d" * 200] * 4)
+    folder.mkdir(parents=True)
+    name = form.name.rjust(255 - len("".join(form.side_suffixes)), "x")
+    assert values(form.read(numbers(3).save(folder / name))) == [0, 1, 2]
+
+
+def test_a_suffix_counts_in_any_case(tmp_path, form):
+    paths = numbers(3).save(tmp_path / form.name.upper(), 2)
+    assert [os.path.basename(path).lower() for path in paths] == form.names(2)
+    assert values(form.read(paths)) == [0, 1, 2]
+    assert pathlib.Path(paths[0]).read_bytes().startswith(b"\x1f\x8b") == form.name.endswith(".gz")
 
 
 def test_a_relative_path_outlives_a_change_of_directory(tmp_path, monkeypatch, form):

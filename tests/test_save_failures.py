@@ -4,7 +4,6 @@ import contextlib
 import itertools
 import json
 import signal
-import struct
 import subprocess
 from pathlib import Path
 
@@ -220,19 +219,3 @@ def test_a_reader_never_sees_a_mix(target, form):
             seen.add(tuple(values(form.read(target.parent))))
     finish_script(process)
     assert seen and seen <= {tuple(OLD), tuple(NEW)}
-
-
-def test_only_its_header_makes_a_mindrecord_file_part_of_a_set(tmp_path, form):
-    def write_set(*endings):
-        names = [form.name + ending for ending in endings]
-        header = json.dumps({"shard_addresses": names}, separators=(",", ":")).encode()
-        for name in names:
-            (tmp_path / name).write_bytes(struct.pack("<Q", len(header)) + header)
-            (tmp_path / f"{name}.db").touch()
-        return [name + suffix for name in names for suffix in ("", ".db")]
-
-    write_set("0", "1", "2")
-    write_set(*(f"{shard:02}" for shard in range(11)))
-    others = write_set("7") + write_set("50", "51")
-    numbers(1).save(tmp_path / form.name, overwrite=True)
-    assert listing(tmp_path) == sorted(form.listing(1) + others)

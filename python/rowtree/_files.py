@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import errno
 import glob
-import itertools
 import os
+import string
 from collections.abc import Iterable
 from typing import Any, TypeAlias
 
@@ -14,9 +14,32 @@ from rowtree import _args, _core
 Path: TypeAlias = str | os.PathLike[str]
 Files: TypeAlias = Path | Iterable[Path]
 
+_LISTED, _MATCHED, _AS_SET = range(3)  # As mindrecord::Found.
+
 
 def find_files(files: Files) -> list[bytes]:
     """Absolute paths, so that a plan outlives a change of directory."""
+    return [_absolute(path) for pattern in _patterns(files) for path in _expand(pattern)]
+
+
+def find_shards(files: Files) -> tuple[list[bytes], list[int]]:
+    """As `find_files`, and how each was found. One path stands for a whole set of shards."""
+    patterns = _patterns(files)
+    single = isinstance(files, str | bytes | os.PathLike)
+    if single and (numbered := _core.find_numbered_set(_absolute(patterns[0]))):
+        return numbered, [_AS_SET] * len(numbered)
+    named = _AS_SET if single else _LISTED
+    found = [(path, at) for at in patterns for path in sorted(_expand(at), key=_shard_order)]
+    ways = [named if path == pattern else _MATCHED for path, pattern in found]
+    return [_absolute(path) for path, _ in found], ways
+
+
+def _shard_order(path: str) -> tuple[bytes, int, str]:
+    """NAME2 comes before NAME10."""
+    return os.fsencode(path.rstrip(string.digits)), len(path), path
+
+
+def _patterns(files: Files) -> list[str]:
     wanted = "a path, a glob, a directory or a list of them"
     single = isinstance(files, str | bytes | os.PathLike)
     patterns: list[Any] = [files] if single else _args.ordered("files", wanted, files)
@@ -24,30 +47,14 @@ def find_files(files: Files) -> list[bytes]:
         raise _args.wrong_type("files", wanted, files)
     if not patterns:
         raise ValueError("files is empty: give at least one path")
-    found = [path for pattern in patterns for path in _expand(os.fsdecode(pattern))]
-    return [os.fsencode(os.path.join(os.getcwd(), path)) for path in found]
+    return [os.path.expanduser(os.fsdecode(pattern)) for pattern in patterns]
 
 
-def find_shards(files: Files) -> tuple[list[bytes], bool]:
-    """As `find_files`, and whether `files` is one path, which stands for a whole set of shards."""
-    if isinstance(files, str | bytes | os.PathLike):
-        path = os.path.expanduser(os.fsdecode(files))
-        if found := [path] if os.path.isfile(path) else _numbered(path):
-            return find_files(found), True
-    return find_files(files), False
-
-
-def _numbered(path: str) -> list[str]:
-    """PATH0, PATH1 and so on, if there is no PATH. MindSpore may pad the numbers with zeros."""
-    for width in () if os.path.exists(path) else (1, 2, 3):
-        names = (f"{path}{number:0{width}}" for number in itertools.count())
-        if found := list(itertools.takewhile(os.path.isfile, names)):
-            return found
-    return []
+def _absolute(path: str) -> bytes:
+    return os.fsencode(os.path.join(os.getcwd(), path))
 
 
 def _expand(pattern: str) -> list[str]:
-    pattern = os.path.expanduser(pattern)
     if os.path.exists(pattern) and not os.path.isdir(pattern):
         return [pattern]
     # A save that is renaming its files shows only some of them. Then either it is still at it when

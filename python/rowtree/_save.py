@@ -7,7 +7,12 @@ import os
 from rowtree import _args, _core
 from rowtree._files import Path
 
-_FORMAT_OF_SUFFIX = {".tfrecord": "tfrecord", ".tfrecords": "tfrecord", ".parquet": "parquet"}
+_FORMAT_OF_SUFFIX = {
+    ".tfrec": "tfrecord",
+    ".tfrecord": "tfrecord",
+    ".tfrecords": "tfrecord",
+    ".parquet": "parquet",
+}
 
 
 def target_of(path: Path) -> str:
@@ -18,8 +23,8 @@ def target_of(path: Path) -> str:
 
 def format_of(target: str, stated: str | None) -> str:
     if stated is None:
-        suffix = os.path.splitext(target.removesuffix(".gz"))[1]
-        return _FORMAT_OF_SUFFIX.get(suffix.lower(), "mindrecord")
+        suffix = os.path.splitext(target.lower().removesuffix(".gz"))[1]
+        return _FORMAT_OF_SUFFIX.get(suffix, "mindrecord")
     if not isinstance(stated, str):
         raise _args.wrong_type("format", "a name such as 'tfrecord'", stated)
     return stated

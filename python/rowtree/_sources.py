@@ -72,9 +72,9 @@ def read_mindrecord(files: Files, columns: _args.Columns | None = None) -> Datas
     """Reads MindRecord files, MindSpore's or those of `save`. It needs no `.db`.
 
     The path of one shard opens its whole set, and so does the path that was given to `save`. A
-    list, a glob or a directory opens just those files. Rows that `save` wrote have checksums, and
-    every read checks them.
+    list, a glob or a directory opens just those files; only a list may take them from a set that
+    has lost a shard. Rows that `save` wrote have checksums, and every read checks them.
     """
-    paths, whole_set = find_shards(files)
+    paths, found = find_shards(files)
     wanted = _args.optional_names("columns", columns)
-    return Dataset(Plan("read_mindrecord", [], paths, whole_set, wanted))
+    return Dataset(Plan("read_mindrecord", [], paths, found, wanted))

@@ -123,6 +123,77 @@ def test_it_appends_to_our_file(path):
     assert_rows(rt.read_mindrecord(path), rows)
 
 
+def append(path, rows):
+    writer = mr.FileWriter.open_for_append(path)
+    writer.write_raw_data(rows)
+    writer.commit()
+
+
+def vectors(count, width=256):
+    return rt.from_numpy({"v": np.ones((count, width), "float32"), "y": np.arange(count)})
+
+
+def test_it_reads_separate_saves_together(path):
+    paths = [vectors(count).save(f"{path}_{count}")[0] for count in (1, 1000, 20_000)]
+    assert md.MindDataset(paths).get_dataset_size() == 21_001
+    assert values(dataset_rows(paths[:2]), "y") == [0, *range(1000)]
+
+
+def test_it_reads_a_large_save_beside_its_own(path):
+    columns = {"v": np.ones((2, 256), "float32"), "y": np.arange(2)}
+    md.NumpySlicesDataset(columns, shuffle=False).save(path + "_theirs")
+    paths = [path + "_theirs", *vectors(40, 1 << 18).save(path)]
+    assert values(dataset_rows(paths), "y") == [0, 1, *range(40)]
+
+
+@pytest.mark.parametrize(("count", "width"), [(20_000, 256), (3, 50_000)])
+def test_it_appends_far_more_than_we_saved(count, width, path):
+    vectors(1).save(path)
+    append(path, [{"v": np.ones(width, "float32"), "y": i + 1} for i in range(count)])
+    assert values(rt.read_mindrecord(path, ["y"]), "y") == list(range(count + 1))
+    assert values(dataset_rows(path, columns_list=["y"]), "y") == list(range(count + 1))
+
+
+@pytest.mark.parametrize(
+    "shapes", [[(2, 2), (3, 3)], [(1, 2, 3), (2, 1, 3)], [(2, 0)], [(2, 1, 1), (2, 3, 3)]], ids=str
+)
+def test_it_appends_to_a_flattened_column(shapes, path):
+    rows = [{"v": np.ones(shape, "float32"), "y": 0} for shape in shapes]
+    rt.from_sequence(rows).save(path)
+    added = np.arange(5, dtype="float32")
+    append(path, [{"v": added, "y": 1}])
+    rows.append({"v": added.reshape(5, *[1] * (len(shapes[0]) - 1)), "y": 1})
+    assert_rows(rt.read_mindrecord(path), rows)
+
+
+def test_it_appends_to_text_arrays_and_to_columns_without_a_type(path):
+    rows = [{"t": np.array([["a", "b"]], object)}]
+    rt.from_sequence(rows).save(path)
+    append(path, [{"t": b"\x91\xa1c"}])
+    assert_rows(rt.read_mindrecord(path), [*rows, {"t": np.array([["c"]], object)}])
+    rt.from_generator(lambda: iter(()), ["x"]).save(path, overwrite=True)
+    append(path, [{"x": b"abc"}])
+    assert values(rt.read_mindrecord(path)) == [b"abc"]
+
+
+@pytest.mark.parametrize("name", ["a\tb", "\xe9 \u4e2d", "#%$[x](1)+,=@~!^{}", "x" * 252])
+def test_it_opens_the_names_that_we_allow(name, tmp_path):
+    assert values(dataset_rows(vectors(2).save(tmp_path / name)[0]), "y") == [0, 1]
+
+
+@pytest.mark.parametrize("shards", [4, 11])
+def test_we_read_and_replace_the_set_of_its_parallel_writer(shards, path, tmp_path):
+    writer = mr.FileWriter(path, shards)
+    writer.add_schema({"x": {"type": "int64"}}, "numbers")
+    for i in range(20):
+        writer.write_raw_data([{"x": i}], parallel_writer=True)
+    writer.commit()
+    assert sorted(values(rt.read_mindrecord(path))) == list(range(20))
+    next(tmp_path.glob("*3")).unlink()
+    paths = vectors(2).save(path, 2, overwrite=True)
+    assert sorted(map(str, tmp_path.iterdir())) == [p + end for p in paths for end in ("", ".db")]
+
+
 @pytest.mark.parametrize("shards", [1, 11])
 def test_we_read_its_file_writer(shards, path):
     writer = mr.FileWriter(path, shards)

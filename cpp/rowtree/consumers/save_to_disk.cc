@@ -78,20 +78,8 @@ std::optional<Schema> FixedSchema(const std::optional<Schema>& schema) {
   return schema && std::ranges::all_of(schema->columns, is_fixed) ? schema : std::nullopt;
 }
 
-// What is there of an earlier set, and under the new `names`.
 Result<NameList> FilesToReplace(const fs::path& target, const NameList& names, bool allowed) {
-  RT_ASSIGN(NameList found, FindEarlierSet(target));
-  for (const std::string& name : names) {
-    const std::string path = target.parent_path() / name;
-    RT_TRY(CheckNotBeingSaved(path));
-    std::error_code ignored;
-    const fs::file_status there = fs::symlink_status(path, ignored);
-    if (!fs::exists(there)) continue;
-    if (fs::is_directory(path, ignored) || fs::is_other(there)) {
-      return Status::Invalid(Quote(path), " is a folder or a device: give the path of a file");
-    }
-    found.push_back(name);
-  }
+  RT_ASSIGN(NameList found, FindReplaced(target, names));
   if (allowed || found.empty()) return found;
   return Status(Status::Code::kIoError,
                 Cat(Quote((target.parent_path() / found[0]).native()),
@@ -122,7 +110,8 @@ Status SaveToDisk::ValidateParams() const {
     return Status::Invalid("num_files must be from 1 to ", kMaxSavedFiles, ", not ", num_files_);
   }
   if (node->properties().endless) return Endless();
-  return FindFileType(type_).status();
+  RT_ASSIGN(const FileType type, FindFileType(type_));
+  return CheckShardNames(type.naming, name, num_files_);
 }
 
 Result<NameList> SaveToDisk::FileNames() const {

@@ -22,6 +22,10 @@ uint32_t ChecksumOf(const RowBytes& row) {
   return Crc32c(row.raw.substr(0, row.raw.size() - sizeof(uint32_t)), Crc32c(row.blob));
 }
 
+uint32_t DigestOf(const RowBytes& row, uint32_t before) {
+  return Crc32c(row.raw.substr(row.raw.size() - sizeof(uint32_t)), before);
+}
+
 Fields FieldsOf(const Schema& schema) {
   // A name that is plain already keeps its key, wherever it stands.
   std::unordered_set<std::string> taken(schema.names.list().begin(), schema.names.list().end());

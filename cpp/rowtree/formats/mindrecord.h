@@ -42,6 +42,9 @@ struct RowBytes {
 // The checksum that the last four bytes of the raw record should hold.
 uint32_t ChecksumOf(const RowBytes& row);
 
+// The digest of the rows that gave `before`, followed by `row`. It reads only the stored checksum.
+uint32_t DigestOf(const RowBytes& row, uint32_t before);
+
 // How rowtree stores these columns. Keys depend on the names alone.
 Fields FieldsOf(const Schema& schema);
 

@@ -220,8 +220,12 @@ Status Decoder::EndArray(const Field& field, int64_t count, size_t first_length,
   if (rank > 1 && !lengths_.empty()) {
     shape = ShapeView(lengths_).subspan(first_length, rank);
     fits = CheckShape(shape, 0).ok() && NumElements(shape) == count;
+  } else if (rank > 1 && CountVarying(field.shape) > 1) {  // MindSpore has appended a flat list.
+    shape_.assign(rank, 1);
+    shape_[0] = count;
+    shape = shape_;
   } else if (rank != 1) {
-    fits = CountVarying(field.shape) <= 1 && FitShape(field.shape, count, &shape_);
+    fits = FitShape(field.shape, count, &shape_);
     shape = shape_;
   }
   for (size_t i = 0; fits && i < rank; ++i) {

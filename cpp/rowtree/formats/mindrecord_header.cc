@@ -28,6 +28,11 @@ std::string SealOf(std::string_view rest) {
   return seal + '"';
 }
 
+bool FailsSeal(std::string_view text) {
+  return text.starts_with(kSealStart) &&
+         (text.size() < kSealSize || !text.starts_with(SealOf(text.substr(kSealSize))));
+}
+
 std::string TypeName(DType stored) { return stored == DType::kStr ? "string" : ToText(stored); }
 
 // Bounds the parser's time and memory before it starts.
@@ -97,16 +102,19 @@ Result<Field> ReadField(const std::string& key, const Json& json) {
 Status Restore(const Json& column, Origin origin, Field* field) {
   const Field stored = *field;
   field->name = column.at("name").get<std::string>();
-  field->typed = column.contains("dtype");
-  if (!field->typed) return {};
+  if (!column.contains("dtype")) {
+    field->typed = origin == Origin::kAppended;
+    return {};
+  }
   RT_ASSIGN(field->dtype, ParseDType(column.at("dtype").get<std::string>()));
   RT_ASSIGN(field->shape, ReadShape(column.at("shape"), kMaxRank));
   if (field->stored() != stored.dtype || (!field->blob && !field->shape.empty())) {
     return Status::Invalid("its two types disagree");
   }
-  // MindSpore holds the rows that it adds only to the shape that it sees.
-  for (size_t i = 0; origin == Origin::kAppended && i < stored.shape.size(); ++i) {
-    if (i < field->shape.size() && stored.shape[i] == kVaries) field->shape[i] = kVaries;
+  if (origin == Origin::kAppended) {
+    // MindSpore holds the rows that it adds only to the shape that it sees.
+    const size_t rank = field->shape.size();
+    field->shape = stored.shape.size() == rank ? stored.shape : Shape(rank, kVaries);
   }
   return {};
 }
@@ -174,8 +182,9 @@ struct Pages {
   std::map<int64_t, Extent> raws;
 };
 
-Status ReadPage(const Json& page, int64_t id, const Geometry& geometry, int64_t file_size,
+Status ReadPage(const Json& page, int64_t id, const Header& header, int64_t file_size,
                 Pages* pages) {
+  const Geometry& geometry = header.geometry;
   RT_TRY(Integer(page, "page_id", id, id).status());
   RT_ASSIGN(const int64_t used, Integer(page, "page_size", 0, geometry.page_size));
   if (const int64_t end = geometry.PageStart(id) + used; used > 0 && end > file_size) {
@@ -196,7 +205,11 @@ Status ReadPage(const Json& page, int64_t id, const Geometry& geometry, int64_t 
   RT_ASSIGN(const int64_t end,
             Integer(page, "end_row_id", first + (used > 0 ? 1 : 0), first + (used / kLengthSize)));
   RT_ASSIGN(const int64_t group_id, Integer(page, "page_type_id", 0, INT32_MAX));
-  if (end > first) pages->blobs.emplace_back(group_id, RowGroup{first, end - first, {id, 0, used}});
+  RowGroup group{first, end - first, {id, 0, used}};
+  if (header.origin == Origin::kRowtree) {
+    RT_ASSIGN(group.digest, Integer(page, "rowtree_digest", 0, UINT32_MAX));
+  }
+  if (group.rows > 0) pages->blobs.emplace_back(group_id, group);
   return {};
 }
 
@@ -204,7 +217,7 @@ Status ReadGroups(const Json& json, int64_t file_size, Header* header) {
   Pages pages;
   int64_t id = 0;
   for (const Json& page : json.at("page")) {
-    RT_TRY(ReadPage(page, id, header->geometry, file_size, &pages).At("page ", id));
+    RT_TRY(ReadPage(page, id, *header, file_size, &pages).At("page ", id));
     ++id;
   }
   for (auto& [group_id, group] : pages.blobs) {
@@ -224,10 +237,7 @@ Status ReadGroups(const Json& json, int64_t file_size, Header* header) {
 
 Status Interpret(std::string_view text, int64_t file_size, Header* header) try {
   header->origin = text.starts_with(kSealStart) ? Origin::kRowtree : Origin::kForeign;
-  if (header->origin == Origin::kRowtree &&
-      (text.size() < kSealSize || !text.starts_with(SealOf(text.substr(kSealSize))))) {
-    return Status::Invalid("it fails its checksum");
-  }
+  if (FailsSeal(text)) return Status::Invalid("it fails its checksum");
   RT_ASSIGN(const Json json, Parse(text));
   const auto version = json.at("version").get<std::string>();
   if (version != "2.0" && version != "3.0") {
@@ -287,7 +297,8 @@ Json PagesJson(const Header& header) {
     Json& blob = describe(group.blob, "BLOB_DATA");
     blob.update({{"page_type_id", id},
                  {"start_row_id", group.first_row},
-                 {"end_row_id", group.first_row + group.rows}});
+                 {"end_row_id", group.first_row + group.rows},
+                 {"rowtree_digest", group.digest}});
     blob["row_group_ids"].push_back({{"id", 0}, {"offset", 0}});
     Json& raw = describe(group.raw, "RAW_DATA");
     if (group.raw.offset == 0) raw["page_type_id"] = std::exchange(raw_type_id, group.raw.page + 1);
@@ -296,9 +307,7 @@ Json PagesJson(const Header& header) {
   return pages;
 }
 
-}  // namespace
-
-Result<Header> ReadHeader(const File& file) {
+Result<std::string> ReadJsonText(const File& file) {
   const auto refuse = [&](const auto&... why) {
     return Status::DataError(Quote(file.path()),
                              " does not start with a MindRecord header: ", why...,
@@ -313,12 +322,35 @@ Result<Header> ReadHeader(const File& file) {
   }
   RT_ASSIGN(head, ReadHead(file, kLengthSize + length));
   if (head.size() < kLengthSize + length) return refuse("the file is cut short at ", head.size());
+  return head.substr(kLengthSize);
+}
 
+}  // namespace
+
+Result<Header> ReadHeader(const File& file) {
+  RT_ASSIGN(const std::string text, ReadJsonText(file));
   Header header;
-  Status status = Interpret(std::string_view(head).substr(kLengthSize), file.size(), &header);
+  Status status = Interpret(text, file.size(), &header);
   if (!status.ok() && status.code() != Status::Code::kDataError) status = Damaged(status.message());
   RT_TRY(status.At(Quote(file.path()), ", header"));
   return header;
+}
+
+std::optional<Listing> ReadListing(const File& file) try {
+  const Result<std::string> text = ReadJsonText(file);
+  if (!text.ok() || FailsSeal(*text)) return std::nullopt;
+  const Result<Json> json = Parse(*text);
+  if (!json.ok()) return std::nullopt;
+  Listing listing{json->at("shard_addresses").get<NameList>()};
+  const Json& schema = json->at("schema").at(0);
+  const std::string description = schema.value("desc", "");
+  const Result<Json> parsed = Parse(description);
+  // Neither our `save` nor MindSpore's, which has this description, writes in parallel.
+  const bool saved = description == "mindrecord" || (parsed.ok() && parsed->contains("rowtree"));
+  if (!saved && listing.shards.size() == 1) listing.parallel_schema = schema.dump();
+  return listing;
+} catch (const Json::exception&) {
+  return std::nullopt;
 }
 
 Result<std::string> EncodeHeader(const Header& header) {

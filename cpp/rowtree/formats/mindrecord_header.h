@@ -6,7 +6,7 @@
 
 namespace rowtree::mindrecord {
 
-// Where pages lie. MindSpore needs it to be the same in all files of a set.
+// Where pages lie. MindSpore needs it to be the same in all files that it reads together.
 struct Geometry {
   int64_t header_size;
   int64_t page_size;
@@ -30,11 +30,12 @@ struct RowGroup {
   int64_t rows = 0;
   Extent blob;
   Extent raw;
+  uint32_t digest = 0;  // Ties its rows to their places, and to the sealed header.
 };
 
 enum class Origin : uint8_t {
   kForeign,
-  kRowtree,   // The header and every row have a checksum.
+  kRowtree,   // The header, every row group and every row have a checksum.
   kAppended,  // MindSpore has added rows to a file of ours, and written the header again.
 };
 
@@ -55,6 +56,17 @@ struct Header {
 
 // Checks all that it returns, against the file's length too.
 Result<Header> ReadHeader(const File& file);
+
+// What a header says of the other files of its set.
+struct Listing {
+  NameList shards;
+  // The schema, if FileWriter may have written this in parallel with others. Such files list only
+  // themselves, so nothing else links them.
+  std::string parallel_schema;
+};
+
+// Unlike `ReadHeader`, it takes a file of any version, and one whose pages are cut.
+std::optional<Listing> ReadListing(const File& file);
 
 // The first bytes of the file. Fails if `ReadHeader` would refuse them for their size.
 Result<std::string> EncodeHeader(const Header& header);

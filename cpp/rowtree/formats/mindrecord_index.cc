@@ -1,6 +1,7 @@
 #include "rowtree/formats/mindrecord_index.h"
 
 #include <cerrno>
+#include <climits>
 #include <unordered_set>
 
 #include "rowtree/formats/msgpack.h"
@@ -28,6 +29,19 @@ NameList ChooseIndexed(const Fields& fields) {
 
 namespace {
 
+// Without locks, which some network file systems refuse: nobody else knows of the file yet. And
+// without SQLite's own limit of 512 bytes on a path.
+const char* FileSystemName() {
+  static sqlite3_vfs vfs = *sqlite3_vfs_find("unix-none");
+  static const char* const kName = [] {
+    vfs.zName = "rowtree";
+    vfs.mxPathname = PATH_MAX;
+    sqlite3_vfs_register(&vfs, /*makeDflt=*/0);
+    return vfs.zName;
+  }();
+  return kName;
+}
+
 class Database {
  public:
   using Statement = std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_finalize)>;
@@ -35,10 +49,9 @@ class Database {
   Status Open(const std::string& path) {
     path_ = path;
     sqlite3* db = nullptr;
-    // Without locks, which some network file systems refuse: nobody else knows of the file yet.
     const int code = sqlite3_open_v2(
         path.c_str(), &db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX,
-        "unix-none");
+        FileSystemName());
     db_.reset(db);
     return Check(code);
   }

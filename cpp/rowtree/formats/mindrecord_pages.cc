@@ -31,7 +31,7 @@ Status PageFile::Append(std::span<const RowBytes> rows) {
     const auto page_size = static_cast<int64_t>(std::bit_ceil<uint64_t>(largest_record_));
     RT_TRY(ChangeGeometry({geometry_.header_size, page_size}));
   }
-  RT_ASSIGN(const Descriptor fd, Descriptor::Open(path_, O_WRONLY | O_CREAT));
+  RT_ASSIGN(const Descriptor fd, OpenToWrite());
   ArrayBuilder<char> buffer;
   const int64_t bytes_before = bytes_;
   while (!rows.empty()) {
@@ -68,6 +68,7 @@ size_t PageFile::Fill(std::span<const RowBytes> rows) {
     if (std::max(group.blob.end() + blob, group.raw.end() + raw) > geometry_.page_size) break;
     group.blob.size += blob;
     group.raw.size += raw;
+    group.digest = DigestOf(rows[count], group.digest);
   }
   return count;
 }
@@ -118,7 +119,7 @@ Status PageFile::Read(const RowGroup& group,
 }
 
 Status PageFile::WriteHeader(std::string_view header) const {
-  RT_ASSIGN(const Descriptor fd, Descriptor::Open(path_, O_RDWR | O_CREAT));
+  RT_ASSIGN(const Descriptor fd, OpenToWrite());
   RT_TRY(Write(fd, header, 0));
   // MindSpore takes a file with this ending to be encrypted.
   constexpr std::string_view kEncrypted = "ENCRYPT";
@@ -128,6 +129,11 @@ Status PageFile::WriteHeader(std::string_view header) const {
     return Status::FromErrno("read", path_);
   }
   return tail == kEncrypted ? Write(fd, {"", 1}, end) : Status();
+}
+
+Result<Descriptor> PageFile::OpenToWrite() const {
+  // A file that vanished with its rows must not be made again.
+  return Descriptor::Open(path_, groups_.empty() ? O_RDWR | O_CREAT : O_RDWR);
 }
 
 Status PageFile::Write(const Descriptor& fd, std::string_view bytes, int64_t offset) const {

@@ -32,6 +32,7 @@ class PageFile {
   // Counts the rows that the last group has room for, and returns how many.
   size_t Fill(std::span<const RowBytes> rows);
   void BeginGroup(const RowBytes& first);
+  Result<Descriptor> OpenToWrite() const;
   Status Write(const Descriptor& fd, std::string_view bytes, int64_t offset) const;
 
   std::string path_;

@@ -1,6 +1,9 @@
 #include "rowtree/formats/mindrecord_set.h"
 
 #include <algorithm>
+#include <filesystem>
+#include <map>
+#include <set>
 
 #include "rowtree/core/interrupt.h"
 
@@ -19,19 +22,92 @@ std::string FieldText(const Fields& fields, Fields::const_iterator field) {
   return Cat(Quote(field->name), " of ", ValueType{field->dtype, field->shape});
 }
 
+std::string SiblingPath(const std::string& path, const std::string& address) {
+  return path.substr(0, path.rfind('/') + 1) + BaseName(address);
+}
+
+Status NotOfTheSave(const std::string& path, int64_t shard, const std::string& member) {
+  return Status::DataError(Quote(path), " is not shard ", shard, " of the save that wrote ",
+                           Quote(member), ": copy or write the whole set again");
+}
+
+Result<FilePtr> FindSibling(const std::string& member, const NameList& shards, int64_t shard) {
+  Result<FilePtr> file = FindLocalFile(SiblingPath(member, shards[shard]));
+  if (file.status().code() == Status::Code::kInvalid) {
+    return Damaged(Quote(member), " lists ", Quote(shards[shard]), ", which is not a file");
+  }
+  RT_TRY(file.status().At("shard ", shard, " of the set of ", Quote(member)));
+  return file;
+}
+
+// Holds files that were found one by one to what their headers say of each other.
+class RollCall {
+ public:
+  void Add(const File& file, const Header& header, Found found) {
+    const std::string path = std::filesystem::path(file.path()).lexically_normal();
+    Set& set = sets_[{SiblingPath(path, ""), header.set_id, header.shards}];
+    if (set.member.empty()) set.member = path;
+    set.has_own_names |= BaseName(path) == BaseName(header.shards[header.shard]);
+    set.matched |= found == Found::kMatched;
+    set.present.insert(header.shard);
+    places_[path] = {&set, header.shard};
+  }
+
+  Status Check() const {
+    for (const auto& [key, set] : sets_) {
+      const auto& shards = std::get<NameList>(key);
+      for (int64_t shard = 0; shard < std::ssize(shards); ++shard) {
+        const auto place = places_.find(SiblingPath(set.member, shards[shard]));
+        const bool lacking = set.matched && !set.present.contains(shard);
+        if (place != places_.end()) {
+          // A set that was renamed has left its names to others.
+          const auto [its_set, its_shard] = place->second;
+          if (its_set == &set ? its_shard != shard : set.has_own_names || lacking) {
+            return NotOfTheSave(place->first, shard, set.member);
+          }
+        } else if (lacking) {
+          const Status status = FindSibling(set.member, shards, shard).status();
+          if (status.ok()) continue;
+          if (status.error_number() != ENOENT) return status;
+          return {status.code(),
+                  Cat(status.message(), ": restore it, or pass the files that are left as a list"),
+                  ENOENT};
+        }
+      }
+    }
+    return {};
+  }
+
+ private:
+  struct Set {
+    std::string member;
+    bool has_own_names = false;
+    bool matched = false;
+    std::set<int64_t> present;
+  };
+
+  std::map<std::tuple<std::string, int64_t, NameList>, Set> sets_;  // By folder, id and shards.
+  std::map<std::string, std::pair<const Set*, int64_t>> places_;    // By path.
+};
+
 }  // namespace
 
-Result<std::shared_ptr<const ShardSet>> ShardSet::Open(const Files& files, bool whole_set) {
+Result<std::shared_ptr<const ShardSet>> ShardSet::Open(const Files& files,
+                                                       std::span<const Found> found) {
   if (files.empty()) return Status::Invalid("the list of files is empty");
+  if (found.size() != files.size()) return Status::Misuse("say how each file was found");
   const auto set = std::make_shared<ShardSet>();
-  for (const FilePtr& file : files) {
-    RT_ASSIGN(Header header, ReadHeader(*file));
-    if (whole_set && set->files_.empty() && header.shards.size() > 1) {
-      RT_TRY(set->AddSiblings(*file, header));
-      break;
+  RollCall roll_call;
+  for (size_t i = 0; i < files.size(); ++i) {
+    RT_ASSIGN(Header header, ReadHeader(*files[i]));
+    if (found[i] == Found::kAsSet && header.shards.size() > 1) {
+      RT_TRY(set->AddSiblings(*files[i], header));
+      continue;
     }
-    RT_TRY(set->Add(file, std::move(header)));
+    roll_call.Add(*files[i], header, found[i]);
+    RT_TRY(set->Add(files[i], std::move(header)));
   }
+  RT_TRY(roll_call.Check());
   set->schema_ = UntypedSchema(set->model_->header().columns);
   for (const Field& field : set->fields_) {
     if (!field.typed) continue;
@@ -42,27 +118,19 @@ Result<std::shared_ptr<const ShardSet>> ShardSet::Open(const Files& files, bool 
 
 Status ShardSet::AddSiblings(const File& member, const Header& header) {
   const std::string& path = member.path();
-  const std::string name = BaseName(path);
-  if (name != BaseName(header.shards[header.shard])) {
+  if (BaseName(path) != BaseName(header.shards[header.shard])) {
     return Status::DataError(Quote(path), " was written as ", Quote(header.shards[header.shard]),
                              ", one of ", header.shards.size(),
                              " shards: give it that name again, or pass the files as a list");
   }
-  const std::string folder = path.substr(0, path.size() - name.size());
   for (int64_t shard = 0; shard < std::ssize(header.shards); ++shard) {
-    const Result<FilePtr> file = FindLocalFile(folder + BaseName(header.shards[shard]));
-    if (file.status().code() == Status::Code::kInvalid) {
-      return Damaged(Quote(path), " lists ", Quote(header.shards[shard]), ", which is not a file");
-    }
-    RT_TRY(file.status().At("shard ", shard, " of the set of ", Quote(path)));
-    RT_ASSIGN(Header sibling, ReadHeader(**file));
+    RT_ASSIGN(const FilePtr file, FindSibling(path, header.shards, shard));
+    RT_ASSIGN(Header sibling, ReadHeader(*file));
     if (sibling.shard != shard || sibling.set_id != header.set_id ||
-        sibling.shards.size() != header.shards.size()) {
-      return Status::DataError(Quote((*file)->path()), " is not shard ", shard,
-                               " of the save that ", "wrote ", Quote(path),
-                               ": copy or write the whole set again");
+        sibling.shards != header.shards) {
+      return NotOfTheSave(file->path(), shard, path);
     }
-    RT_TRY(Add(*file, std::move(sibling)));
+    RT_TRY(Add(file, std::move(sibling)));
   }
   return {};
 }

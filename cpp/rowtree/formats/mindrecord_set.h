@@ -7,11 +7,19 @@
 
 namespace rowtree::mindrecord {
 
+// How a file came to be read, which decides what is asked of the other shards of its set.
+enum class Found : uint8_t {
+  kListed,   // Those that are read too must be of the same save.
+  kMatched,  // By a glob or a folder. The rest must also exist.
+  kAsSet,    // It stands for them all.
+};
+
 // It holds no descriptor, and any thread may use it.
 class ShardSet {
  public:
-  // With `whole_set`, a first file that is one shard of several stands for them all.
-  static Result<std::shared_ptr<const ShardSet>> Open(const Files& files, bool whole_set);
+  // `found` has an entry for each file.
+  static Result<std::shared_ptr<const ShardSet>> Open(const Files& files,
+                                                      std::span<const Found> found);
 
   const Files& files() const { return files_; }
   int64_t rows() const { return starts_.back(); }

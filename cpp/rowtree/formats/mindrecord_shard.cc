@@ -73,18 +73,27 @@ Status Shard::Find(std::string_view mapped, int64_t row, RowBytes* out) const {
   return {};
 }
 
-Result<const Shard::Offsets*> Shard::IndexGroup(std::string_view mapped, size_t group) const {
-  auto index = std::make_unique_for_overwrite<Offsets[]>(header_.groups[group].rows + 1);
+Result<const Shard::Offsets*> Shard::IndexGroup(std::string_view mapped, size_t id) const {
+  const RowGroup& group = header_.groups[id];
+  const bool sealed = header_.origin == Origin::kRowtree;
+  uint32_t digest = 0;
+  auto index = std::make_unique_for_overwrite<Offsets[]>(group.rows + 1);
   Offsets* last = index.get();
   *last = {0, 0};
-  RT_TRY(ForEachRow(mapped, header_.geometry, header_.groups[group], [&](const RowBytes& row) {
+  RT_TRY(ForEachRow(mapped, header_.geometry, group, [&](const RowBytes& row) {
     last[1] = {static_cast<uint32_t>(last->blob + row.blob.size()),
                static_cast<uint32_t>(last->raw + row.raw.size())};
     ++last;
+    if (sealed) digest = DigestOf(row, digest);
     return Status();
   }));
+  if (digest != group.digest) {
+    return Damaged("records ", group.first_row, " to ", group.first_row + group.rows - 1,
+                   " fail their joint checksum: some are corrupted, out of order or from another ",
+                   "file");
+  }
   const Offsets* earlier = nullptr;
-  return indexes_[group].compare_exchange_strong(earlier, index.get()) ? index.release() : earlier;
+  return indexes_[id].compare_exchange_strong(earlier, index.get()) ? index.release() : earlier;
 }
 
 }  // namespace rowtree::mindrecord

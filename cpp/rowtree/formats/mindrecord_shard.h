@@ -34,7 +34,7 @@ class Shard {
     uint32_t raw;
   };
 
-  Result<const Offsets*> IndexGroup(std::string_view mapped, size_t group) const;
+  Result<const Offsets*> IndexGroup(std::string_view mapped, size_t id) const;
 
   FilePtr file_;
   Header header_;

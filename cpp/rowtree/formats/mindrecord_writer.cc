@@ -10,31 +10,35 @@ namespace rowtree {
 namespace mindrecord {
 namespace {
 
-// Files start with room for over 100 GiB. Those of a small set are then laid out again, tightly.
-constexpr Geometry kRoomy = {8 << 20, 16 << 20};
-constexpr Geometry kTightest = {16 << 10, 32 << 10};  // The least that MindSpore writes.
+// MindSpore reads files together only if their geometry is the same, and appends within it. So
+// there are few, with room to spare. Files start with its default, and those of a small set are
+// then laid out again.
+constexpr Geometry kDefault = {16 << 20, 32 << 20};
+constexpr Geometry kSmall[] = {{256 << 10, 256 << 10}, {1 << 20, 4 << 20}};
 constexpr int64_t kSmallFileBytes = 32 << 20;
 constexpr int64_t kHeaderBytesPerPage = 256;
-
-int64_t RoundUp(int64_t size) { return (size + 4095) / 4096 * 4096; }
 
 // `bare_header` is the size of a header without pages.
 Geometry ChooseGeometry(const std::deque<PageFile>& files, int64_t bare_header) {
   int64_t bytes = 0;
   int64_t record = 0;
-  int64_t page_size = 0;
   for (const PageFile& file : files) {
     bytes = std::max(bytes, file.bytes());
     record = std::max(record, file.largest_record());
-    page_size = std::max(page_size, file.geometry().page_size);
   }
-  const bool small = bytes < kSmallFileBytes;
-  if (small) page_size = RoundUp(std::max({kTightest.page_size, record, bytes / 16}));
-  // A page ends only for a record that does not fit, and a raw page's end also ends a blob page.
-  const auto table_size = [&] { return ((4 * bytes / page_size) + 3) * kHeaderBytesPerPage; };
-  while (table_size() > kRoomy.header_size && page_size < kMaxPageSize) page_size *= 2;
-  const int64_t least = (small ? kTightest : kRoomy).header_size;
-  return {std::max(least, RoundUp(bare_header + table_size())), page_size};
+  const auto suits = [&](const Geometry& geometry) {
+    // A page ends only for a record that does not fit, and a raw page's end also ends a blob page.
+    const int64_t pages = (4 * bytes / geometry.page_size) + 3;
+    return record <= geometry.page_size &&
+           bare_header + (pages * kHeaderBytesPerPage) <= geometry.header_size;
+  };
+  for (const Geometry& geometry : kSmall) {
+    if (bytes < kSmallFileBytes && suits(geometry)) return geometry;
+  }
+  Geometry geometry = kDefault;
+  while (geometry.header_size < 2 * bare_header) geometry.header_size *= 2;
+  while (!suits(geometry) && geometry.page_size < kMaxPageSize) geometry.page_size *= 2;
+  return geometry;
 }
 
 class SetWriter {
@@ -42,7 +46,7 @@ class SetWriter {
   PageFile* Open(const std::string& folder, const NameList& names, size_t shard) {
     if (files_.empty()) {
       header_.shards = names;
-      for (const std::string& name : names) files_.emplace_back(Cat(folder, "/", name), kRoomy);
+      for (const std::string& name : names) files_.emplace_back(Cat(folder, "/", name), kDefault);
     }
     return &files_[shard];
   }
@@ -108,10 +112,6 @@ class Format : public ShardFormat {
   Result<std::unique_ptr<ShardWriter>> OpenShard(const std::string& folder, const NameList& names,
                                                  size_t shard) const override {
     RT_TRY(CheckSqlite());
-    if (FindInvalidUtf8(names[shard]) != std::string_view::npos) {
-      return Status::Invalid("MindRecord holds its files' names as UTF-8, which ",
-                             Quote(names[shard]), " is not: choose another name");
-    }
     return std::make_unique<Writer>(set_, set_->Open(folder, names, shard));
   }
 

@@ -2,26 +2,27 @@
 
 #include <algorithm>
 #include <charconv>
-#include <iomanip>
-#include <sstream>
+#include <climits>
+#include <set>
 
-#include "rowtree/core/bytes.h"
 #include "rowtree/core/file.h"
 #include "rowtree/core/staged_save.h"
+#include "rowtree/formats/mindrecord_folder.h"
 
 namespace rowtree {
 namespace {
 
 namespace fs = std::filesystem;
 
-std::string Padded(int64_t number, size_t width) {
-  const std::string digits = ToText(number);
-  return std::string(width - std::min(width, digits.size()), '0') + digits;
+std::string LowerSuffix(const fs::path& name) {
+  std::string suffix = name.extension();
+  for (char& c : suffix) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return suffix;
 }
 
 // The suffix of "a.b.tfrecord.gz" is ".tfrecord.gz".
 size_t StemSize(const fs::path& name) {
-  return (name.extension() == ".gz" ? name.stem() : name).stem().native().size();
+  return (IsGzipName(name) ? name.stem() : name).stem().native().size();
 }
 
 std::string OfCountName(std::string name, int64_t shard, int64_t count) {
@@ -38,41 +39,42 @@ bool IsOfCountShard(const std::string& entry, const std::string& name) {
   return number_at(1) < number_at(10) && entry == OfCountName(name, number_at(1), number_at(10));
 }
 
-// The shards that a MindRecord file's header lists; none for any other file.
-NameList ListedShards(const std::string& path) {
-  constexpr std::string_view kKey = R"("shard_addresses":[)";
-  constexpr uint64_t kMostHeaderBytes = 128 << 20;
-  const Result<FilePtr> file = FindLocalFile(path);
-  if (!file.ok()) return {};
-  Result<std::string> head = ReadHead(**file, 9);
-  if (!head.ok() || head->size() < 9 || head->back() != '{') return {};
-  head = ReadHead(**file, 8 + std::min(Load<uint64_t>(head->data()), kMostHeaderBytes));
-  const size_t key = head.ok() ? head->find(kKey) : std::string::npos;
-  if (key == std::string::npos) return {};
-
-  std::istringstream list(head->substr(key + kKey.size()));
-  NameList names;
-  do {
-    list >> std::quoted(names.emplace_back());
-  } while (list.get() == ',');
-  return names;
+Status CheckMindRecordName(const std::string& name) {
+  constexpr std::string_view kRefused = R"(\:*?"<>|`&;')";
+  if (FindInvalidUtf8(name) != std::string_view::npos) {
+    return Status::Invalid("MindRecord holds its files' names as UTF-8, which ", Quote(name),
+                           " is not: choose another name");
+  }
+  if (name.find_first_of(kRefused) != name.npos || name.starts_with(' ') || name.ends_with(' ')) {
+    return Status::Invalid("MindSpore cannot open a file named ", Quote(name),
+                           ": choose a name without a space at either end or any of ", kRefused);
+  }
+  return {};
 }
 
-// "x10" may be a shard of "x", a shard of "x1" or a set of its own. Only its header can tell.
-bool IsMindRecordShard(const fs::path& entry, const std::string& name) {
-  const std::string own = entry.filename();
-  if (!own.starts_with(name) || own.find_first_not_of("0123456789", name.size()) != own.npos) {
-    return false;
-  }
-  const NameList listed = ListedShards(entry);
-  if (own == name) return !listed.empty();
-  if (listed.size() < 2 || std::ranges::count(listed, own) == 0) return false;
-  const size_t width = ToText(listed.size() - 1).size();  // MindSpore's FileWriter pads with zeros.
-  return (listed[0] == name + "0" || listed[0] == name + Padded(0, width)) &&
-         listed.back() == Cat(name, listed.size() - 1);
+// MindSpore writes the header last, so a save that died leaves zeros in place of its length.
+bool IsUnfinished(const std::string& path) {
+  const Result<FilePtr> file = FindLocalFile(path);
+  if (!file.ok()) return true;  // A link to nothing.
+  const Result<std::string> head = ReadHead(**file, 8);
+  return head.ok() && head->find_first_not_of('\0') == std::string::npos;
+}
+
+Status NotOurs(const std::string& path, const auto&... why) {
+  return {Status::Code::kIoError,
+          Cat(Quote(path), why..., ", which overwrite=True does not replace: ",
+              "choose another path, or remove that first"),
+          EEXIST};
 }
 
 }  // namespace
+
+std::string Padded(int64_t number, size_t width) {
+  const std::string digits = ToText(number);
+  return std::string(width - std::min(width, digits.size()), '0') + digits;
+}
+
+bool IsGzipName(const std::string& name) { return LowerSuffix(name) == ".gz"; }
 
 NameList ShardNames(Naming naming, const std::string& name, int64_t count) {
   if (count == 1) return {name};
@@ -90,21 +92,62 @@ NameList WithSideFiles(Naming naming, NameList names) {
   return names;
 }
 
-Result<NameList> FindEarlierSet(const fs::path& target) {
+Status CheckShardNames(Naming naming, const std::string& name, int64_t count) {
+  const NameList compressed = {".gz", ".gzip", ".bz2",  ".lz4", ".snappy",
+                               ".xz", ".zip",  ".zlib", ".zst"};
+  if (std::ranges::count(compressed, LowerSuffix(name)) > 0 &&
+      (naming == Naming::kMindRecord || !IsGzipName(name))) {
+    return Status::Invalid(Quote(name), " would not be compressed as its suffix says: ",
+                           "drop the suffix, or end the name in '.tfrecord.gz'");
+  }
+  const NameList names = ShardNames(naming, name, count);
+  if (const size_t longest = WithSideFiles(naming, names).back().size(); longest > NAME_MAX) {
+    return Status::Invalid(Quote(name), " makes a file's name of ", longest,
+                           " bytes, past the limit of ", NAME_MAX, ": choose a shorter one");
+  }
+  return naming == Naming::kMindRecord ? CheckMindRecordName(names[0]) : Status();
+}
+
+Result<NameList> FindReplaced(const fs::path& target, const NameList& names) {
   const fs::path folder = target.parent_path();
   const std::string name = target.filename();
   RT_ASSIGN(const NameList entries, ListFolder(folder));
-  NameList found;
+  const mindrecord::Owners owners = mindrecord::FindOwners(target, entries);
+  std::error_code ignored;
+
+  std::set<std::string> found;
   for (const std::string& entry : entries) {
-    const bool has_side_file = IsMindRecordShard(folder / entry, name);
-    if (has_side_file || entry == name || IsOfCountShard(entry, name)) found.push_back(entry);
-    if (has_side_file) found.push_back(entry + ".db");
+    const auto owner = owners.find(entry);
+    const bool ours = entry == name || IsOfCountShard(entry, name) ||
+                      (owner != owners.end() && owner->second == name);
+    if (ours && fs::is_regular_file(folder / entry, ignored)) found.insert(entry);
   }
-  std::erase_if(found, [&](const std::string& entry) {
-    std::error_code ignored;
-    return !fs::is_regular_file(folder / entry, ignored);
-  });
-  return found;
+
+  // The path must stand for this set alone, even if no file will have its name.
+  std::set<std::string> needed(names.begin(), names.end());
+  needed.insert(name);
+  for (const std::string& entry : needed) {
+    const std::string path = folder / entry;
+    RT_TRY(CheckNotBeingSaved(path));
+    const fs::file_status there = fs::symlink_status(path, ignored);
+    if (!fs::exists(there)) continue;
+    if (fs::is_directory(path, ignored) || fs::is_other(there)) {
+      return Status::Invalid(Quote(path), " is a folder or a device: give the path of a file");
+    }
+    if (const auto owner = owners.find(entry); owner != owners.end() && owner->second != name) {
+      return NotOurs(path, " belongs to the set ", Quote(owner->second));
+    }
+    if (!found.contains(entry) && !mindrecord::IsIndex(path) && !IsUnfinished(path)) {
+      return NotOurs(path, " is a file that no save to ", Quote(name), " made");
+    }
+    found.insert(entry);
+  }
+  for (const auto& [entry, set] : owners) {
+    if (set != name && needed.contains(set) && std::ranges::binary_search(entries, entry)) {
+      return NotOurs(folder / set, " is the path of the set with ", Quote(entry));
+    }
+  }
+  return NameList(found.begin(), found.end());
 }
 
 }  // namespace rowtree

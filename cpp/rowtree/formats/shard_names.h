@@ -13,11 +13,22 @@ enum class Naming : uint8_t {
   kOfCount,     // stem-00000-of-00004.suffix
 };
 
+// With zeros in front, up to `width`.
+std::string Padded(int64_t number, size_t width);
+
+// Whether it ends in ".gz", in any case.
+bool IsGzipName(const std::string& name);
+
 // Without side files.
 NameList ShardNames(Naming naming, const std::string& name, int64_t count);
 NameList WithSideFiles(Naming naming, NameList names);
 
-// The names of the files that earlier saves to `target` made, in any format and number.
-Result<NameList> FindEarlierSet(const std::filesystem::path& target);
+// Fails if the files could not be made, would belie their suffix, or could not be opened by the
+// format's own tools.
+Status CheckShardNames(Naming naming, const std::string& name, int64_t count);
+
+// The files that earlier saves to `target` made, in any format and number, and what else is there
+// under the new `names`. Fails if writing those would harm another set, or share its path.
+Result<NameList> FindReplaced(const std::filesystem::path& target, const NameList& names);
 
 }  // namespace rowtree

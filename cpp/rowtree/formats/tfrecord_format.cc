@@ -3,6 +3,7 @@
 #include "rowtree/core/output_file.h"
 #include "rowtree/formats/example_encoder.h"
 #include "rowtree/formats/gzip_file.h"
+#include "rowtree/formats/shard_names.h"
 
 namespace rowtree {
 namespace {
@@ -30,7 +31,7 @@ class Format : public ShardFormat {
   Result<std::unique_ptr<ShardWriter>> OpenShard(const std::string& folder, const NameList& names,
                                                  size_t shard) const override {
     RT_ASSIGN(OutputFile file, OutputFile::Create(folder + "/" + names[shard]));
-    if (names[shard].ends_with(".gz")) return std::make_unique<Writer<GzipFile>>(std::move(file));
+    if (IsGzipName(names[shard])) return std::make_unique<Writer<GzipFile>>(std::move(file));
     return std::make_unique<Writer<OutputFile>>(std::move(file));
   }
 };

@@ -1,7 +1,6 @@
 #include "rowtree/sources/mindrecord_source.h"
 
 #include "rowtree/formats/mindrecord_decoder.h"
-#include "rowtree/formats/mindrecord_set.h"
 
 namespace rowtree {
 namespace {
@@ -136,10 +135,10 @@ class MindRecordSource : public Operation {
 
 }  // namespace
 
-Result<NodePtr> ReadMindRecord(const Files& files, bool whole_set,
+Result<NodePtr> ReadMindRecord(const Files& files, std::span<const mindrecord::Found> found,
                                const std::optional<Names>& columns) {
   if (columns && columns->size() == 0) return Status::Invalid("name at least one column");
-  RT_ASSIGN(const auto set, ShardSet::Open(files, whole_set));
+  RT_ASSIGN(const auto set, ShardSet::Open(files, found));
   return MakeNode<MindRecordSource>({}, set, columns.value_or(set->schema().names));
 }
 

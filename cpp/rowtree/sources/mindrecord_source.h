@@ -3,12 +3,13 @@
 
 #include "rowtree/core/file.h"
 #include "rowtree/engine/dataset_node.h"
+#include "rowtree/formats/mindrecord_set.h"
 
 namespace rowtree {
 
-// With `whole_set`, a first file that is one shard of several stands for them all. Without
-// `columns`, it reads every one. It is indexed, and needs no .db.
-Result<NodePtr> ReadMindRecord(const Files& files, bool whole_set,
+// `found` has an entry for each file. Without `columns`, it reads every one. It is indexed, and
+// needs no .db.
+Result<NodePtr> ReadMindRecord(const Files& files, std::span<const mindrecord::Found> found,
                                const std::optional<Names>& columns);
 
 }  // namespace rowtree

@@ -1,0 +1,179 @@
+#include "rowtree/formats/mindrecord_folder.h"
+
+#include <algorithm>
+
+#include "rowtree/core/staged_save.h"
+#include "rowtree/formats/mindrecord_header.h"
+#include "rowtree/formats/shard_names.h"
+
+namespace rowtree::mindrecord {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t kMostDigits = 3;  // Of a shard's number.
+constexpr std::string_view kIndexSuffix = ".db";
+
+size_t CountLastDigits(std::string_view name) {
+  return name.size() - (name.find_last_not_of("0123456789") + 1);
+}
+
+// The name that a save was given to write `shards`, if `member` is one of them.
+std::optional<std::string> SetName(const NameList& shards, const std::string& member) {
+  if (std::ranges::count(shards, member) == 0) return std::nullopt;
+  const std::string last = shards.size() == 1 ? "" : ToText(shards.size() - 1);
+  if (!shards.back().ends_with(last)) return std::nullopt;
+  return shards.back().substr(0, shards.back().size() - last.size());
+}
+
+class Folder {
+ public:
+  explicit Folder(fs::path path) : path_(std::move(path)) {}
+
+  bool Has(const std::string& name) const { return access((path_ / name).c_str(), F_OK) == 0; }
+
+  std::optional<Listing> ListingOf(const std::string& name) const {
+    const Result<FilePtr> file = FindLocalFile(path_ / name);
+    return file.ok() ? ReadListing(**file) : std::nullopt;
+  }
+
+  // Whether it is what remains of a shard whose header is lost.
+  bool IsRemnant(const std::string& name) const {
+    std::error_code ignored;
+    return !ListingOf(name) &&
+           (fs::file_size(path_ / name, ignored) == 0 || IsIndex(path_ / Cat(name, kIndexSuffix)));
+  }
+
+  // Whether FileWriter may have written it in parallel with the files of `*schema`, which the
+  // first such file sets.
+  bool IsParallel(const std::string& name, std::string* schema) const {
+    const std::optional<Listing> listing = ListingOf(name);
+    if (!listing || listing->parallel_schema.empty() || listing->shards[0] != name) return false;
+    if (schema->empty()) *schema = listing->parallel_schema;
+    return *schema == listing->parallel_schema;
+  }
+
+  // The files that a parallel FileWriter made for `name`, and any that are lost between them.
+  NameList ParallelSet(const std::string& name) const {
+    for (size_t width = 1; width <= kMostDigits; ++width) {
+      const auto shard = [&](int64_t number) { return name + Padded(number, width); };
+      std::string schema;
+      if (!IsParallel(shard(0), &schema) && !IsRemnant(shard(0))) continue;
+      NameList set;
+      for (int64_t number = 0; ToText(number).size() <= width; ++number) {
+        const std::string at = shard(number);
+        const bool is_next = number == std::ssize(set);
+        if (IsParallel(at, &schema) || (is_next && (Has(at) ? !ListingOf(at) : IsRemnant(at)))) {
+          while (std::ssize(set) <= number) set.push_back(shard(std::ssize(set)));
+        }
+      }
+      // It pads the numbers to the width of the last. A run that goes on was numbered by hand.
+      if (set.size() > 1 && ToText(set.size() - 1).size() == width &&
+          !GoesOn(set.front(), -1, &schema) && !GoesOn(set.back(), 1, &schema)) {
+        return set;
+      }
+    }
+    return {};
+  }
+
+ private:
+  bool GoesOn(const std::string& name, int step, std::string* schema) const {
+    const size_t width = std::min<size_t>(CountLastDigits(name), 9);
+    const std::string stem = name.substr(0, name.size() - width);
+    const int64_t next = std::stoll(name.substr(stem.size())) + step;
+    return next >= 0 &&
+           (IsParallel(stem + Padded(next, width), schema) || IsParallel(Cat(stem, next), schema));
+  }
+
+  fs::path path_;
+};
+
+}  // namespace
+
+bool IsIndex(const std::string& path) {
+  constexpr size_t kSchemaBytes = 64 << 10;
+  const Result<FilePtr> file = FindLocalFile(path);
+  if (!file.ok()) return false;
+  const Result<std::string> head = ReadHead(**file, kSchemaBytes);
+  return head.ok() && head->starts_with("SQLite format 3") &&
+         head->find("CREATE TABLE SHARD_NAME") != std::string::npos;
+}
+
+Owners FindOwners(const fs::path& target, const NameList& entries) {
+  const Folder folder(target.parent_path());
+  const std::string name = target.filename();
+  const auto data_name = [](const std::string& entry) {
+    return entry.substr(0,
+                        entry.size() - (entry.ends_with(kIndexSuffix) ? kIndexSuffix.size() : 0));
+  };
+  NameList near;
+  if (name != data_name(name)) near = {data_name(name), name};
+  for (const std::string& entry : entries) {
+    const std::string data = data_name(entry);
+    if (data.starts_with(name) && data.size() - name.size() <= CountLastDigits(data)) {
+      near.push_back(entry);
+    }
+  }
+
+  // A file's own header comes before what others say of it.
+  Owners owners;
+  for (const std::string& entry : near) {
+    const std::optional<Listing> listing = folder.ListingOf(entry);
+    if (!listing) continue;
+    const std::optional<std::string> set = SetName(listing->shards, entry);
+    owners[entry] = set.value_or(entry);
+    if (!set) continue;
+    for (const std::string& shard : listing->shards) {
+      if (shard.starts_with(*set) && shard.size() - set->size() <= CountLastDigits(shard)) {
+        owners.try_emplace(shard, *set);
+      }
+    }
+  }
+  for (size_t cut = 0; cut <= std::min(CountLastDigits(name), kMostDigits); ++cut) {
+    const std::string set = name.substr(0, name.size() - cut);
+    std::string schema;
+    for (const std::string& shard : folder.ParallelSet(set)) {
+      // What follows a gap may as well be a set of its own.
+      if (!folder.IsParallel(shard, &schema) && !folder.IsRemnant(shard)) break;
+      owners[shard] = set;
+    }
+  }
+  for (const auto& [data, set] : Owners(owners)) owners.try_emplace(Cat(data, kIndexSuffix), set);
+  for (const std::string& entry : near) {
+    const std::string data = data_name(entry);
+    const bool orphan = data.starts_with(name) && data.size() <= name.size() + kMostDigits &&
+                        !folder.Has(data) && IsIndex(target.parent_path() / entry);
+    if (orphan) owners.try_emplace(entry, name);
+  }
+  return owners;
+}
+
+Result<NameList> FindNumberedSet(const fs::path& target) {
+  const Folder folder(target.parent_path());
+  const std::string name = target.filename();
+  if (name.empty()) return NameList();
+  const bool taken = folder.Has(name);
+  NameList set = folder.ParallelSet(name);
+  if (taken &&
+      std::ranges::none_of(set, [&](const auto& at) { return folder.ListingOf(at).has_value(); })) {
+    set.clear();
+  }
+  for (size_t width = 1; set.empty() && width <= kMostDigits; ++width) {
+    const std::string first = name + Padded(0, width);
+    const std::optional<Listing> listing = folder.ListingOf(first);
+    const auto owner = listing ? SetName(listing->shards, first) : std::nullopt;
+    // A damaged or renamed shard is opened too, to say what is wrong with it.
+    const bool broken = listing ? !owner && listing->shards.size() > 1 : folder.Has(first);
+    if (owner == name || (broken && !taken)) set = {first};
+  }
+  for (std::string& shard : set) shard = target.parent_path() / shard;
+  if (!taken || set.empty()) return set;
+  RT_TRY(CheckNotBeingSaved(target));
+  std::error_code ignored;
+  const bool is_folder = fs::is_directory(target, ignored);
+  return Status::DataError(Quote(target.native()), " is both a ", is_folder ? "folder" : "file",
+                           " and the name of the set that starts with ", Quote(set[0]),
+                           ": pass the files that you mean as a list");
+}
+
+}  // namespace rowtree::mindrecord
