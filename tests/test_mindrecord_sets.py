@@ -195,7 +195,7 @@ def test_overwriting_removes_a_set_of_file_writer(names, parallel):
     with pytest.raises(FileExistsError, match="pass overwrite=True"):
         numbers(2).save("x")
     numbers(2).save("x", 2, overwrite=True)
-    assert listing(".") == with_indexes("x0", "x1") + ["x50", "x51", "x7"]
+    assert listing(".") == [*with_indexes("x0", "x1"), "x50", "x51", "x7"]
 
 
 @pytest.mark.parametrize("name", ["x", "a\tb", "\u540d[1]"])

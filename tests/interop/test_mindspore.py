@@ -65,7 +65,7 @@ def test_our_file_looks_like_that_of_its_own_save(path, tmp_path):
     back, seen = rt.read_mindrecord(theirs), dataset_rows(theirs)
     for name in back.column_names():
         if name not in ("text", "data"):
-            assert_rows(back.project([name]), [{name: row[name]} for row in seen])
+            assert_rows(back.project([name]), [{name: row[name][()]} for row in seen])
     assert_rows(back.project(["text", "data"]), rt.from_sequence(rows).project(["text", "data"]))
 
 
@@ -101,16 +101,16 @@ def test_a_last_row_that_ends_as_an_encrypted_file_does(path):
     assert reader_rows(path) == rows
 
 
-def test_it_samples_our_rows_by_label(path):
-    rt.from_numpy({"label": np.arange(30) % 3, "x": np.ones((30, 2))}).save(path)
-    assert sorted(values(dataset_rows(path, sampler=md.PKSampler(2)), "label")) == [
-        0,
-        0,
-        1,
-        1,
-        2,
-        2,
-    ]
+def test_it_finds_our_rows_by_label(path):
+    columns = {"label": np.arange(30) % 3, "x": np.arange(30.0)[:, None]}
+    rt.from_numpy(columns).save(path)
+    pages = mr.MindPage(path)
+    pages.category_field = "label"
+    assert values(pages.read_at_page_by_name("1", 0, 3)) == [[1], [4], [7]]
+    # In MindSpore 2.10 this repeats the first row, of its own files too.
+    md.NumpySlicesDataset(columns, shuffle=False).save(path + "_theirs")
+    ours, theirs = (dataset_rows(at, sampler=md.PKSampler(2)) for at in (path, path + "_theirs"))
+    assert len(ours) == 6 and plain(ours) == plain(theirs)
 
 
 def test_it_appends_to_our_file(path):
