@@ -2,6 +2,7 @@
 
 #include "rowtree/core/output_file.h"
 #include "rowtree/formats/gzip_file.h"
+#include "rowtree/formats/shard_names.h"
 
 namespace rowtree {
 namespace {
@@ -26,7 +27,7 @@ Result<std::unique_ptr<ShardWriter>> FlatFormat::OpenShard(const std::string& fo
                                                            const NameList& names,
                                                            size_t shard) const {
   RT_ASSIGN(OutputFile file, OutputFile::Create(folder + "/" + names[shard]));
-  if (names[shard].ends_with(".gz")) return std::make_unique<Writer<GzipFile>>(std::move(file));
+  if (IsGzipName(names[shard])) return std::make_unique<Writer<GzipFile>>(std::move(file));
   return std::make_unique<Writer<OutputFile>>(std::move(file));
 }
 
