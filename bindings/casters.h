@@ -5,6 +5,7 @@
 
 #include "interpreter.h"
 #include "rowtree/core/dtype.h"
+#include "rowtree/core/losses.h"
 #include "rowtree/core/names.h"
 #include "rowtree/core/random.h"
 
@@ -60,6 +61,17 @@ struct type_caster<rowtree::Seed> {
 
   bool load(handle source, bool /*convert*/) {
     std::tie(value.value, value.stated) = source.cast<std::pair<uint64_t, bool>>();
+    return true;
+  }
+};
+
+// The most rows to skip, or None.
+template <>
+struct type_caster<rowtree::OnError> {
+  PYBIND11_TYPE_CASTER(rowtree::OnError, const_name("int | None"));
+
+  bool load(handle source, bool /*convert*/) {
+    if (!source.is_none()) value = rowtree::SkipAtMost(source.cast<int64_t>());
     return true;
   }
 };

@@ -89,12 +89,28 @@ class Caller {
   std::vector<py::object> arguments_;
 };
 
+// Unless the exception tells of the process, as `MemoryError` and `SystemExit` do.
+Status AsFaultOfRow(const Status& raised) {
+  const py::handle exception(static_cast<PyObject*>(raised.cause()));
+  if (!py::isinstance(exception, PyExc_Exception) || py::isinstance(exception, PyExc_MemoryError)) {
+    return raised;
+  }
+  return Status::Invalid(raised.message(), py::repr(exception).cast<std::string>());
+}
+
 class PythonMap : public Wrapper<MapFunction> {
  public:
   PythonMap(const py::object& code, CallForm form, std::optional<Names> outputs)
       : Wrapper(code), form_(form), results_{std::move(outputs)} {}
 
   Status Call(const Chunk& arguments, uint64_t seed, Rows* results) const override {
+    Status status = Run(arguments, seed, results);
+    if (!form_.blames_rows || status.code() != Status::Code::kForeign) return status;
+    return WithGil([&] { return AsFaultOfRow(status); });
+  }
+
+ private:
+  Status Run(const Chunk& arguments, uint64_t seed, Rows* results) const {
     return WithGil([&]() -> Status {
       RT_ASSIGN(py::object function, code().Target());
       Caller caller(std::move(function), form_, arguments, seed);
@@ -111,8 +127,7 @@ class PythonMap : public Wrapper<MapFunction> {
     });
   }
 
- private:
-  CallForm form_;
+ CallForm form_;
   ItemForm results_;
 };
 

@@ -13,6 +13,7 @@ struct CallForm {
   bool whole_row = false;  // One dict, and not an argument for each column.
   bool batched = false;
   bool keyed = false;  // The row's random key is one more argument.
+  bool blames_rows = false;  // An `Exception` becomes text about its row, which may be skipped.
 };
 
 std::shared_ptr<const MapFunction> MakeMapFunction(const py::object& code, CallForm form,

@@ -1,6 +1,7 @@
 #include "module.h"
 #include "rowtree/consumers/size_getter.h"
 #include "rowtree/engine/explain.h"
+#include "rowtree/engine/identity.h"
 #include "to_python.h"
 
 namespace rowtree::python {
@@ -28,11 +29,21 @@ int64_t GetDatasetSize(const DatasetSizeGetter& getter, bool estimate) {
   return size;
 }
 
+py::tuple IdentityOf(const NodePtr& node) {
+  const Identity identity = Unwrap(WithoutGil([&] { return Identify(node); }));
+  py::list files;
+  for (const auto& [path, size, checksum] : identity.files) {
+    files.append(py::make_tuple(py::bytes(path), size, checksum));
+  }
+  return py::make_tuple(identity.steps, files);
+}
+
 }  // namespace
 
 void BindGetters(py::module_& module) {
   py::classh<TreeConsumer>(module, "TreeConsumer")
       .def("init", &TreeConsumer::Init)
+ .def("skipped", [](const TreeConsumer& consumer) { return consumer.losses().list(); })
       .def("terminate",
            [](TreeConsumer& consumer) { return WithoutGil([&] { return consumer.Terminate(); }); });
 
@@ -52,6 +63,7 @@ void BindGetters(py::module_& module) {
       .def("known_length", Returning(&DatasetSizeGetter::GetKnownLength))
       .def("length", Returning(&DatasetSizeGetter::GetLength));
 
+  module.def("identify", IdentityOf);
   module.def("explain",
              [](const NodePtr& node) { return WithoutGil([&] { return Explain(node); }); });
 }

@@ -5,6 +5,7 @@
 #include "rowtree/operators/bucket.h"
 #include "rowtree/operators/cache.h"
 #include "rowtree/operators/concat.h"
+#include "rowtree/operators/distribute.h"
 #include "rowtree/operators/filter.h"
 #include "rowtree/operators/flat_map.h"
 #include "rowtree/operators/map.h"
@@ -25,20 +26,20 @@ namespace {
 using Columns = std::optional<Names>;
 
 Result<NodePtr> MapNative(NodePtr input, const py::list& transforms, const Columns& inputs,
-                          const Columns& outputs, Seed seed) {
+                          const Columns& outputs, Seed seed, OnError on_error) {
   std::vector<TransformPtr> natives;
   for (const py::handle transform : transforms) {
     natives.push_back(transform.attr("_native").cast<TransformPtr>());
   }
-  return Map(std::move(input), std::move(natives), {inputs, outputs}, seed);
+  return Map(std::move(input), std::move(natives), {inputs, outputs}, seed, std::move(on_error));
 }
 
 Result<NodePtr> MapPython(NodePtr input, const py::object& code, const Columns& inputs,
                           const Columns& outputs, std::optional<int64_t> batch_size,
-                          int64_t workers, std::optional<Seed> seed) {
-  const CallForm form{!inputs, batch_size.has_value(), seed.has_value()};
+                          int64_t workers, std::optional<Seed> seed, const OnError& on_error) {
+  const CallForm form{!inputs, batch_size.has_value(), seed.has_value(), !!on_error};
   return Map(std::move(input), MakeMapFunction(code, form, outputs ? outputs : inputs),
-             {inputs, outputs}, {batch_size, workers, seed});
+             {inputs, outputs}, {batch_size, workers, seed, on_error});
 }
 
 Result<Column> PadValue(const py::handle& value) {
@@ -68,6 +69,7 @@ void BindOperators(py::module_& module) {
   module.def("cache", Cache);
   module.def("concat",
              [](const py::args& inputs) { return Concat(inputs.cast<std::vector<NodePtr>>()); });
+  module.def("distribute", Distribute);
   module.def("filter", [](NodePtr input, const py::object& code, const Columns& inputs) {
     return Filter(std::move(input), MakePredicate(code, {.whole_row = !inputs}), inputs);
   });

@@ -39,7 +39,7 @@ Status CheckFeature(const py::object& feature) {
   return Normalized(std::move(made)).status();
 }
 
-Result<NodePtr> ReadTfRecordFiles(const Paths& paths, const std::optional<py::dict>& features) {
+Result<NodePtr> ReadTfRecordFiles(const Paths& paths, const std::optional<py::dict>& features, const OnError& on_error) {
   std::optional<std::vector<Feature>> wanted;
   if (features) {
     wanted.emplace();
@@ -49,7 +49,7 @@ Result<NodePtr> ReadTfRecordFiles(const Paths& paths, const std::optional<py::di
   }
   return WithoutGil([&]() -> Result<NodePtr> {
     RT_ASSIGN(Files files, FindLocalFiles(paths));
-    return ReadTfRecord(std::move(files), std::move(wanted));
+    return ReadTfRecord(std::move(files), std::move(wanted), on_error);
   });
 }
 

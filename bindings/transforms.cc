@@ -39,7 +39,8 @@ Result<TransformPtr> Slice(const std::vector<std::tuple<Bound, Bound, int64_t, b
 void BindTransforms(py::module_& module) {
   py::classh<Transform>(module, "Transform")
       .def("describe", &Transform::Describe)
-      .def("apply", ApplyToOne);
+      .def("random", &Transform::random)
+ .def("apply", ApplyToOne);
   module.def("cast", transforms::Cast);
   module.def("decode_raw", transforms::DecodeRaw);
   module.def("one_hot", transforms::OneHot);

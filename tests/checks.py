@@ -1,6 +1,7 @@
 """Small datasets, and the checks that many tests share."""
 
 import itertools
+import json
 import os
 import subprocess
 import sys
@@ -93,6 +94,25 @@ def assert_rows(actual, expected):
         )
         assert same, f"row {number} is {got!r}, not {wanted!r}"
     assert len(actual) == len(expected)
+
+
+def assert_resumes(build, epochs=2, most_stops=None, rows_after=None):
+    """Saves at every step, or at evenly spaced ones, and resumes on a dataset that is built anew.
+
+    Returns the rows of the unbroken run.
+    """
+    iterator = build().iter_dicts(epochs)
+    rows, states = [], [iterator.state_dict()]
+    for row in iterator:
+        rows.append(row)
+        states.append(iterator.state_dict())
+    stops = [*enumerate(states), (len(rows), iterator.state_dict())]
+    for step, state in stops[:: -(-len(stops) // (most_stops or len(stops)))]:
+        with build().iter_dicts(epochs) as resumed:
+            resumed.load_state_dict(json.loads(json.dumps(state)))
+            assert resumed.state_dict() == state
+            assert_rows(itertools.islice(resumed, rows_after), rows[step:][:rows_after])
+    return rows
 
 
 def read_until_error(ds, error_type):

@@ -50,7 +50,7 @@ class Holds(IntEnum):
     ALWAYS = 2
 
     def on(self, source):
-        return self >= (Holds.IF_INDEXED if source in INDEXED_SOURCES else Holds.ALWAYS)
+        return self >= (Holds.IF_INDEXED if source.split()[-1] in INDEXED_SOURCES else Holds.ALWAYS)
 
 
 @dataclass(frozen=True)
@@ -131,7 +131,15 @@ def source_plan(folder, count, rng):
             for i in range(3)
         ]
 
+    def refuse_some(row):
+        if row["id"] % 7 in (0, 1, 4):
+            raise ValueError("a bad row")
+        return row
+
     def build(source):
+        if source.startswith("lossy "):
+            whole = build(source.removeprefix("lossy "))
+            return whole.map(refuse_some, on_error="skip", max_skipped=None)
         if source == "sequence":
             return rt.from_sequence(rows)
         if source == "generator":
@@ -152,10 +160,11 @@ def grow(plan, rng, steps, operators=OPERATORS):
     return plan
 
 
-def random_plan(seed, folder):
+def random_plan(seed, folder, without=None):
     rng = random.Random(seed)
     count = rng.randint(1100, 2600) if seed % 40 == 0 else rng.randint(1, 70)
-    return grow(source_plan(folder, count, rng), rng, rng.randint(2, 7))
+    operators = [step for step in OPERATORS if step is not without]
+    return grow(source_plan(folder, count, rng), rng, rng.randint(2, 7), operators)
 
 
 # Order.
@@ -279,6 +288,24 @@ def map_column(plan, rng):
         f"map(3 * id + 1, workers={workers})",
         lambda ds: ds.map(lambda ids: 3 * ids + 1, "id", workers=workers),
         with_column("id", lambda ids: 3 * ids + 1),
+    )
+
+
+@operator
+def map_random(plan, rng):
+    if "noise" in plan.columns or plan.batched:
+        return None
+    seed = rng.randrange(100)
+
+    def add_noise(row, rng):
+        return {**row, "noise": rng.integers(1 << 62)}
+
+    return plan.then_random(
+        f"map(add_noise, rng=True, seed={seed})",
+        lambda ds: ds.map(add_noise, rng=True, seed=seed),
+        lambda given, result: len(given) == len(result),
+        columns=plan.columns | {"noise"},
+        varies=Varies.ROWS,
     )
 
 
@@ -493,6 +520,30 @@ def pack(plan, rng):
 
 
 @operator
+def distribute(plan, rng):
+    if not plan.batched or "valid" in plan.columns:
+        return None
+    world = rng.randint(1, 5)
+    rank = rng.randrange(world)
+
+    def part(batch, full):
+        size = len(batch["id"])
+        places = -(-max(size, full) // world)
+        own = range(size)[rank * places : (rank + 1) * places]
+        picks = [*own, *[own[0] if own else 0] * (places - len(own))]
+        return {name: batch[name][picks] for name in batch} | {
+            "valid": np.arange(places) < len(own)
+        }
+
+    return plan.then(
+        f"distribute({world}, {rank})",
+        lambda ds: ds.distribute(world, rank),
+        lambda rows: [part(row, plan.build("numpy").batch_size()) for row in rows],
+        columns=plan.columns | {"valid"},
+    )
+
+
+@operator
 def unbatch(plan, rng):
     if not plan.batched:
         return None
@@ -584,5 +635,5 @@ OPERATORS += [
     batch,
     batch,
     map_row,
-    *[unbatch, pad, bucket] * 5,
+    *[unbatch, pad, bucket, distribute] * 5,
 ]  # These apply seldom, so they get more chances.

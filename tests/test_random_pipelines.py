@@ -3,13 +3,15 @@
 Set ROWTREE_TEST_PIPELINES to try more of them.
 """
 
+import itertools
 import os
 import random
 
 import pytest
 
-from checks import CONFIGURATIONS, assert_rows, configure
-from pipelines import INDEXED_SOURCES, STREAMED_SOURCES, random_plan
+from checks import CONFIGURATIONS, assert_resumes, assert_rows, configure
+from pipelines import INDEXED_SOURCES, STREAMED_SOURCES, random_plan, split
+from rowtree import _core
 
 
 def check_rows(ds, epochs, sized, rng):
@@ -40,7 +42,10 @@ def check_column_names(ds, epochs, sized, rng):
 CHECKS = [check_rows, check_a_later_start, check_size, check_indexing, check_column_names]
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("ROWTREE_TEST_PIPELINES", "160"))))
+SEEDS = range(int(os.environ.get("ROWTREE_TEST_PIPELINES", "160")))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
 def test_pipeline(seed, tmp_path):
     plan, rng = random_plan(seed, tmp_path), random.Random(seed)
     epochs = [plan.rows(0), plan.rows(1)]
@@ -53,3 +58,42 @@ def test_pipeline(seed, tmp_path):
                 ds = plan.build(source)
                 for check in rng.sample(CHECKS, len(CHECKS)):  # One may fill what another reads.
                     check(ds, epochs, plan.sized.on(source), rng)
+
+
+def some_source(plan, turn):
+    sources = [source for source in INDEXED_SOURCES + STREAMED_SOURCES if plan.runs.on(source)]
+    return sources[turn % len(sources)]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_resuming_at_every_step(seed, tmp_path):
+    plan = random_plan(seed, tmp_path)
+    expected = plan.rows(0) + plan.rows(1)
+    source, configurations = some_source(plan, seed), itertools.cycle(CONFIGURATIONS)
+    print(source, plan.text)
+
+    def build():
+        configure(**next(configurations))
+        return plan.build(source)
+
+    assert_rows(assert_resumes(build, most_stops=150, rows_after=12), expected)
+    assert_resumes(build, most_stops=4)
+
+
+@pytest.mark.filterwarnings("ignore:a bad row")
+@pytest.mark.parametrize("seed", SEEDS)
+def test_holes_are_the_same_in_every_configuration(seed, tmp_path):
+    plan = random_plan(seed, tmp_path, without=split)  # Whose sizes are those of whole rows.
+    configure(threads=1, disabled=_core.PASSES)
+    plainest = plan.build("lossy numpy").iter_dicts(epochs=2)
+    expected = list(plainest)
+    for turn, configuration in enumerate(CONFIGURATIONS, seed):
+        configure(**configuration)
+        source = "lossy " + some_source(plan, turn)
+        print(source, configuration, plan.text)
+        iterator = plan.build(source).iter_dicts(epochs=2)
+        assert_rows(iterator, expected)
+        if ".distribute(" not in plan.text:  # A rank need not meet the losses of others.
+            assert iterator.skipped == plainest.skipped
+    configure()
+    assert_resumes(lambda: plan.build(source), most_stops=10)

@@ -8,9 +8,9 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from rowtree import _args, _config, _core, _save, _user_code
+from rowtree import _args, _config, _core, _losses, _save, _user_code
 from rowtree._files import Path
-from rowtree._iterator import Iterator
+from rowtree._iterator import Iterator, Loop
 from rowtree._map import MapOptions, add_map
 from rowtree._plan import Plan
 from rowtree._progress import progress_bar
@@ -32,6 +32,11 @@ class Dataset:
     def _then(self, builder: str, *args: Any) -> Dataset:
         return Dataset(Plan(builder, [self._plan], *args))
 
+    def _take_plan(self, plan: Plan) -> None:
+        if plan is not self._plan:
+            self._plan = plan
+            vars(self).pop("_getter", None)
+
     def __getstate__(self) -> dict[str, Any]:
         return {"_plan": self._plan, "_epoch": self._epoch}
 
@@ -49,6 +54,7 @@ class Dataset:
         rng: bool = False,
         seed: int | None = None,
         on_error: str = "raise",
+        max_skipped: int | None = _losses.MAX_SKIPPED,
     ) -> Dataset:
         """Changes each row. Calls may be reordered or left out, so `fn` should be pure.
 
@@ -60,8 +66,9 @@ class Dataset:
             batched: `fn` takes `batch_size` consecutive rows, stacked, and returns as many.
             workers: Threads that call `fn`. More than one helps if it waits or releases the GIL.
             rng: Also passes `rng=`, a NumPy generator of that row and epoch, made from `seed`.
+            on_error: "skip" leaves out each row that `fn` fails at, up to `max_skipped` of them,
+                and lists it in the iterator's `skipped`.
         """
-        _args.choice("on_error", on_error, "raise")
         group = _args.integer("batch_size", batch_size, least=1)
         options = MapOptions(
             _args.optional_names("inputs", inputs),
@@ -70,6 +77,7 @@ class Dataset:
             _args.integer("workers", workers, least=1),
             _args.flag("rng", rng),
             _config.resolve_seed(seed),
+            _losses.most_skipped(on_error, max_skipped),
         )
         return Dataset(add_map(self._plan, fn, options))
 
@@ -156,6 +164,20 @@ class Dataset:
         """Keeps every `count`-th row, from row `index`. A shuffle before it needs a seed."""
         return self._then("shard", _args.integer("count", count), _args.integer("index", index))
 
+    def distribute(self, world_size: int, rank: int, mask: str = "valid") -> Dataset:
+        """Keeps this rank's contiguous part of each batch: `ceil(size / world_size)` rows.
+
+        Every rank takes the same steps, and each row reaches just one. A short part is filled with
+        a repeated row, which is False in the `mask` column. Call it right after `batch`, so that a
+        rank reads only its own rows. A shuffle before it needs a seed.
+        """
+        return self._then(
+            "distribute",
+            _args.integer("world_size", world_size),
+            _args.integer("rank", rank),
+            _args.name("mask", mask),
+        )
+
     def split(self, sizes: Iterable[float], seed: int | None = None) -> tuple[Dataset, ...]:
         """Divides the rows into parts that never overlap: at random with a `seed`, else in order.
 
@@ -193,7 +215,10 @@ class Dataset:
 
     @property
     def epoch(self) -> int:
-        """The epoch that the next `for` loop reads. No other consumer looks at it."""
+        """The epoch that the next `for` loop reads. No other consumer looks at it.
+
+        Starting a loop advances it; after `distribute`, only finishing one does.
+        """
         return self._epoch
 
     @epoch.setter
@@ -201,8 +226,7 @@ class Dataset:
         self._epoch = _args.integer("epoch", epoch, least=0)
 
     def __iter__(self) -> Iterator:
-        self._epoch += 1
-        return self.iter_dicts(start_epoch=self._epoch - 1)
+        return Loop(self)
 
     def iter_dicts(self, epochs: int | None = 1, start_epoch: int = 0) -> Iterator:
         """Rows as dicts, straight through `epochs`; for ever if that is None."""
@@ -237,7 +261,8 @@ class Dataset:
 
     def __getitem__(self, index: int) -> dict[str, Any]:
         """A row of epoch 0."""
-        return self._getter.row(_args.integer("a dataset's index", index))
+        with _losses.warning(self._getter):
+            return self._getter.row(_args.integer("a dataset's index", index))
 
     def column_names(self) -> list[str]:
         return self._getter.column_names()
@@ -295,7 +320,7 @@ class Dataset:
         )
         saver.init(self._plan.node)
         saver.validate_params()
-        with progress_bar("save", progress, self._getter) as update:
+        with _losses.warning(saver), progress_bar("save", progress, self._getter) as update:
             names = saver.save(update)
         return [os.path.join(os.path.dirname(target), os.fsdecode(name)) for name in names]
 

@@ -2,50 +2,46 @@
 
 from __future__ import annotations
 
-from collections import abc
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from rowtree import _args, _core
+from rowtree import _core
 from rowtree._plan import Plan
+from rowtree._run import Run
+from rowtree._state import Position
 
 if TYPE_CHECKING:
-    from typing_extensions import Self
+    from rowtree._dataset import Dataset
 
 
-class Iterator(_core.IteratorConsumer):
+class Iterator(Run, _core.IteratorConsumer):
     """The rows of some epochs. It starts at the first `next`, and then reads ahead.
 
     After an error, every `next` raises it again. After Ctrl-C, it goes on where it was.
     """
 
     def __init__(self, plan: Plan, form: str, epochs: int | None, start_epoch: int) -> None:
-        count = -1 if epochs is None else _args.integer("epochs", epochs, least=0)
-        super().__init__(plan.node, count, _args.integer("start_epoch", start_epoch, least=0), form)
-        self._plan = plan
+        super().__init__(plan.node, *self._set_up(plan, epochs, start_epoch), form)
 
-    @property
-    def epoch(self) -> int:
-        """The epoch that is being read."""
-        return self._epoch
 
-    def by_epoch(self) -> abc.Iterator[abc.Iterator[Any]]:
-        """An iterator over each epoch that is left. Rows that a loop leaves unread are skipped."""
-        while not self._finished:
-            epoch = self._epoch
-            yield self._rows_of(epoch)
-            if self._epoch == epoch:
-                self._skip_epoch()
+class Loop(Iterator):
+    """The iterator of `for row in ds`, which keeps `ds.epoch`."""
 
-    def _rows_of(self, epoch: int) -> abc.Iterator[Any]:
-        while self._epoch == epoch and (row := self._next_in_epoch()) is not None:
-            yield row
+    def __init__(self, dataset: Dataset) -> None:
+        super().__init__(dataset._plan, "dicts", 1, dataset.epoch)
+        self._dataset = dataset
+        # A rank that only peeks must not get ahead of the others.
+        if not self._plan.distributed:
+            dataset.epoch += 1
 
-    def close(self) -> None:
-        """Stops its threads, as dropping it does."""
-        self._close()
+    def _epochs_from(self, position: Position) -> tuple[int, int]:
+        left = 0 if position.finished else 1
+        return max(position.epoch + left - 1, 0), left
 
-    def __enter__(self) -> Self:
-        return self
+    def _on_load(self, position: Position) -> None:
+        self._dataset._take_plan(self._plan)  # Later loops go on with the seeds of the state.
+        waits = position.finished or self._plan.distributed
+        self._dataset.epoch = position.epoch + (0 if waits else 1)
 
-    def __exit__(self, *_error: object) -> None:
-        self.close()
+    def _on_end(self) -> None:
+        if self._plan.distributed:
+            self._dataset.epoch = self._epoch

@@ -19,6 +19,7 @@ class MapOptions:
     workers: int
     rng: bool
     seed: Seed
+    most_skipped: int | None  # If bad rows are skipped.
 
 
 def add_map(plan: Plan, fn: Any, options: MapOptions) -> Plan:
@@ -26,18 +27,24 @@ def add_map(plan: Plan, fn: Any, options: MapOptions) -> Plan:
     steps = list(fn) if isinstance(fn, list | tuple) else [fn]
     if not steps or not all(map(callable, steps)):
         raise _args.wrong_type("fn", "a callable, a native transform or a list of them", fn)
-    inputs, outputs, seed = options.inputs, options.outputs, options.seed
+    inputs, outputs = options.inputs, options.outputs
     places = [place for place, step in enumerate(steps) if not isinstance(step, Transform)]
     if not places:
-        return Plan("map_native", [plan], steps, inputs, outputs, seed)
+        return _add_native(plan, steps, inputs, outputs, options)
 
     first, end = places[0], places[-1] + 1
     if steps[:first]:
-        plan = Plan("map_native", [plan], steps[:first], inputs, None, seed)
+        plan = _add_native(plan, steps[:first], inputs, None, options)
     plan = _add_python(plan, steps[first:end], options)
     if steps[end:]:
-        plan = Plan("map_native", [plan], steps[end:], outputs or inputs, None, seed)
+        plan = _add_native(plan, steps[end:], outputs or inputs, None, options)
     return plan
+
+
+def _add_native(plan: Plan, steps: list[Transform], inputs: list[str] | None, outputs: list[str] | None, options: MapOptions) -> Plan:
+    # A drawn seed goes into saved states, so keep one only if it is used.
+    seed = options.seed if any(step._native.random() for step in steps) else Seed(0, stated=True)
+    return Plan("map_native", [plan], steps, inputs, outputs, seed, options.most_skipped)
 
 
 def _add_python(plan: Plan, steps: list[Any], options: MapOptions) -> Plan:
@@ -62,4 +69,5 @@ def _add_python(plan: Plan, steps: list[Any], options: MapOptions) -> Plan:
         options.batch_size,
         options.workers,
         options.seed if options.rng else None,
+        options.most_skipped,
     )

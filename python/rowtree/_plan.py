@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
 from rowtree import _core
+from rowtree._config import Seed
+from rowtree._identity import Identity
 
 _Step: TypeAlias = tuple[str, list[int], tuple[Any, ...], int | None]
 
@@ -16,7 +18,7 @@ class Plan:
     It keeps the users' code in `args` alive, and pickles as a replay of the calls.
     """
 
-    __slots__ = ("args", "builder", "inputs", "node", "part")
+    __slots__ = ("args", "builder", "distributed", "identity", "inputs", "node", "part")
 
     def __init__(
         self,
@@ -27,6 +29,8 @@ class Plan:
         node: _core.Node | None = None,
     ) -> None:
         self.builder, self.inputs, self.args, self.part = builder, inputs, args, part
+        self.distributed: bool = builder == "distribute" or any(p.distributed for p in inputs)
+        self.identity: Identity | None = None  # Once a state has needed it.
         if node is None:
             made = _build(builder, inputs, args)
             node = made if part is None else made[part]
@@ -37,18 +41,43 @@ class Plan:
         nodes = enumerate(_build(builder, inputs, args))
         return [Plan(builder, inputs, *args, part=part, node=node) for part, node in nodes]
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        # A flat list, because a deep plan would pass pickle's limit on recursion.
+    def _walk(self) -> dict[Plan, int]:
+        """Numbers each plan in this one, inputs first, without recursion."""
         places: dict[Plan, int] = {}
-        steps: list[_Step] = []
         pending = [self]
         while pending:
             missing = [plan for plan in pending[-1].inputs if plan not in places]
             pending += missing
-            if not missing and (plan := pending.pop()) not in places:
-                places[plan] = len(steps)
-                steps.append((plan.builder, [places[p] for p in plan.inputs], plan.args, plan.part))
+            if not missing:
+                places.setdefault(pending.pop(), len(places))
+        return places
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A flat list, because a deep plan would pass pickle's limit on recursion.
+        places = self._walk()
+        steps = [(p.builder, [places[i] for i in p.inputs], p.args, p.part) for p in places]
         return _replay, (steps,)
+
+    def drawn_seeds(self) -> list[int]:
+        """The seeds that nobody stated. Saved states depend on their order."""
+        return [arg.value for plan in self._walk() for arg in plan.args if _is_drawn(arg)]
+
+    def with_drawn_seeds(self, seeds: Iterable[int]) -> Plan:
+        """The plan as it would be had it drawn these. Steps that stay the same are shared."""
+        left = iter(seeds)
+        made: dict[Plan, Plan] = {}
+        for plan in self._walk():
+            inputs = [made[p] for p in plan.inputs]
+            args = [Seed(next(left), stated=False) if _is_drawn(a) else a for a in plan.args]
+            same = inputs == list(plan.inputs) and all(
+                old == new for old, new in zip(plan.args, args, strict=True) if _is_drawn(old)
+            )
+            made[plan] = plan if same else Plan(plan.builder, inputs, *args, part=plan.part)
+        return made[self]
+
+
+def _is_drawn(arg: object) -> bool:
+    return isinstance(arg, Seed) and not arg.stated
 
 
 def _build(builder: str, inputs: Sequence[Plan], args: tuple[Any, ...]) -> Any:

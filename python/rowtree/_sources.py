@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
-from rowtree import _args, _user_code
+from rowtree import _args, _losses, _user_code
 from rowtree._dataset import Dataset
 from rowtree._feature import Feature
 from rowtree._files import Files, find_files, find_shards
@@ -50,14 +50,15 @@ def from_generator(
 
 
 def read_tfrecord(
-    files: Files, features: Mapping[str, Feature] | None = None, on_error: str = "raise"
+    files: Files, features: Mapping[str, Feature] | None = None, on_error: str = "raise", *, max_skipped: int | None = _losses.MAX_SKIPPED
 ) -> Dataset:
     """Reads TFRecord files of `Example` or `SequenceExample`: plain, gzip or zlib.
 
     Without `features`, it reads those of the first thousand records, sorted by name, each as a
-    list of any length. Every checksum is checked.
+    list of any length. Every checksum is checked. With `on_error="skip"`, each bad record is left
+    out and listed in the iterator's `skipped`, up to `max_skipped` of them.
     """
-    _args.choice("on_error", on_error, "raise")
+    most_skipped = _losses.most_skipped(on_error, max_skipped)
     if features is not None:
         if not isinstance(features, Mapping):
             raise _args.wrong_type("features", "a dict of rt.Feature", features)
@@ -65,7 +66,7 @@ def read_tfrecord(
             if not isinstance(features[name], Feature):
                 raise _args.wrong_type(f"feature {name!r}", "an rt.Feature", features[name])
         features = dict(features)
-    return Dataset(Plan("read_tfrecord", [], find_files(files), features))
+    return Dataset(Plan("read_tfrecord", [], find_files(files), features, most_skipped))
 
 
 def read_mindrecord(files: Files, columns: _args.Columns | None = None) -> Dataset:

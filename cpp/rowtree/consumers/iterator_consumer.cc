@@ -1,6 +1,31 @@
 #include "rowtree/consumers/iterator_consumer.h"
 
+#include "rowtree/core/interrupt.h"
+
 namespace rowtree {
+namespace {
+
+// Passes on progress from any thread, one at a time, until it is closed.
+class Listener {
+ public:
+  explicit Listener(Progress progress) : progress_(std::move(progress)) {}
+
+  Status Tell(int64_t rows) {
+    const std::scoped_lock lock(mutex_);
+    return progress_ ? progress_(rows) : Status();
+  }
+
+  void Close() {
+    const std::scoped_lock lock(mutex_);
+    progress_ = nullptr;
+  }
+
+ private:
+  std::mutex mutex_;
+  Progress progress_;
+};
+
+}  // namespace
 
 Result<TreeAdapter*> IteratorConsumer::UsableAdapter() const {
   RT_ASSIGN(TreeAdapter* const tree, adapter());
@@ -11,41 +36,105 @@ Result<TreeAdapter*> IteratorConsumer::UsableAdapter() const {
   return tree;
 }
 
+void IteratorConsumer::EndEpoch() {
+  rows_ = {};
+  chunk_ = {};
+  row_ = passed_ = again_ = 0;
+  started_ = false;
+  ++epoch_;
+}
+
 Status IteratorConsumer::SkipEpoch() {
   RT_ASSIGN(TreeAdapter* const tree, UsableAdapter());
   tree->Stop();
-  rows_ = {};
-  row_ = chunk_.size();
-  ++epoch_;
+  EndEpoch();
   return {};
+}
+
+Status IteratorConsumer::Seek(Position position, const Progress& replayed) {
+  RT_TRY(CheckAtLeast("a position's rows", position.rows, 0));
+  if (position.epoch < 0 || position.epoch >= AddCounts(end_epoch_, position.rows == 0 ? 1 : 0)) {
+    return Status::Invalid("epoch ", position.epoch, " is not one that the iterator reads");
+  }
+  RT_ASSIGN(TreeAdapter* const tree, adapter());
+  tree->Stop();
+  EndEpoch();
+  epoch_ = position.epoch;
+  passed_ = position.rows;
+  if (passed_ == 0) return {};
+  // Nothing else would show that a stream has become shorter.
+  again_ = tree->root()->properties().access == Access::kStreamed ? 1 : 0;
+
+  const auto listener = std::make_shared<Listener>(replayed);
+  if (replayed) replayed_ = [listener](int64_t rows) { return listener->Tell(rows); };
+  Status status = Await(tree);
+  listener->Close();
+  replayed_ = nullptr;
+  // A failure of the next row is for the next call to return.
+  return status.interrupted() || again_ > 0 ? status : Status();
+}
+
+// Afterwards `rows_` is empty only at the end of the epoch.
+Status IteratorConsumer::Await(TreeAdapter* tree) {
+  if (!rows_.empty()) return {};
+  const auto start = std::chrono::steady_clock::now();
+  if (!profile_) first_wait_ = start;
+  profile_ = tree->profile();
+  const auto read = [&]() -> Status {
+    if (!started_) RT_TRY(tree->Start(PassOfEpoch(epoch_), passed_ - again_, replayed_));
+    if (!started_) empty_epochs_ = passed_ > 0 ? 0 : empty_epochs_ + 1;
+    started_ = true;
+    RT_TRY(tree->Next(kEndless, &rows_));
+    if (again_ == 0) return {};
+    if (rows_.empty()) {
+      return tree->Fail(Status::Invalid("the state is at row ", passed_, " of epoch ", epoch_,
+                                        ", which now has fewer: give the source its old rows"));
+    }
+    rows_.TakeFront(std::exchange(again_, 0));
+    return rows_.empty() ? tree->Next(kEndless, &rows_) : Status();
+  };
+  Status status = read();
+  last_wait_ = std::chrono::steady_clock::now();
+  waited_ += last_wait_ - start;
+  return status;
 }
 
 Status IteratorConsumer::NextChunk() {
   chunk_ = {};
-  row_ = 0;
+  passed_ += std::exchange(row_, 0);
   RT_ASSIGN(TreeAdapter* const tree, UsableAdapter());
-  if (rows_.empty()) {
-    if (!tree->running()) {
-      RT_TRY(tree->Start(PassOfEpoch(epoch_)));
-      ++empty_epochs_;
+  RT_TRY(Await(tree));
+  while (!rows_.empty()) {
+    Chunk next = std::move(rows_.TakeFront(rows_.chunks()[0].size()).chunks()[0]);
+    if (const Status logged = next.losses ? Log(*next.losses) : Status(); !logged.ok()) {
+      rows_ = {};
+      return tree->Fail(logged);
     }
-    RT_TRY(tree->Next(kEndless, &rows_));
+    if (!next.hole) {
+      chunk_ = std::move(next);
+      empty_epochs_ = 0;
+      return {};
+    }
+    ++passed_;
+    RT_TRY(CheckInterrupt());
+    RT_TRY(Await(tree));
   }
-  if (rows_.empty()) {
-    ++epoch_;
-    const bool barren = empty_epochs_ == tree->root()->properties().EmptyPassesToEnd();
-    if (barren && end_epoch_ == kEndless) end_epoch_ = epoch_;
-    return {};
-  }
-  empty_epochs_ = 0;
-  chunk_ = std::move(rows_.TakeFront(rows_.chunks()[0].size()).chunks()[0]);
+  EndEpoch();
+  const bool barren = empty_epochs_ == tree->root()->properties().EmptyPassesToEnd();
+  if (barren && end_epoch_ == kEndless) end_epoch_ = epoch_;
   return {};
 }
 
 bool IteratorConsumer::Ready() const {
-  if (row_ < chunk_.size() || !rows_.empty()) return true;
+  if (row_ < chunk_.size()) return true;
   const Result<TreeAdapter*> tree = adapter();
-  return tree.ok() && (*tree)->Ready();
+  // What is at hand may be just holes, or a row that was delivered before.
+  if (!tree.ok() || (*tree)->root()->properties().lossy || again_ > 0) return false;
+  return !rows_.empty() || (*tree)->Ready();
+}
+
+IteratorConsumer::Timing IteratorConsumer::profile() const {
+  return {profile_ ? profile_->steps() : std::vector<Profile::Step>(), waited_, last_wait_ - first_wait_};
 }
 
 Status IteratorConsumer::GetNextAsOrderedPair(std::vector<std::pair<std::string, Tensor>>* row) {
@@ -77,7 +166,7 @@ Status IteratorConsumer::GetNextAsMap(std::unordered_map<std::string, Tensor>* r
 Status IteratorConsumer::Terminate() {
   rows_ = {};
   chunk_ = {};
-  row_ = 0;
+  passed_ += std::exchange(row_, 0);
   return TreeConsumer::Terminate();
 }
 

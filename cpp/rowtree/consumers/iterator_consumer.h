@@ -30,6 +30,27 @@ class IteratorConsumer : public TreeConsumer {
     return {};
   }
 
+  // Gives back the row that `GetNext` just gave.
+  void PutBack() { --row_; }
+
+  // The rows of an epoch that have been delivered, and the holes among them.
+  struct Position {
+    int64_t epoch;
+    int64_t rows;
+  };
+  Position position() const { return {epoch_, passed_ + row_}; }
+
+  // Goes on from a position that the same plan once had, and waits until the next row is at hand.
+  // `replayed` is told meanwhile of the rows that a streamed plan must read again.
+  Status Seek(Position position, const Progress& replayed = nullptr);
+
+  struct Timing {
+    std::vector<Profile::Step> steps;
+    std::chrono::nanoseconds waited;   // For rows, by the caller.
+    std::chrono::nanoseconds elapsed;  // From the first wait to the last.
+  };
+  Timing profile() const;
+
   // Leaves out the rest of this epoch.
   Status SkipEpoch();
 
@@ -44,15 +65,26 @@ class IteratorConsumer : public TreeConsumer {
 
  private:
   Result<TreeAdapter*> UsableAdapter() const;
+  Status Await(TreeAdapter* tree);
   Status NextChunk();
+  void EndEpoch();
 
   int64_t epoch_;
   int64_t end_epoch_;
   int empty_epochs_ = 0;
   uint64_t generation_ = ForkGeneration();
+  bool started_ = false;  // Of this epoch.
   Rows rows_;  // After `chunk_`.
   Chunk chunk_;
   int64_t row_ = 0;
+  int64_t passed_ = 0;  // Rows before `chunk_`.
+  int64_t again_ = 0;  // How many of them the tree is yet to give again.
+
+  std::shared_ptr<const Profile> profile_;
+  std::chrono::nanoseconds waited_{};
+  std::chrono::steady_clock::time_point first_wait_;
+  std::chrono::steady_clock::time_point last_wait_;
+  Progress replayed_;
 };
 
 }  // namespace rowtree

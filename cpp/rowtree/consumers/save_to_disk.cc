@@ -147,7 +147,7 @@ Status SaveToDisk::Save(const Progress& progress) const {
 
 Status SaveToDisk::Write(const std::string& folder, const std::string& scratch,
                          const Progress& progress) const {
-  RT_ASSIGN(const NodePtr input, root());
+  RT_ASSIGN(const NodePtr input, WholeRows());
   RT_ASSIGN(const NameList names, FileNames());
   const std::shared_ptr<const ShardFormat> format = FindFileType(type_)->format;
   const std::optional<Schema>& planned = input->properties().schema;

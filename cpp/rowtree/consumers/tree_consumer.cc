@@ -1,6 +1,7 @@
 #include "rowtree/consumers/tree_consumer.h"
 
 #include "rowtree/core/interrupt.h"
+#include "rowtree/engine/around_losses.h"
 
 namespace rowtree {
 
@@ -26,9 +27,14 @@ Result<NodePtr> TreeConsumer::root() const {
   return owned->root();
 }
 
+Result<NodePtr> TreeConsumer::WholeRows() const {
+  RT_ASSIGN(const NodePtr node, root());
+  return LogLosses(node, losses_);
+}
+
 Status TreeConsumer::Drain(OperationPtr last_step,
                            const std::function<Status(const Chunk&)>& use) const {
-  RT_ASSIGN(const NodePtr input, root());
+  RT_ASSIGN(const NodePtr input, WholeRows());
   return Drain(input, std::move(last_step), use);
 }
 

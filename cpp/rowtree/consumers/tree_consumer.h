@@ -1,16 +1,17 @@
 // The base of everything that pulls rows from a plan.
 #pragma once
 
+#include "rowtree/core/losses.h"
 #include "rowtree/engine/tree_adapter.h"
 
 namespace rowtree {
 
-// Told how many more rows are done. A failure stops the job.
-using Progress = std::function<Status(int64_t rows)>;
-
 // For one thread at a time, unless a consumer says otherwise.
 class TreeConsumer {
  public:
+  TreeConsumer() = default;
+  TreeConsumer(TreeConsumer&&) = default;
+  TreeConsumer& operator=(TreeConsumer&&) = default;
   virtual ~TreeConsumer() = default;
 
   // Call it once, first. It reads nothing.
@@ -19,9 +20,15 @@ class TreeConsumer {
   // Stops all threads and lets go of the plan. Every later call but this one fails.
   virtual Status Terminate();
 
+ // The bad rows that were skipped so far. Any thread may ask, after `Terminate` too.
+  const LossLog& losses() const { return *losses_; }
+
  protected:
   Result<TreeAdapter*> adapter() const;
   Result<NodePtr> root() const;
+  // The plan without its holes. Reading it logs its losses.
+  Result<NodePtr> WholeRows() const;
+  Status Log(const Losses& met) const { return losses_->Add(met.list); }
 
   // Reads epoch 0 with `last_step` on top of the plan, so that its work is done in parallel, and
   // hands each chunk that it makes to `use`, in order.
@@ -32,6 +39,7 @@ class TreeConsumer {
 
  private:
   std::unique_ptr<TreeAdapter> adapter_;
+  std::shared_ptr<LossLog> losses_ = std::make_shared<LossLog>();
   bool terminated_ = false;
 };
 

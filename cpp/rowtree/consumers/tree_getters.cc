@@ -1,6 +1,7 @@
 #include "rowtree/consumers/tree_getters.h"
 
 #include "rowtree/core/mapping.h"
+#include "rowtree/engine/around_losses.h"
 #include "rowtree/engine/passes.h"
 
 namespace rowtree {
@@ -9,7 +10,8 @@ namespace {
 // The types of the first row, if there is one.
 Result<std::optional<Schema>> Probe(const NodePtr& node) {
   if (const auto* known = node->probed().Get()) return *known;
-  TreeAdapter adapter(node, Purpose::kProbe);
+  RT_ASSIGN(NodePtr whole, LogLosses(node, std::make_shared<LossLog>()));
+  TreeAdapter adapter(std::move(whole), Purpose::kProbe);
   RT_TRY(adapter.Start(PassOfEpoch(0)));
   Rows rows;
   RT_TRY(adapter.Next(1, &rows));
@@ -149,7 +151,9 @@ Status TreeGetters::GetRow(int64_t index, Chunk* row) const {
     Rows rows;
     RT_TRY(fetch({&position, 1}, &rows));
     *row = rows.chunks()[0];
-    return {};
+    if (!row->hole) return row->losses ? Log(*row->losses) : Status();
+    const std::vector<Loss>& causes = row->losses->list;
+    return Status::DataError("row ", index, " is lost", causes.empty() ? "" : ": " + causes[0].what);
   });
 }
 

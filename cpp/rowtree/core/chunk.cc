@@ -9,10 +9,16 @@ Array<RowId> CountFrom(RowId first, int64_t count) {
 }
 
 Chunk Chunk::Slice(int64_t first, int64_t count) const {
-  Chunk slice{{names, {}}, ids.Slice(first, count)};
+  Chunk slice{{names, {}}, ids.Slice(first, count), losses, hole};
   slice.columns.reserve(columns.size());
   for (const Column& column : columns) slice.columns.push_back(column.Slice(first, count));
   return slice;
+}
+
+Result<Chunk> Chunk::WithOnly(const std::optional<Names>& wanted) const {
+  if (!wanted || hole) return *this;
+  RT_ASSIGN(Table<Column> selected, Select(*wanted));
+  return Chunk{std::move(selected), ids, losses};
 }
 
 bool SameLayout(const Table<Column>& a, const Table<Column>& b) {
@@ -23,14 +29,14 @@ bool SameLayout(const Table<Column>& a, const Table<Column>& b) {
 }
 
 Status AlignColumns(const Names& names, Chunk* chunk) {
-  if (chunk->names == names) return {};
-  Result<Table<Column>> aligned = chunk->Select(names);
+  if (chunk->names == names || chunk->hole) return {};
+  Result<Chunk> aligned = chunk->WithOnly(names);
   if (!aligned.ok() || names.size() != chunk->names.size()) {
     return Status::Invalid("row ", chunk->ids[0].row, " has the columns ",
                            NamesText(chunk->names.list()), " and earlier rows have ",
                            NamesText(names.list()), ": give every row the same columns");
   }
-  *chunk = {std::move(*aligned), chunk->ids};
+  *chunk = std::move(*aligned);
   return {};
 }
 

@@ -21,12 +21,19 @@ struct RowId {
 
 Array<RowId> CountFrom(RowId first, int64_t count);
 
+struct Losses;
+
 // A chunk without columns is a list of row numbers.
 struct Chunk : Table<Column> {
   Array<RowId> ids;
+  // The bad rows that were skipped on the way to this chunk, which then has just one row.
+  std::shared_ptr<const Losses> losses = nullptr;
+  bool hole = false;  // That row is itself lost, and has no columns.
 
   int64_t size() const { return ids.size(); }
   Chunk Slice(int64_t first, int64_t count) const;
+  // The same rows with only these columns, if any are named.
+  Result<Chunk> WithOnly(const std::optional<Names>& wanted) const;
 };
 
 // Whether names, dtypes and ranks agree, so that the rows of both could share a chunk.

@@ -3,11 +3,15 @@
 // Each call handles many rows. If it fails at one, it first appends the results of those before.
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "rowtree/core/chunk.h"
 
 namespace rowtree {
+
+// Told how many more rows are done. A failure stops the job.
+using Progress = std::function<Status(int64_t rows)>;
 
 class UserCode {
  public:

@@ -72,13 +72,13 @@ Rows Gatherer::Finish() {
   const Array<RowId> ids = std::exchange(ids_, {}).Finish();
   Rows rows;
   for (auto first = runs_.begin(), last = first; first != runs_.end(); first = last) {
-    const Table<Column>& model = *first->table;
-    int64_t count = 0;
-    for (; last != runs_.end() && (last->table == &model || SameLayout(*last->table, model));
-         ++last) {
-      count += last->count;
-    }
-    Chunk copy{{model.names, {}}, ids.Slice(rows.size(), count)};
+    const Chunk& model = *first->table;
+    const auto joins = [&](const Chunk& next) {
+      return !model.losses && (&next == &model || (!next.losses && SameLayout(next, model)));
+    };
+    int64_t count = first->count;
+    for (++last; last != runs_.end() && joins(*last->table); ++last) count += last->count;
+    Chunk copy{{model.names, {}}, ids.Slice(rows.size(), count), model.losses, model.hole};
     for (size_t place = 0; place < model.columns.size(); ++place) {
       copy.columns.push_back(Copy({first, last}, place, count));
     }

@@ -8,8 +8,8 @@ namespace rowtree {
 // Notes which rows are wanted, then copies them column by column.
 class Gatherer {
  public:
-  // `table` must stay where it is until `Finish`.
-  void Add(const Table<Column>& table, int64_t row, RowId id) {
+  // `table` must stay where it is until `Finish`. It need have no ids.
+  void Add(const Chunk& table, int64_t row, RowId id) {
     ids_.Append(id);
     if (!runs_.empty() && runs_.back().table == &table && runs_.back().end() == row) {
       ++runs_.back().count;
@@ -24,7 +24,7 @@ class Gatherer {
 
  private:
   struct Run {
-    const Table<Column>* table;
+    const Chunk* table;
     int64_t first;
     int64_t count;
 

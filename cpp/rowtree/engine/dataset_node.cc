@@ -1,5 +1,7 @@
 #include "rowtree/engine/dataset_node.h"
 
+#include "rowtree/core/thread_pool.h"
+
 namespace rowtree {
 
 DatasetNode::DatasetNode(OperationPtr operation, std::vector<NodePtr> inputs)
@@ -53,11 +55,25 @@ Result<Properties> DatasetNode::Infer(std::span<const Properties> children) cons
   Properties out = children.empty() ? Properties() : children[0];
   if (traits_.role != Traits::Role::kOrder) out.references = false;
   if (traits_.names_columns) out.schema.reset();
+  out.lossy |= traits_.skips;
   out.workers = std::max(out.workers, traits_.workers);
   if (const Status status = operation_->Infer(children, &out); !status.ok()) {
     return status.At(operation_->Describe());
   }
   return out;
+}
+
+Result<Fetcher> DatasetNode::OpenFetcher() const {
+  RT_ASSIGN(Fetcher fetch, operation_->OpenFetcher(shared_from_this()));
+  if (traits_.kernel()) return fetch;  // Which times itself.
+  return [fetch = std::move(fetch), label = Label()](std::span<const RowId> positions, Rows* out) {
+    return Timer::Charge(label, out, [&](Rows* made) { return fetch(positions, made); });
+  };
+}
+
+StepLabel DatasetNode::Label(int threads) const {
+  if (threads == 0) threads = traits_.workers > 0 ? traits_.workers : NumThreads();
+  return {operation_->Describe(), depth_, threads};
 }
 
 Status CheckAtLeast(std::string_view what, int64_t value, int64_t least) {

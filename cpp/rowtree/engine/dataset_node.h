@@ -35,7 +35,10 @@ class DatasetNode : public std::enable_shared_from_this<DatasetNode> {
 
   // The node's properties, were its children's these.
   Result<Properties> Infer(std::span<const Properties> children) const;
-  Result<Fetcher> OpenFetcher() const { return operation_->OpenFetcher(shared_from_this()); }
+  Result<Fetcher> OpenFetcher() const;
+
+  // For a profile. By default it runs on its own workers, or else on the pool.
+  StepLabel Label(int threads = 0) const;
 
   // What a dry run and a probe of the first row found.
   const Memo<int64_t>& counted() const { return counted_; }

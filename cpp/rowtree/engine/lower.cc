@@ -1,9 +1,53 @@
 #include "rowtree/engine/lower.h"
 
+#include "rowtree/core/interrupt.h"
+#include "rowtree/engine/around_losses.h"
 #include "rowtree/engine/passes.h"
+#include "rowtree/engine/row_numbers.h"
 #include "rowtree/engine/stage.h"
 
 namespace rowtree {
+namespace {
+
+using Role = Traits::Role;
+
+class Replayer : public RowReader {
+ public:
+  Replayer(ReaderPtr input, int64_t count, Progress progress)
+      : input_(std::move(input)), left_(count), progress_(std::move(progress)) {}
+
+  Status Next(int64_t max_rows, Rows* out) override {
+    while (left_ > 0) {
+      RT_TRY(CheckInterrupt());
+      Rows dropped;
+      RT_TRY(input_->Next(std::min(left_, kMostDropped), &dropped));
+      left_ = dropped.empty() ? 0 : left_ - dropped.size();
+      if (progress_) RT_TRY(progress_(dropped.size()));
+    }
+    return input_->Next(max_rows, out);
+  }
+
+ private:
+  static constexpr int64_t kMostDropped = 256;  // Rows may be large.
+  ReaderPtr input_;
+  int64_t left_;
+  Progress progress_;
+};
+
+// Whether each row that a kernel makes starts at a known row of its input.
+bool KeepsPlace(const Traits& traits) { return traits.rowwise() || traits.role == Role::kMerge; }
+
+Result<ReaderPtr> OpenOwnReader(const NodePtr& node, const Context& context, uint64_t pass,
+                                int64_t first) {
+  const Operation& operation = node->operation();
+  RT_ASSIGN(ReaderPtr reader, first == 0 ? operation.Open(node, context, pass)
+                                         : operation.OpenAt(node, context, pass, first));
+  if (reader) return TimeReader(std::move(reader), node->Label(/*threads=*/1), context.profile);
+  RT_ASSIGN(const NodePtr fetch, FetchAll(node));
+  return OpenReader(fetch, context, pass, first);
+}
+
+}  // namespace
 
 int CountFused(const NodePtr& node) {
   const int most = PassEnabled("fuse") ? kMaxPlanDepth : 1;
@@ -15,16 +59,55 @@ int CountFused(const NodePtr& node) {
   return count;
 }
 
-Result<ReaderPtr> OpenReader(const NodePtr& node, const Context& context, uint64_t pass) {
-  if (!node->traits().kernel()) return node->operation().Open(node, context, pass);
+Result<Kernel> OpenKernel(const NodePtr& node) {
+  RT_ASSIGN(Kernel kernel, node->operation().MakeKernel(node));
+  if (node->input()->properties().lossy && !node->traits().sees_losses) {
+    kernel = AroundLosses(std::move(kernel), node->traits());
+  }
+  if (node->operation().subplan()) return kernel;  // Whose steps time themselves.
+  return [kernel = std::move(kernel), label = node->Label()](Rows input, Rows* out) {
+    return Timer::Charge(label, out, [&](Rows* made) { return kernel(std::move(input), made); });
+  };
+}
+
+Result<Kernel> OpenSharedKernel(const NodePtr& node) {
+  RT_ASSIGN(Kernel kernel, OpenKernel(node));
+  const int workers = node->traits().workers;
+  if (workers == 0) return kernel;
+  return [kernel = std::move(kernel), turnstile = std::make_shared<Turnstile>(workers)](Rows input,
+                                                                                        Rows* out) {
+    const Timer waiting;
+    return turnstile->Run([&] { return kernel(std::move(input), out); });
+  };
+}
+
+Result<ReaderPtr> OpenReader(const NodePtr& node, const Context& context, uint64_t pass,
+                             int64_t first) {
+  const Traits& traits = node->traits();
+  if (!traits.kernel()) return OpenOwnReader(node, context, pass, first);
+  const int64_t extra = traits.role == Role::kVary  ? first
+                        : traits.role == Role::kMap ? first % traits.group
+                                                    : 0;
+  if (extra > 0) {
+    RT_ASSIGN(ReaderPtr earlier, OpenReader(node, context, pass, first - extra));
+    return Replay(std::move(earlier), extra, context);
+  }
+
   KernelChain chain;
   NodePtr at = node;
   for (int left = CountFused(node); left > 0; --left, at = at->input()) {
-    RT_ASSIGN(Kernel kernel, at->operation().MakeKernel(at));
+    if (first > 0 && at != node && !KeepsPlace(at->traits())) break;
+    if (at->traits().role == Role::kMerge) first = MultiplyCounts(first, at->traits().group);
+    RT_ASSIGN(Kernel kernel, OpenKernel(at));
     chain.Prepend(at->traits(), std::move(kernel));
   }
-  RT_ASSIGN(ReaderPtr input, OpenReader(at, context, pass));
+  RT_ASSIGN(ReaderPtr input, OpenReader(at, context, pass, first));
   return MakeStage(std::move(input), std::move(chain), context);
+}
+
+ReaderPtr Replay(ReaderPtr input, int64_t count, const Context& context) {
+  if (count == 0) return input;
+  return std::make_unique<Replayer>(std::move(input), count, context.replayed);
 }
 
 }  // namespace rowtree

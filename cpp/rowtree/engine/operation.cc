@@ -1,24 +1,10 @@
 #include "rowtree/engine/operation.h"
 
-#include "rowtree/core/interrupt.h"
 #include "rowtree/engine/dataset_node.h"
 #include "rowtree/engine/kernel_chain.h"
 #include "rowtree/engine/lower.h"
-#include "rowtree/engine/row_numbers.h"
 
 namespace rowtree {
-namespace {
-
-// Many threads may fetch at once, but a user's function gets only those that it asked for.
-Kernel LimitWorkers(Kernel kernel, int workers) {
-  if (workers == 0) return kernel;
-  return [kernel = std::move(kernel), turnstile = std::make_shared<Turnstile>(workers)](Rows input,
-                                                                                        Rows* out) {
-    return turnstile->Run([&] { return kernel(std::move(input), out); });
-  };
-}
-
-}  // namespace
 
 Result<int64_t> Operation::Count(const NodePtr& node, const Counting& counting) const {
   if (traits().role == Traits::Role::kMap) return CountRows(node->input(), counting);
@@ -29,18 +15,24 @@ Result<Kernel> Operation::MakeKernel(const NodePtr& /*node*/) const {
   return Status::Misuse(Describe(), " has no kernel");
 }
 
-Result<ReaderPtr> Operation::Open(const NodePtr& node, const Context& context,
-                                  uint64_t pass) const {
-  RT_ASSIGN(const NodePtr fetch, FetchAll(node));
-  return OpenReader(fetch, context, pass);
+Result<ReaderPtr> Operation::Open(const NodePtr& /*node*/, const Context& /*context*/,
+                                  uint64_t /*pass*/) const {
+  return nullptr;
+}
+
+Result<ReaderPtr> Operation::OpenAt(const NodePtr& node, const Context& context, uint64_t pass,
+                                    int64_t first) const {
+  if (node->properties().access >= Access::kSlow) return nullptr;
+  RT_ASSIGN(ReaderPtr reader, Open(node, context, pass));
+  return Replay(std::move(reader), first, context);
 }
 
 Result<Fetcher> Operation::OpenFetcher(const NodePtr& node) const {
-  const Traits own = traits();
-  RT_ASSIGN(Kernel kernel, MakeKernel(node));
+  const Traits own = node->traits();
+  RT_ASSIGN(Kernel kernel, OpenSharedKernel(node));
   RT_ASSIGN(Fetcher fetch, node->input()->OpenFetcher());
   KernelChain chain;
-  chain.Prepend(own, LimitWorkers(std::move(kernel), own.workers));
+  chain.Prepend(own, std::move(kernel));
   Fetcher compute = [fetch = std::move(fetch), chain = std::move(chain)](
                         std::span<const RowId> positions, Rows* out) {
     Rows input;

@@ -5,8 +5,10 @@
 #include <functional>
 #include <span>
 
+#include "rowtree/core/file.h"
 #include "rowtree/core/function.h"
 #include "rowtree/engine/count.h"
+#include "rowtree/engine/profile.h"
 #include "rowtree/engine/properties.h"
 
 namespace rowtree {
@@ -37,6 +39,8 @@ struct Traits {
   bool buffers = false;  // It holds many of its input's rows.
   Index index = Index::kUnused;
   bool names_columns = false;  // Its columns are whatever a user's function returns.
+  bool skips = false;  // It leaves holes for bad rows, so no pass may spare it any work on a row.
+  bool sees_losses = false;  // Its kernel deals with them itself.
 
   bool kernel() const { return role >= Role::kMap; }
   bool rowwise() const { return role == Role::kMap && group == 1; }
@@ -45,6 +49,8 @@ struct Traits {
 // What the readers of one execution tree share.
 struct Context {
   Purpose purpose = Purpose::kDeliver;
+  std::shared_ptr<Profile> profile = std::make_shared<Profile>();
+  Progress replayed = nullptr;  // Told, on any thread, of rows that are read only to get past them.
   std::shared_ptr<std::atomic<int>> stages = std::make_shared<std::atomic<int>>(0);
 };
 
@@ -55,6 +61,12 @@ struct Pruning {
   bool needless = false;  // Its input will do in its place.
 };
 
+// What a source reads.
+struct Origin {
+  Files files = {};
+  std::vector<std::string_view> memory = {};
+};
+
 // Immutable. Each method gets the node that holds it, which passes may have given other inputs.
 class Operation {
  public:
@@ -62,6 +74,9 @@ class Operation {
 
   // As it is written in Python: "batch(32)".
   virtual std::string Describe() const = 0;
+  // As saved states know it, so it must never change: all that decides its rows, and no more.
+  virtual std::string Identify() const { return Describe(); }
+  virtual Result<Origin> origin() const { return Origin(); }
   virtual Traits traits() const { return {}; }
 
   // A plan that the operation reads in its own way, and that passes therefore leave alone.
@@ -81,13 +96,21 @@ class Operation {
   // For a source: the same rows, as references under a kernel that reads them.
   virtual Result<NodePtr> Expand(const NodePtr& node) const { return node; }
 
+  // For one that keeps part of each row: the same, without the work on the other parts.
+  virtual Result<NodePtr> Narrow(const NodePtr& node) const { return node; }
+
   // For an order operation: what picks the same rows before they are merged into groups, if any.
   virtual OperationPtr BeforeMerging(int64_t /*group*/) const { return nullptr; }
 
-  // A kernel's role calls for the first, and any other for the second. By default, a reader
-  // fetches each row by its number.
+  // A kernel's role calls for the first, and any other for the second. A null reader, the
+  // default, means that each row is fetched by its number.
   virtual Result<Kernel> MakeKernel(const NodePtr& node) const;
   virtual Result<ReaderPtr> Open(const NodePtr& node, const Context& context, uint64_t pass) const;
+
+  // Reads from row `first`, which is positive and may be past the end. By default: by number if
+  // it can, and otherwise by replaying the rows before.
+  virtual Result<ReaderPtr> OpenAt(const NodePtr& node, const Context& context, uint64_t pass,
+                                   int64_t first) const;
 
   // Unless the access is kStreamed. By default: fetches from the input, and runs the kernel.
   virtual Result<Fetcher> OpenFetcher(const NodePtr& node) const;

@@ -37,7 +37,9 @@ Result<NodePtr> Prune(const NodePtr& node, const std::optional<NameList>& needs)
     RT_ASSIGN(wanted, Names::Make(std::move(kept)));
   }
 
-  RT_ASSIGN(const Pruning pruning, node->operation().Prune(node, wanted));
+  // Whether a record is bad must not depend on which of its columns are used.
+  const bool reads_all = node->traits().skips && node->inputs().empty();
+  RT_ASSIGN(const Pruning pruning, node->operation().Prune(node, reads_all ? schema->names : wanted));
   std::vector<NodePtr> inputs;
   for (const NodePtr& input : node->inputs()) {
     RT_ASSIGN(inputs.emplace_back(), Prune(input, pruning.needs));
@@ -58,6 +60,11 @@ Result<NodePtr> Prune(const NodePtr& node, const std::optional<NameList>& needs)
 Result<NodePtr> Expand(const NodePtr& node) {
   RT_ASSIGN(const NodePtr expanded, RewriteInputs(node, Expand));
   return expanded->operation().Expand(expanded);
+}
+
+Result<NodePtr> Narrow(const NodePtr& node) {
+  RT_ASSIGN(const NodePtr narrowed, RewriteInputs(node, Narrow));
+  return narrowed->operation().Narrow(narrowed);
 }
 
 bool HasReferencesUnderMaps(NodePtr node) {
@@ -124,6 +131,7 @@ Result<NodePtr> Optimize(NodePtr root, Purpose purpose) {
   RT_TRY(Apply("prune", [&](const NodePtr& node) { return Prune(node, needs); }, &root));
   RT_TRY(Apply("expand", Expand, &root));
   RT_TRY(Apply("sink", Sink, &root));
+  RT_TRY(Apply("narrow", Narrow, &root));
   RT_TRY(Apply("index", Index, &root));
   RT_TRY(Apply("sink", Sink, &root));
   return root;

@@ -10,9 +10,10 @@ namespace rowtree {
 //   prune   reads and computes only the columns that are used
 //   expand  splits a source into references and a kernel that reads them
 //   sink    moves order operations below maps, so that they move references
+//   narrow  runs maps only on the rows of this rank
 //   index   turns those that skip rows into arithmetic, where the index is at hand
 //   fuse    runs native kernels in one job, so that a batch is decoded in place
-inline constexpr std::array<std::string_view, 5> kPasses = {"prune", "expand", "sink", "index",
+inline constexpr std::array<std::string_view, 6> kPasses = {"prune", "expand", "sink", "narrow", "index",
                                                             "fuse"};
 
 // For tests: switches these off, and the others on, for the whole process.

@@ -25,10 +25,14 @@ class RowNumbers : public Operation {
     return CountRows(target_, counting);
   }
 
-  Result<ReaderPtr> Open(const NodePtr& /*node*/, const Context& /*context*/,
-                         uint64_t pass) const override {
+  Result<ReaderPtr> Open(const NodePtr& node, const Context& context, uint64_t pass) const override {
+    return OpenAt(node, context, pass, 0);
+  }
+
+  Result<ReaderPtr> OpenAt(const NodePtr& /*node*/, const Context& /*context*/, uint64_t pass,
+                           int64_t first) const override {
     RT_ASSIGN(const int64_t size, CountRows(target_, {Effort::kIndex}));
-    return std::make_unique<Reader>(size, pass);
+    return std::make_unique<Reader>(size, RowId{std::min(first, size), pass});
   }
 
   Result<Fetcher> OpenFetcher(const NodePtr& /*node*/) const override {
@@ -41,7 +45,7 @@ class RowNumbers : public Operation {
  private:
   class Reader : public RowReader {
    public:
-    Reader(int64_t size, uint64_t pass) : size_(size), next_{0, pass} {}
+    Reader(int64_t size, RowId first) : size_(size), next_(first) {}
 
     Status Next(int64_t max_rows, Rows* out) override {
       const int64_t count = std::min({max_rows, size_ - next_.row, kMostRows});
@@ -72,6 +76,7 @@ class Fetch : public Operation {
   Status Infer(std::span<const Properties> inputs, Properties* out) const override {
     out->schema = inputs.back().schema;
     out->references = inputs.back().references;
+    out->lossy = inputs.back().lossy;
     out->LimitAccess(inputs.back().access);
     return {};
   }
@@ -88,6 +93,27 @@ class Fetch : public Operation {
   NodePtr target_;
 };
 
+class ListReader : public RowReader {
+ public:
+  ListReader(Fetcher fetch, std::vector<int64_t> rows, uint64_t pass, ReaderPtr rest)
+      : fetch_(std::move(fetch)), rows_(std::move(rows)), pass_(pass), rest_(std::move(rest)) {}
+
+  Status Next(int64_t max_rows, Rows* out) override {
+    constexpr int64_t kMostRows = 256;
+    const Array<RowId> ids(std::min({max_rows, std::ssize(rows_) - done_, kMostRows}));
+    if (ids.size() == 0) return rest_ ? rest_->Next(max_rows, out) : Status();
+    for (RowId& id : ids) id = {rows_[done_++], pass_};
+    return fetch_(ids, out);
+  }
+
+ private:
+  Fetcher fetch_;
+  std::vector<int64_t> rows_;
+  uint64_t pass_;
+  ReaderPtr rest_;
+  int64_t done_ = 0;
+};
+
 }  // namespace
 
 Result<NodePtr> FetchAll(const NodePtr& target) {
@@ -102,6 +128,10 @@ Fetcher Renumbered(Fetcher fetch, std::function<RowId(RowId)> map) {
     std::ranges::transform(positions, mapped.begin(), std::cref(map));
     return fetch(mapped, out);
   };
+}
+
+ReaderPtr FetchBefore(Fetcher fetch, std::vector<int64_t> rows, uint64_t pass, ReaderPtr rest) {
+  return std::make_unique<ListReader>(std::move(fetch), std::move(rows), pass, std::move(rest));
 }
 
 }  // namespace rowtree

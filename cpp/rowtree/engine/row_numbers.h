@@ -12,4 +12,7 @@ Result<NodePtr> FetchAll(const NodePtr& target);
 // Fetches from `fetch` the rows that `map` turns the positions into.
 Fetcher Renumbered(Fetcher fetch, std::function<RowId(RowId)> map);
 
+// Reads these rows, and then `rest`, if there is one.
+ReaderPtr FetchBefore(Fetcher fetch, std::vector<int64_t> rows, uint64_t pass, ReaderPtr rest);
+
 }  // namespace rowtree

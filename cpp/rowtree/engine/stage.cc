@@ -78,6 +78,7 @@ class JobQueue : public std::enable_shared_from_this<JobQueue> {
   JobQueue(KernelChain chain, int threads, const Context& context)
       : chain_(std::move(chain)),
         stages_(context.stages),
+ profile_(context.profile),
         pace_(chain_.granule(), threads, chain_.workers() > 0) {
     ++*stages_;
   }
@@ -126,6 +127,7 @@ class JobQueue : public std::enable_shared_from_this<JobQueue> {
   }
 
   Result<Job> Take(const ThreadPool* pool) {
+    const Timer waiting(profile_.get());
     std::unique_lock lock(mutex_);
     RT_TRY(Wait(finished_, lock, [&] {
       return FirstIsDone() || !aborted_.ok() || (pool != nullptr && pool->stopped());
@@ -148,6 +150,7 @@ class JobQueue : public std::enable_shared_from_this<JobQueue> {
     if (!aborted_.ok()) return;
     lock.unlock();
 
+    const Timer running(profile_.get());
     const auto wall = std::chrono::steady_clock::now();
     const auto cpu = ThreadCpuTime();
     const int64_t input_bytes = job->rows.ByteSize();
@@ -166,6 +169,7 @@ class JobQueue : public std::enable_shared_from_this<JobQueue> {
 
   const KernelChain chain_;
   const std::shared_ptr<std::atomic<int>> stages_;
+  const std::shared_ptr<Profile> profile_;
 
   mutable std::mutex mutex_;  // Guards the rest, and a job's `done` and `claim`.
   std::condition_variable_any finished_;

@@ -7,17 +7,17 @@
 
 namespace rowtree {
 
-Status TreeAdapter::Start(uint64_t pass) {
+Status TreeAdapter::Start(uint64_t pass, int64_t first, Progress replayed) {
   Stop();
   RT_TRY(failure_);
   generation_ = ForkGeneration();
   Mapping::CatchFaults();
   const Status status = Guarded([&]() -> Status {
-    const Context context{purpose_};
+    const Context context{purpose_, profile_, std::move(replayed)};
     RT_ASSIGN(const NodePtr plan, Optimize(root_, purpose_));
-    RT_ASSIGN(tree_, OpenReader(plan, context, pass));
+    RT_ASSIGN(tree_, OpenReader(plan, context, pass, first));
     // A stage at the root keeps all work, and all blocking, off the consumer's thread.
-    if (!plan->traits().kernel()) tree_ = MakeStage(std::move(tree_), {}, context);
+    if (!plan->traits().kernel() || first > 0) tree_ = MakeStage(std::move(tree_), {}, context);
     return {};
   });
   if (!status.interrupted()) failure_ = status;
@@ -39,11 +39,16 @@ Status TreeAdapter::Read(int64_t max_rows, Rows* out) {
   Rows rows;
   Status status = tree_->Next(max_rows, &rows);
   for (Chunk& chunk : rows.chunks()) {
-    if (!names_) names_ = chunk.names;
-    RT_TRY(AlignColumns(*names_, &chunk));
+    if (!names_ && !chunk.hole) names_ = chunk.names;
+    if (names_) RT_TRY(AlignColumns(*names_, &chunk));
     out->Append(std::move(chunk));
   }
   return status;
+}
+
+Status TreeAdapter::Fail(Status failure) {
+  Stop();
+  return failure_ = std::move(failure);
 }
 
 void TreeAdapter::Stop() {

@@ -16,18 +16,23 @@ class TreeAdapter {
 
   const NodePtr& root() const { return root_; }
 
-  // Rewrites the plan and lowers it to a new tree, which reads one pass.
-  Status Start(uint64_t pass);
+  // Of all its trees so far.
+  const std::shared_ptr<Profile>& profile() const { return profile_; }
+
+  // Rewrites the plan and lowers it to a new tree, which reads one pass from row `first`.
+  Status Start(uint64_t pass, int64_t first = 0, Progress replayed = nullptr);
   bool running() const { return tree_ != nullptr; }
   const Status& failure() const { return failure_; }
 
-  // Appends 1 to `max_rows` rows, all with the columns of the first; or none, and stops, at the
+  // Appends 1 to `max_rows` rows, all holes or with the columns of the first; or none, and stops, at the
   // end. A failure comes with no rows, stops the tree, and is returned ever after, unless it is
   // an interruption.
   Status Next(int64_t max_rows, Rows* out);
   bool Ready() const { return running() && !forked() && tree_->Ready(); }
 
   void Stop();
+  // Stops it for good, as a failure of its own does. Returns `failure`.
+  Status Fail(Status failure);
 
  private:
   bool forked() const { return generation_ != ForkGeneration(); }
@@ -35,6 +40,7 @@ class TreeAdapter {
 
   NodePtr root_;
   Purpose purpose_;
+  std::shared_ptr<Profile> profile_ = std::make_shared<Profile>();
   ReaderPtr tree_;
   uint64_t generation_ = 0;
   std::optional<Names> names_;

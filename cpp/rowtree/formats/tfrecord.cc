@@ -1,5 +1,6 @@
 #include "rowtree/formats/tfrecord.h"
 
+#include "rowtree/core/interrupt.h"
 #include "rowtree/formats/blame.h"
 #include "rowtree/formats/compression.h"
 
@@ -16,7 +17,11 @@ Status BadLength() { return Damaged("the record's length fails its checksum"); }
 
 Status CheckRecord(std::string_view record) {
   const std::string_view payload = PayloadOf(record);
-  if (!HasHeader(record) || Load<uint64_t>(record.data()) != payload.size()) return BadLength();
+  if (record.size() < kHeaderSize) return Damaged("the record is cut short inside its header");
+  if (!HasHeader(record)) return BadLength();
+  if (record.size() < kFrameSize || Load<uint64_t>(record.data()) != payload.size()) {
+    return Damaged("the record is cut short");
+  }
   if (MaskedCrc(payload) == Load<uint32_t>(payload.data() + payload.size())) return {};
   return Damaged("the record is corrupted: it fails its checksum");
 }
@@ -26,13 +31,13 @@ Result<bool> IsCompressed(const File& file) {
   return !HasHeader(head) && LooksDeflated(head);
 }
 
-Result<Scanner> Scanner::Open(FilePtr file, bool compressed) {
+Result<Scanner> Scanner::Open(FilePtr file, bool compressed, bool resync) {
   if (compressed) {
     RT_ASSIGN(auto stream, OpenCompressed(*file, Codec::kDeflate));
-    return Scanner(std::move(file), ByteWindow(std::move(stream)));
+    return Scanner(std::move(file), ByteWindow(std::move(stream)), resync);
   }
   RT_ASSIGN(ByteWindow window, ByteWindow::Map(*file));
-  return Scanner(std::move(file), std::move(window));
+  return Scanner(std::move(file), std::move(window), resync);
 }
 
 Status Scanner::Next(std::string_view* record) {
@@ -49,6 +54,7 @@ Status Scanner::Measure() {
   RT_TRY(window_.Widen(kHeaderSize));
   const std::string_view head = window_.bytes();
   if (head.empty()) return {};
+  if (resync_ && (!HasHeader(head) || Load<uint64_t>(head.data()) > kMaxPayload)) return MeasureDamage();
   if (head.size() < kHeaderSize) return Damaged("the file is cut short inside the record's header");
   const auto length = Load<uint64_t>(head.data());
   if (!HasHeader(head)) {
@@ -60,9 +66,11 @@ Status Scanner::Measure() {
   }
   RT_TRY(window_.Widen(length + kFrameSize));
   if (window_.bytes().size() < length + kFrameSize) {
+    if (resync_) return MeasureDamage();
     return Damaged(Cat("the file is cut short inside this record of ", length, " bytes"));
   }
   size_ = length + kFrameSize;
+  if (resync_ && Overruns()) return MeasureDamage();
   // Each header leads to the next, so small records would otherwise wait for memory one by one.
   constexpr size_t kBytesAhead = 4096;
   if (size_ <= kBytesAhead / 2 && window_.bytes().size() > size_ + kBytesAhead) {
@@ -70,6 +78,25 @@ Status Scanner::Measure() {
     for (size_t at = 0; at < size_; at += 64) __builtin_prefetch(ahead + at);
   }
   return {};
+}
+
+// A record that lost some bytes seems to run on into the next, which should not be lost with it.
+bool Scanner::Overruns() const {
+  const std::string_view bytes = window_.bytes();
+  return !HasHeader(bytes.substr(size_)) && !CheckRecord(bytes.substr(0, size_)).ok();
+}
+
+Status Scanner::MeasureDamage() {
+  for (size_ = 1;; ++size_) {
+    if (size_ % (1 << 20) == 0) RT_TRY(CheckInterrupt());
+    RT_TRY(window_.Widen(size_ + kHeaderSize));
+    const std::string_view rest = window_.bytes().substr(size_);
+    if (rest.size() < kHeaderSize) {
+      size_ += rest.size();
+      return {};
+    }
+    if (Load<uint64_t>(rest.data()) <= kMaxPayload && HasHeader(rest)) return {};
+  }
 }
 
 Status Locate(const Status& fault, const File& file, int64_t number, int64_t offset) {

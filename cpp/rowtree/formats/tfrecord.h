@@ -21,8 +21,8 @@ inline bool HasHeader(std::string_view bytes) {
   return bytes.size() >= kHeaderSize && MaskedCrc(bytes.substr(0, 8)) == Load<uint32_t>(&bytes[8]);
 }
 
-// `record` is a whole frame.
 inline std::string_view PayloadOf(std::string_view record) {
+  if (record.size() < kFrameSize) return {};
   return {record.data() + kHeaderSize, record.size() - kFrameSize};
 }
 // Checks the length and both checksums.
@@ -34,7 +34,9 @@ Result<bool> IsCompressed(const File& file);
 // Steps from record to record. It checks headers and leaves payloads to `CheckRecord`.
 class Scanner {
  public:
-  static Result<Scanner> Open(FilePtr file, bool compressed);
+  // With `resync`, the bytes from any damage up to the next valid header pass for one record, which
+  // `CheckRecord` refuses.
+  static Result<Scanner> Open(FilePtr file, bool compressed, bool resync = false);
 
   // The next whole frame, valid until the next call; empty at the end.
   Status Next(std::string_view* record);
@@ -45,12 +47,15 @@ class Scanner {
   bool mapped() const { return window_.mapped(); }
 
  private:
-  Scanner(FilePtr file, ByteWindow window) : file_(std::move(file)), window_(std::move(window)) {}
+  Scanner(FilePtr file, ByteWindow window, bool resync) : file_(std::move(file)), window_(std::move(window)), resync_(resync) {}
 
   Status Measure();
+  bool Overruns() const;
+  Status MeasureDamage();
 
   FilePtr file_;
   ByteWindow window_;
+  bool resync_;
   int64_t number_ = -1;
   size_t size_ = 0;
 };

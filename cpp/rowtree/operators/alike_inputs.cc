@@ -49,8 +49,9 @@ void MarkInput(size_t input, Rows* rows) {
 }
 
 Status AlikeInputs::Admit(size_t input, Rows* rows) {
-  if (!rows->empty() && !checked_[input]) {
-    RT_TRY(Check(rows->chunks()[0]));
+  for (const Chunk& chunk : rows->chunks()) {
+    if (checked_[input] || chunk.hole) continue;
+    RT_TRY(Check(chunk));
     checked_[input] = true;
   }
   MarkInput(input, rows);

@@ -1,6 +1,7 @@
 #include "rowtree/operators/batch.h"
 
 #include "rowtree/core/gather.h"
+#include "rowtree/core/losses.h"
 
 namespace rowtree {
 namespace {
@@ -35,15 +36,19 @@ class BatchOperation : public Operation {
     return Cat(padding_ ? "padded_batch(" : "batch(", size_, padding_ ? padding_->Describe() : "",
                drop_ ? ", drop_remainder=True)" : ")");
   }
-  Traits traits() const override { return {.role = Traits::Role::kMerge, .group = size_}; }
+  Traits traits() const override { return {.role = Traits::Role::kMerge, .group = size_, .sees_losses = true}; }
+  std::optional<Stacking> stacking() const {
+    return padding_ ? std::nullopt : std::optional(Stacking{size_, drop_});
+  }
 
   Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
     out->NotePositional();
     out->batch_size = size_;
     if (!out->schema) return {};
     if (padding_) RT_TRY(padding_->Check(out->schema));
-    for (std::optional<ValueType>& type : out->schema->columns) {
-      if (type) type->shape = Prepend(drop_ || out->endless ? size_ : kVaries, type->shape);
+    const bool full = (drop_ || out->endless) && !out->lossy;
+ for (std::optional<ValueType>& type : out->schema->columns) {
+ if (type) type->shape = Prepend(full ? size_ : kVaries, type->shape);
     }
     return {};
   }
@@ -97,10 +102,26 @@ Result<NodePtr> PaddedBatch(NodePtr input, int64_t size, Padding padding, bool d
   return MakeNode<BatchOperation>({std::move(input)}, size, drop_remainder, std::move(padding));
 }
 
-Status MakeBatch(const Rows& rows, const std::optional<Padding>& padding, Rows* out) {
+std::optional<Stacking> StackingOf(const Operation& operation) {
+  const auto* batch = dynamic_cast<const BatchOperation*>(&operation);
+  return batch == nullptr ? std::nullopt : batch->stacking();
+}
+
+Status MakeBatch(Rows rows, const std::optional<Padding>& padding, Rows* out) {
+  const RowId first = rows.chunks()[0].ids[0];
+  Losses losses;
+  if (AnyLosses(rows)) rows = WithoutLosses(std::move(rows), &losses);
+  if (rows.empty()) {
+    out->Append(MakeHole(first, std::move(losses.list)));
+    return {};
+  }
   RT_ASSIGN(Chunk whole, Concatenate(rows));
   if (padding) RT_TRY(padding->Apply(&whole));
-  return Stack(whole, whole.size(), out);
+  Rows batch;
+  RT_TRY(Stack(whole, whole.size(), &batch));
+  AttachLosses(std::move(losses), &batch);
+  out->Append(std::move(batch));
+  return {};
 }
 
 }  // namespace rowtree

@@ -13,7 +13,15 @@ Result<NodePtr> Batch(NodePtr input, int64_t size, bool drop_remainder = false);
 Result<NodePtr> PaddedBatch(NodePtr input, int64_t size, Padding padding = {},
                             bool drop_remainder = false);
 
-// Appends `rows` (at least one) as one batch.
-Status MakeBatch(const Rows& rows, const std::optional<Padding>& padding, Rows* out);
+struct Stacking {
+  int64_t size;
+  bool drop_remainder;
+};
+
+// If `operation` is a batch without padding.
+std::optional<Stacking> StackingOf(const Operation& operation);
+
+// Appends `rows` (at least one) as one batch, which is shorter by their holes.
+Status MakeBatch(Rows rows, const std::optional<Padding>& padding, Rows* out);
 
 }  // namespace rowtree

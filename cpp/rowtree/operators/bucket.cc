@@ -2,6 +2,7 @@
 
 #include "rowtree/core/gather.h"
 #include "rowtree/core/interrupt.h"
+#include "rowtree/engine/around_losses.h"
 #include "rowtree/engine/lower.h"
 #include "rowtree/operators/batch.h"
 #include "rowtree/operators/list_text.h"
@@ -116,7 +117,9 @@ class BucketOperation : public Operation {
   Result<ReaderPtr> Open(const NodePtr& node, const Context& context,
                          uint64_t pass) const override {
     RT_ASSIGN(ReaderPtr input, OpenReader(node->input(), context, pass));
-    return std::make_unique<BucketReader>(std::move(input), buckets_, padding_, Describe());
+    return CarryLosses(std::move(input), [&](ReaderPtr whole) {
+      return std::make_unique<BucketReader>(std::move(whole), buckets_, padding_, Describe());
+    });
   }
 
  private:

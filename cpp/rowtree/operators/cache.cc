@@ -70,7 +70,7 @@ class Playback : public RowReader {
     if (rest_.size() == 0) RT_TRY(Advance());
     if (rest_.size() == 0) return {};
     const int64_t count = std::min(max_rows, rest_.size());
-    RT_ASSIGN(const Table<Column> selected, rest_.Select(columns_.value_or(rest_.names)));
+    RT_ASSIGN(const Chunk selected, rest_.WithOnly(columns_));
     Gatherer copy;
     for (int64_t row = 0; row < count; ++row, ++next_.row) copy.Add(selected, row, next_);
     out->Append(copy.Finish());

@@ -18,6 +18,19 @@ class ConcatReader : public RowReader {
         pass_(pass),
         alike_(node_->inputs().size()) {}
 
+  // Passes over `*rows` as far as it can without reading them, and leaves the rest there.
+  Status Seek(int64_t* rows) {
+    for (; input_ + 1 < node_->inputs().size(); ++input_) {
+      const Result<int64_t> size = CountRows(node_->inputs()[input_], {Effort::kIndex, pass_});
+      if (size.status().code() == Status::Code::kUnsupported) return {};
+      RT_TRY(size.status());
+      if (*rows < *size) break;
+      *rows -= *size;
+    }
+    RT_ASSIGN(reader_, OpenReader(node_->inputs()[input_], context_, pass_, std::exchange(*rows, 0)));
+    return {};
+  }
+
   Status Next(int64_t max_rows, Rows* out) override {
     for (; input_ < node_->inputs().size(); ++input_, reader_.reset()) {
       if (!reader_) {
@@ -116,6 +129,12 @@ class ConcatOperation : public Operation {
   Result<ReaderPtr> Open(const NodePtr& node, const Context& context,
                          uint64_t pass) const override {
     return std::make_unique<ConcatReader>(node, context, pass);
+  }
+
+  Result<ReaderPtr> OpenAt(const NodePtr& node, const Context& context, uint64_t pass, int64_t first) const override {
+    auto reader = std::make_unique<ConcatReader>(node, context, pass);
+    RT_TRY(reader->Seek(&first));
+    return Replay(std::move(reader), first, context);
   }
 
   Result<Fetcher> OpenFetcher(const NodePtr& node) const override {

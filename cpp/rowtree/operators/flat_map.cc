@@ -2,6 +2,7 @@
 
 #include "rowtree/core/interrupt.h"
 #include "rowtree/engine/lookahead.h"
+#include "rowtree/engine/around_losses.h"
 #include "rowtree/engine/lower.h"
 
 namespace rowtree {
@@ -50,7 +51,9 @@ class FlatMapOperation : public Operation {
   Result<ReaderPtr> Open(const NodePtr& node, const Context& context,
                          uint64_t pass) const override {
     RT_ASSIGN(ReaderPtr input, OpenReader(node->input(), context, pass));
-    return std::make_unique<FlatMapReader>(std::move(input), expander_, Describe());
+    return CarryLosses(std::move(input), [&](ReaderPtr whole) {
+      return std::make_unique<FlatMapReader>(std::move(whole), expander_, Describe());
+    });
   }
 
  private:

@@ -43,10 +43,8 @@ class MapOperation : public Operation {
     if (!columns_.inputs) return Pruning{};
     NameList needs = wanted.list();
     const Names& outputs = columns_.outputs.value_or(*columns_.inputs);
-    if (std::erase_if(needs, [&](const std::string& name) { return outputs.contains(name); }) ==
-        0) {
-      return Pruning{.needs = needs, .needless = true};
-    }
+    const size_t used = std::erase_if(needs, [&](auto& name) { return outputs.contains(name); });
+    if (used == 0 && !traits().skips) return Pruning{.needs = needs, .needless = true};
     needs.insert(needs.end(), columns_.inputs->list().begin(), columns_.inputs->list().end());
     return Pruning{needs};
   }
@@ -67,19 +65,18 @@ class MapOperation : public Operation {
 
 class NativeMap : public MapOperation {
  public:
-  NativeMap(std::vector<TransformPtr> transforms, MapColumns columns, Seed seed)
-      : MapOperation(std::move(columns)), transforms_(std::move(transforms)), seed_(seed) {}
+  NativeMap(std::vector<TransformPtr> transforms, MapColumns columns, Seed seed, OnError on_error)
+      : MapOperation(std::move(columns)), transforms_(std::move(transforms)), seed_(seed), on_error_(std::move(on_error)) {}
 
   std::string Describe() const override {
     const std::string all = Join(transforms_, std::mem_fn(&Transform::Describe));
-    return Text(transforms_.size() == 1 ? all : Cat("[", all, "]"));
+    return Text(transforms_.size() == 1 ? all : Cat("[", all, "]"),
+    random() && seed_.stated ? Cat(", seed=", seed_.value) : "");
   }
-  Traits traits() const override { return {.role = Traits::Role::kMap}; }
+  Traits traits() const override { return {.role = Traits::Role::kMap, .skips = !!on_error_}; }
 
   Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
-    if (std::ranges::any_of(transforms_, &Transform::random)) {
-      out->NoteRandom(&Variation::values, seed_);
-    }
+    if (random()) out->NoteRandom(&Variation::values, seed_);
     if (!out->schema) return {};
     RT_ASSIGN(Schema made, Arguments(*out->schema));
     for (size_t i = 0; i < made.columns.size(); ++i) {
@@ -95,12 +92,16 @@ class NativeMap : public MapOperation {
 
   Result<Kernel> MakeKernel(const NodePtr& node) const override {
     return ForEachChunk(
-        [*this, key = node->Key(seed_), name = Describe()](const Chunk& chunk, Rows* out) {
-          return Run(chunk, key, out).At(name);
+        [*this, key = node->Key(seed_), name = Describe()](const Chunk& chunk, Rows* out) -> Status {
+          // A missing column is no fault of a row.
+          if (on_error_) RT_TRY(Arguments<Column>(chunk).status().At(name));
+          const auto run = [&](const Rows& rows, Rows* made) { return Run(rows.chunks()[0], key, made).At(name); };
+          return RunSkipping(on_error_, Rows(chunk), run, out);
         });
   }
 
  private:
+  bool random() const { return std::ranges::any_of(transforms_, &Transform::random); }
   template <typename T>
   Result<Table<T>> Arguments(const Table<T>& table) const {
     if (!columns().inputs && table.names.size() != 1) {
@@ -140,6 +141,7 @@ class NativeMap : public MapOperation {
 
   std::vector<TransformPtr> transforms_;
   Seed seed_;
+  OnError on_error_;
 };
 
 class UserMap : public MapOperation {
@@ -160,7 +162,8 @@ class UserMap : public MapOperation {
     return {.role = Traits::Role::kMap,
             .group = options_.batch_size.value_or(1),
             .workers = static_cast<int>(std::min<int64_t>(options_.workers, kMaxThreads)),
-            .names_columns = !columns().inputs};
+            .names_columns = !columns().inputs,
+ .skips = !!options_.on_error};
   }
 
   Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
@@ -178,33 +181,53 @@ class UserMap : public MapOperation {
   }
 
   Result<Kernel> MakeKernel(const NodePtr& node) const override {
-    return [*this, key = node->Key(options_.seed.value_or(Seed()))](Rows rows, Rows* out) {
-      Status status;
-      while (status.ok() && !rows.empty()) {
+    return [*this, key = node->Key(options_.seed.value_or(Seed())), name = Describe()](Rows rows, Rows* out) -> Status {
+      while (!rows.empty()) {
         const int64_t count = options_.batch_size.value_or(rows.chunks()[0].size());
-        status = Run(rows.TakeFront(count), key, out);
+        RT_TRY(Run(rows.TakeFront(count), key, name, out));
       }
-      return status.ok() ? status : status.At(Describe());
+      return {};
     };
   }
 
  private:
-  Status Run(const Rows& rows, uint64_t key, Rows* out) const {
-    RT_ASSIGN(const Chunk chunk, Concatenate(rows));
+  Status Run(const Rows& rows, uint64_t key, const std::string& name, Rows* out) const {
+    const Result<Chunk> chunk = Concatenate(rows);
+    RT_TRY(chunk.status().At(name));
     const std::optional<Names>& inputs = columns().inputs;
-    if (!inputs) return function_->Call(chunk, key, out);
+    const Result<Chunk> arguments = chunk->WithOnly(inputs);
+    RT_TRY(arguments.status().At(name));
+    if (!inputs) return Call(*arguments, key, name, out);
 
-    RT_ASSIGN(Table<Column> arguments, chunk.Select(*inputs));
     Rows results;
-    Status status = function_->Call({std::move(arguments), chunk.ids}, key, &results);
+    Status status = Call(*arguments, key, name, &results);
     int64_t first = 0;
-    for (const Chunk& made : results.chunks()) {
-      RT_ASSIGN(Table<Column> table,
-                Replace<Column>(chunk.Slice(first, made.size()), *inputs, made));
-      out->Append(Chunk{std::move(table), made.ids});
+    for (Chunk& made : results.chunks()) {
+      if (!made.hole) {
+        Result<Table<Column>> table = Replace<Column>(chunk->Slice(first, made.size()), *inputs, made);
+        RT_TRY(table.status().At(name));
+        made = {std::move(*table), made.ids};
+      }
       first += made.size();
+      out->Append(std::move(made));
     }
     return status;
+  }
+
+  Status Call(const Chunk& arguments, uint64_t key, const std::string& name, Rows* out) const {
+    const auto call = [&](const Rows& rows, Rows* made) {
+      return function_->Call(rows.chunks()[0], key, made).At(name);
+    };
+    if (!options_.batch_size || !options_.on_error) {
+      return RunSkipping(options_.on_error, Rows(arguments), call, out);
+    }
+    Gatherer copy;  // The function may change its arguments before it fails.
+    for (int64_t row = 0; row < arguments.size(); ++row) copy.Add(arguments, row);
+    if (Status status = call(copy.Finish(), out); !BlamesRow(status)) return status;
+    for (int64_t row = 0; row < arguments.size(); ++row) {
+      RT_TRY(RunSkipping(options_.on_error, Rows(arguments.Slice(row, 1)), call, out));
+    }
+    return {};
   }
 
   std::shared_ptr<const MapFunction> function_;
@@ -221,14 +244,13 @@ Status CheckNotEmpty(const MapColumns& columns) {
 
 }  // namespace
 
-Result<NodePtr> Map(NodePtr input, std::vector<TransformPtr> transforms, MapColumns columns,
-                    Seed seed) {
-  RT_TRY(CheckNotEmpty(columns));
+Result<NodePtr> Map(NodePtr input, std::vector<TransformPtr> transforms, MapColumns columns, Seed seed, OnError on_error) {
+ RT_TRY(CheckNotEmpty(columns));
   if (columns.outputs && columns.outputs->size() != (columns.inputs ? columns.inputs->size() : 1)) {
     return Status::Invalid("map: a native transform makes one output of each input, not ",
                            NamesText(columns.outputs->list()));
   }
-  return MakeNode<NativeMap>({std::move(input)}, std::move(transforms), std::move(columns), seed);
+  return MakeNode<NativeMap>({std::move(input)}, std::move(transforms), std::move(columns), seed, std::move(on_error));
 }
 
 Result<NodePtr> Map(NodePtr input, std::shared_ptr<const MapFunction> function, MapColumns columns,

@@ -1,6 +1,7 @@
 // Changing each row, with native transforms or a user's function.
 #pragma once
 
+#include "rowtree/core/losses.h"
 #include "rowtree/engine/dataset_node.h"
 #include "rowtree/transforms/transform.h"
 
@@ -15,13 +16,14 @@ struct MapColumns {
 
 // Applies the transforms, in order, to each input. Without inputs there must be one column.
 Result<NodePtr> Map(NodePtr input, std::vector<TransformPtr> transforms, MapColumns columns,
-                    Seed seed = {});
+                    Seed seed = {}, OnError on_error = nullptr);
 
 struct MapOptions {
   // If set, the function gets consecutive groups of this many rows, each as one chunk.
   std::optional<int64_t> batch_size = std::nullopt;
   int64_t workers = 1;
   std::optional<Seed> seed = std::nullopt;  // If the function draws random numbers.
+  OnError on_error = nullptr;  // A group that fails is tried again row by row.
 };
 
 // Without inputs, the function gets the whole row and names its own columns.

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "rowtree/core/gather.h"
+#include "rowtree/core/interrupt.h"
 #include "rowtree/engine/lookahead.h"
 #include "rowtree/engine/lower.h"
 #include "rowtree/operators/alike_inputs.h"
@@ -32,16 +33,17 @@ class Turns {
 
 class MixReader : public RowReader {
  public:
-  MixReader(NodePtr node, Context context, uint64_t pass, Turns turns)
+  MixReader(NodePtr node, Context context, uint64_t pass, Turns turns, int64_t first)
       : node_(std::move(node)),
         context_(std::move(context)),
         pass_(pass),
         turns_(std::move(turns)),
         inputs_(node_->inputs().size()),
-        alike_(inputs_.size()) {}
+        alike_(inputs_.size()), first_(first) {}
 
   // Stops at the first input that has no row at hand, so that no wait holds rows back.
   Status Next(int64_t max_rows, Rows* out) override {
+    if (position_ < first_) RT_TRY(Seek());
     if (inputs_.empty()) return {};
     RT_TRY(Refill(turns_.At(position_), max_rows));
     Gatherer gatherer;
@@ -62,6 +64,23 @@ class MixReader : public RowReader {
     Chunk chunk;
     int64_t row = 0;
   };
+
+  // Opens each input at the last row that it gave: if that is not there, the mix had ended.
+  Status Seek() {
+    std::vector<int64_t> given(inputs_.size());
+    for (; position_ < first_; ++position_) {
+      if (position_ % 65536 == 0) RT_TRY(CheckInterrupt());
+      ++given[turns_.At(position_)];
+    }
+    for (size_t i = 0; i < inputs_.size(); ++i) {
+      if (given[i] == 0) continue;
+      RT_ASSIGN(ReaderPtr reader, OpenReader(node_->inputs()[i], context_, pass_, given[i] - 1));
+      Lookahead& input = inputs_[i].reader.emplace(std::move(reader));
+      RT_TRY(input.Fill(1));
+      if (input.rows().TakeFront(1).empty()) inputs_.clear();
+    }
+    return {};
+  }
 
   Status Refill(size_t i, int64_t max_rows) {
     Input& input = inputs_[i];
@@ -86,6 +105,7 @@ class MixReader : public RowReader {
   Turns turns_;
   std::vector<Input> inputs_;  // None once one has ended.
   AlikeInputs alike_;
+  int64_t first_;
   int64_t position_ = 0;
 };
 
@@ -114,10 +134,13 @@ class MixOperation : public Operation {
     return Pruning{wanted.list()};
   }
 
-  Result<ReaderPtr> Open(const NodePtr& node, const Context& context,
-                         uint64_t pass) const override {
+  Result<ReaderPtr> Open(const NodePtr& node, const Context& context, uint64_t pass) const override {
+    return OpenAt(node, context, pass, 0);
+  }
+
+  Result<ReaderPtr> OpenAt(const NodePtr& node, const Context& context, uint64_t pass, int64_t first) const override {
     return std::make_unique<MixReader>(node, context, pass,
-                                       Turns(weights_, Derive(node->Key(seed_), pass)));
+                                       Turns(weights_, Derive(node->Key(seed_), pass)), first);
   }
 
  private:

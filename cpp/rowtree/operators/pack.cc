@@ -6,6 +6,7 @@
 #include "rowtree/core/column_builder.h"
 #include "rowtree/core/interrupt.h"
 #include "rowtree/engine/lookahead.h"
+#include "rowtree/engine/around_losses.h"
 #include "rowtree/engine/lower.h"
 #include "rowtree/transforms/numeric.h"
 
@@ -200,7 +201,9 @@ class PackOperation : public Operation {
   Result<ReaderPtr> Open(const NodePtr& node, const Context& context,
                          uint64_t pass) const override {
     RT_ASSIGN(ReaderPtr input, OpenReader(node->input(), context, pass));
-    return std::make_unique<PackReader>(std::move(input), packing_, Describe());
+    return CarryLosses(std::move(input), [&](ReaderPtr whole) {
+      return std::make_unique<PackReader>(std::move(whole), packing_, Describe());
+    });
   }
 
  private:

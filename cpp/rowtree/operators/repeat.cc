@@ -12,6 +12,14 @@ class RepeatReader : public RowReader {
   RepeatReader(NodePtr input, Context context, uint64_t pass, int64_t count)
       : input_(std::move(input)), context_(std::move(context)), pass_(pass), count_(count) {}
 
+  // Starts at `row` of the `i`-th pass.
+  Status Seek(int64_t i, int64_t row) {
+    opened_ = std::min(i, count_);
+    if (opened_ == count_) return {};
+    RT_ASSIGN(reader_, OpenReader(input_, context_, Derive(pass_, opened_++), row));
+    return {};
+  }
+
   Status Next(int64_t max_rows, Rows* out) override {
     const int64_t before = out->size();
     // A generator may have rows again after an empty pass.
@@ -80,6 +88,18 @@ class RepeatOperation : public OrderOperation {
   Result<ReaderPtr> Open(const NodePtr& node, const Context& context,
                          uint64_t pass) const override {
     return std::make_unique<RepeatReader>(node->input(), context, pass, count_);
+  }
+
+ Result<ReaderPtr> OpenAt(const NodePtr& node, const Context& context, uint64_t pass, int64_t first) const override {
+    auto reader = std::make_unique<RepeatReader>(node->input(), context, pass, count_);
+    if (count_ == 0) return reader;
+    const Result<int64_t> size = CountRows(node->input(), {Effort::kIndex});
+    if (size.status().code() == Status::Code::kUnsupported) {
+      return Replay(std::move(reader), first, context);
+    }
+    RT_TRY(size.status());
+    if (*size > 0) RT_TRY(reader->Seek(first / *size, first % *size));
+    return reader;
   }
 
  private:

@@ -8,6 +8,7 @@
 #include "rowtree/core/interrupt.h"
 #include "rowtree/engine/lower.h"
 #include "rowtree/engine/order_operation.h"
+#include "rowtree/engine/row_numbers.h"
 
 namespace rowtree {
 namespace {
@@ -31,6 +32,19 @@ class Order {
       if (SlotAt(step, slots) == slot) return slots + step;
     }
     return slot;
+  }
+
+  // The input row in each slot after some steps, in about `slots * log(slots)` tries.
+  std::vector<int64_t> HeldAfter(int64_t steps, int64_t slots) const {
+    std::vector<int64_t> held(slots);
+    std::iota(held.begin(), held.end(), 0);
+    for (int64_t step = steps - 1, unseen = slots; step >= 0 && unseen > 0; --step) {
+      if (int64_t& row = held[SlotAt(step, slots)]; row < slots) {
+        row = slots + step;
+        --unseen;
+      }
+    }
+    return held;
   }
 
   // `InputOf` for every position.
@@ -93,7 +107,7 @@ bool IsPlain(const Chunk& chunk, const Chunk& model) {
   const auto alike = [](const Column& a, const Column& b) {
     return !a.ragged() && !IsText(a.dtype()) && SameShape(a.shape(0), b.shape(0));
   };
-  return SameLayout(chunk, model) && std::ranges::equal(chunk.columns, model.columns, alike);
+  return !chunk.losses && SameLayout(chunk, model) && std::ranges::equal(chunk.columns, model.columns, alike);
 }
 
 void SwapBytes(char* a, char* b, int64_t size) {
@@ -109,8 +123,8 @@ void SwapBytes(char* a, char* b, int64_t size) {
 
 class ShuffleBuffer : public RowReader {
  public:
-  ShuffleBuffer(ReaderPtr input, int64_t capacity, Order order)
-      : input_(std::move(input)), capacity_(capacity), order_(order) {}
+  ShuffleBuffer(ReaderPtr input, int64_t capacity, Order order, int64_t first_step = 0)
+      : input_(std::move(input)), capacity_(capacity), order_(order), step_(first_step) {}
 
   Status Next(int64_t max_rows, Rows* out) override {
     const int64_t before = out->size();
@@ -221,7 +235,7 @@ class ShuffleBuffer : public RowReader {
   int64_t held_ = 0;   // Rows in `chunks_`.
   bool plain_ = true;  // Of every chunk so far.
   std::vector<Slot> slots_;
-  int64_t step_ = 0;
+  int64_t step_;
   int64_t emptied_ = 0;
 };
 
@@ -264,6 +278,27 @@ class ShuffleOperation : public OrderOperation {
     RT_ASSIGN(ReaderPtr input, OpenReader(node->input(), context, pass));
     return std::make_unique<ShuffleBuffer>(std::move(input), *buffer_,
                                            Order(node->Key(seed_), pass));
+  }
+
+ // Works out what the buffer held, and fetches just that.
+  Result<ReaderPtr> OpenAt(const NodePtr& node, const Context& context, uint64_t pass, int64_t first) const override {
+    if (!buffer_ || node->properties().access < Access::kSlow) {
+      return Operation::OpenAt(node, context, pass, first);
+    }
+    const Order order(node->Key(seed_), pass);
+    RT_ASSIGN(const int64_t size, CountRows(node->input(), {Effort::kIndex}));
+    RT_ASSIGN(Fetcher fetch, node->input()->OpenFetcher());
+    const int64_t slots = std::min(*buffer_, size);
+    const int64_t steps = std::min(first, size - slots);
+    std::vector<int64_t> held = order.HeldAfter(steps, slots);
+    if (steps == size - slots) {
+      std::vector<int64_t> left;
+      for (int64_t i = first - steps; i < slots; ++i) left.push_back(held[order.SlotToEmpty(i, slots)]);
+      return FetchBefore(std::move(fetch), std::move(left), pass, nullptr);
+    }
+    RT_ASSIGN(ReaderPtr rest, OpenReader(node->input(), context, pass, slots + steps));
+    return std::make_unique<ShuffleBuffer>(
+        FetchBefore(std::move(fetch), std::move(held), pass, std::move(rest)), slots, order, steps);
   }
 
  private:

@@ -26,11 +26,14 @@ class TakeOperation : public OrderOperation {
     return std::make_shared<TakeOperation>(MultiplyCounts(count_, group));
   }
 
-  Result<ReaderPtr> Open(const NodePtr& node, const Context& context,
-                         uint64_t pass) const override {
-    if (count_ == 0) return KeepFirst(nullptr, 0);
-    RT_ASSIGN(ReaderPtr input, OpenReader(node->input(), context, pass));
-    return KeepFirst(std::move(input), count_);
+  Result<ReaderPtr> Open(const NodePtr& node, const Context& context, uint64_t pass) const override {
+    return OpenAt(node, context, pass, 0);
+  }
+
+  Result<ReaderPtr> OpenAt(const NodePtr& node, const Context& context, uint64_t pass, int64_t first) const override {
+    if (first >= count_) return KeepFirst(nullptr, 0);
+    RT_ASSIGN(ReaderPtr input, OpenReader(node->input(), context, pass, first));
+    return KeepFirst(std::move(input), count_ - first);
   }
 
  private:
@@ -63,11 +66,13 @@ class Stride : public OrderOperation {
 
   Result<ReaderPtr> Open(const NodePtr& node, const Context& context, uint64_t pass) const final {
     RT_ASSIGN(ReaderPtr input, OpenReader(node->input(), context, pass));
-    return KeepPositions(std::move(input), [next = first_, step = step_](int64_t position) mutable {
-      if (position != next) return false;
-      next = AddCounts(next, step);
-      return true;
-    });
+    return KeepFrom(std::move(input), first_);
+  }
+
+  Result<ReaderPtr> OpenAt(const NodePtr& node, const Context& context, uint64_t pass, int64_t first) const final {
+    const int64_t start = AddCounts(first_, MultiplyCounts(first, step_));
+    RT_ASSIGN(ReaderPtr input, OpenReader(node->input(), context, pass, start));
+    return KeepFrom(std::move(input), 0);
   }
 
  protected:
@@ -75,6 +80,14 @@ class Stride : public OrderOperation {
   int64_t step() const { return step_; }
 
  private:
+  ReaderPtr KeepFrom(ReaderPtr input, int64_t start) const {
+    return KeepPositions(std::move(input), [next = start, step = step_](int64_t position) mutable {
+      if (position != next) return false;
+      next = AddCounts(next, step);
+      return true;
+    });
+  }
+
   Result<RowMapping> MapRows(const NodePtr& /*node*/, int64_t /*size*/) const final {
     return [first = first_, step = step_](RowId id) {
       return RowId{AddCounts(first, MultiplyCounts(id.row, step)), id.pass};

@@ -34,28 +34,6 @@ Column Unstack(const Column& batches, int64_t rows) {
   return batches.Reshaped(rows, first.size(), std::move(shapes).Finish());
 }
 
-Status UnbatchChunk(const Chunk& batches, Rows* out) {
-  if (batches.columns.empty()) return Status::Invalid("unbatch: the rows have no columns");
-  Status status;
-  ArrayBuilder<RowId> ids;
-  int64_t whole = 0;
-  for (; whole < batches.size(); ++whole) {
-    if (status = CheckLengths(batches, whole); !status.ok()) {
-      status = status.At("unbatch(): row ", batches.ids[whole].row);
-      break;
-    }
-    const int64_t length = batches.columns[0].shape(whole)[0];
-    for (int64_t i = 0; i < length; ++i) ids.Append(batches.ids[whole].Child(i));
-  }
-  if (ids.size() == 0) return status;
-  Chunk rows{{batches.names, {}}, std::move(ids).Finish()};
-  for (const Column& column : batches.columns) {
-    rows.columns.push_back(Unstack(column.Slice(0, whole), rows.size()));
-  }
-  out->Append(std::move(rows));
-  return status;
-}
-
 class UnbatchOperation : public Operation {
  public:
   std::string Describe() const override { return "unbatch()"; }
@@ -80,11 +58,33 @@ class UnbatchOperation : public Operation {
   }
 
   Result<Kernel> MakeKernel(const NodePtr& /*node*/) const override {
-    return ForEachChunk(UnbatchChunk);
+    return ForEachChunk([](const Chunk& batches, Rows* out) { return UnbatchChunk(batches, out).At("unbatch()"); });
   }
 };
 
 }  // namespace
+
+Status UnbatchChunk(const Chunk& batches, Rows* out) {
+  if (batches.columns.empty()) return Status::Invalid("the rows have no columns");
+  Status status;
+  ArrayBuilder<RowId> ids;
+  int64_t whole = 0;
+  for (; whole < batches.size(); ++whole) {
+    if (status = CheckLengths(batches, whole); !status.ok()) {
+      status = status.At("row ", batches.ids[whole].row);
+      break;
+    }
+    const int64_t length = batches.columns[0].shape(whole)[0];
+    for (int64_t i = 0; i < length; ++i) ids.Append(batches.ids[whole].Child(i));
+  }
+  if (ids.size() == 0) return status;
+  Chunk rows{{batches.names, {}}, std::move(ids).Finish()};
+  for (const Column& column : batches.columns) {
+    rows.columns.push_back(Unstack(column.Slice(0, whole), rows.size()));
+  }
+  out->Append(std::move(rows));
+  return status;
+}
 
 Result<NodePtr> Unbatch(NodePtr input) { return MakeNode<UnbatchOperation>({std::move(input)}); }
 

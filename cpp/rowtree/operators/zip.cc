@@ -1,5 +1,6 @@
 #include "rowtree/operators/zip.h"
 
+#include "rowtree/core/losses.h"
 #include "rowtree/engine/lookahead.h"
 #include "rowtree/engine/lower.h"
 
@@ -26,10 +27,19 @@ Status JoinFronts(const std::vector<Rows*>& parts, int64_t max_rows, Rows* out) 
     Array<RowId> ids = parts[0]->chunks()[0].ids.Slice(0, count);
     std::vector<Table<Column>> fronts;
     fronts.reserve(parts.size());
-    for (Rows* part : parts) fronts.push_back(part->TakeFront(count).chunks()[0]);
+    std::vector<Loss> losses;
+    bool hole = false;
+    for (Rows* part : parts) {
+      const Chunk front = std::move(part->TakeFront(count).chunks()[0]);
+      CollectLosses(front, &losses);
+      hole |= front.hole;
+      fronts.push_back(front);
+    }
     Result<Table<Column>> joined = SideBySide(fronts);
     RT_TRY(joined.status().At("zip"));
-    out->Append(Chunk{std::move(*joined), std::move(ids)});
+    Rows rows(hole ? MakeHole(ids[0], {}) : Chunk{std::move(*joined), std::move(ids)});
+    AttachLosses({std::move(losses)}, &rows);
+    out->Append(std::move(rows));
     max_rows -= count;
   }
   return {};
@@ -98,11 +108,14 @@ class ZipOperation : public Operation {
     return Pruning{wanted.list()};
   }
 
-  Result<ReaderPtr> Open(const NodePtr& node, const Context& context,
-                         uint64_t pass) const override {
+  Result<ReaderPtr> Open(const NodePtr& node, const Context& context, uint64_t pass) const override {
+    return OpenAt(node, context, pass, 0);
+  }
+
+  Result<ReaderPtr> OpenAt(const NodePtr& node, const Context& context, uint64_t pass, int64_t first) const override {
     std::vector<Lookahead> inputs;
     for (const NodePtr& input : node->inputs()) {
-      RT_ASSIGN(ReaderPtr reader, OpenReader(input, context, pass));
+      RT_ASSIGN(ReaderPtr reader, OpenReader(input, context, pass, first));
       inputs.emplace_back(std::move(reader));
     }
     return std::make_unique<ZipReader>(std::move(inputs));

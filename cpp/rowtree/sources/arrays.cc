@@ -14,6 +14,12 @@ class Arrays : public Operation {
     return Cat("from_numpy(", NamesText(table_.names.list()), ")");
   }
 
+  Result<Origin> origin() const override {
+    Origin origin;
+    for (const Column& column : table_.columns) origin.memory.push_back(column.bytes(0, rows_));
+    return origin;
+  }
+
   Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
     out->access = Access::kIndexed;
     out->schema = Schema{table_.names, {}};
@@ -43,7 +49,7 @@ class Arrays : public Operation {
 
   Result<Fetcher> OpenFetcher(const NodePtr& /*node*/) const override {
     RowStore store;
-    store.Append(table_, rows_);
+    store.Append({table_, {}}, rows_);
     return store.OpenFetcher(std::nullopt);
   }
 

@@ -47,6 +47,7 @@ class DecodedSource : public ExpandedSource {
       : locate_(std::move(locate)), decoding_(std::move(decoding)) {}
 
   std::string Describe() const override { return decoding_.source; }
+  Result<Origin> origin() const override { return Origin{locate_->files().files()}; }
 
   Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
     out->schema = decoding_.schema;

@@ -1,5 +1,6 @@
 #include "rowtree/sources/mindrecord_source.h"
 
+#include "rowtree/engine/row_numbers.h"
 #include "rowtree/formats/mindrecord_decoder.h"
 #include "rowtree/formats/mindrecord_set.h"
 
@@ -105,6 +106,8 @@ class MindRecordSource : public Operation {
     return Cat("read_mindrecord(", FilesText(set_->files()), ", ", NamesText(wanted_.list()), ")");
   }
 
+  Result<Origin> origin() const override { return Origin{set_->files()}; }
+
   Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
     Result<Schema> schema = set_->schema().Select(wanted_);
     RT_TRY(schema.status().At("read_mindrecord"));
@@ -121,6 +124,8 @@ class MindRecordSource : public Operation {
     if (wanted == wanted_) return Pruning{};
     return Pruning{.replacement = std::make_shared<MindRecordSource>(set_, wanted)};
   }
+
+  Result<NodePtr> Expand(const NodePtr& node) const override { return FetchAll(node); }
 
   Result<Fetcher> OpenFetcher(const NodePtr& /*node*/) const override {
     for (const FilePtr& file : set_->files()) RT_TRY(file->CheckUnchanged());

@@ -4,6 +4,7 @@
 #include "rowtree/core/buffer.h"
 #include "rowtree/core/file.h"
 #include "rowtree/core/fork.h"
+#include "rowtree/core/losses.h"
 #include "rowtree/engine/count.h"
 
 namespace rowtree {
@@ -16,12 +17,18 @@ class RecordFiles : public std::enable_shared_from_this<RecordFiles> {
     Array<int64_t> offsets;  // Of each record and of the end, if the files are indexed.
   };
 
-  RecordFiles(Files files, bool indexed)
-      : files_(std::move(files)), indexed_(indexed), surveys_(files_.size()) {}
+  RecordFiles(Files files, bool indexed, OnError on_error = nullptr)
+      : files_(std::move(files)), indexed_(indexed), on_error_(std::move(on_error)), surveys_(files_.size()) {}
   virtual ~RecordFiles() = default;
 
   const Files& files() const { return files_; }
   bool indexed() const { return indexed_; }
+  const OnError& on_error() const { return on_error_; }
+  // Whether `failure` of reading in order may cost just the rest of a file, as one hole.
+  bool MayLoseRest(size_t file, const Status& failure) const {
+    return on_error_ && !indexed_ && failure.code() == Status::Code::kDataError &&
+           files_[file]->CheckUnchanged().ok();
+  }
 
   Result<int64_t> Count(const Counting& counting) const;
 
@@ -57,6 +64,7 @@ class RecordFiles : public std::enable_shared_from_this<RecordFiles> {
 
   Files files_;
   bool indexed_;
+  OnError on_error_;
   std::vector<Memo<Survey>> surveys_;
 };
 

@@ -68,6 +68,23 @@ Status Records::CheckIntact(const Files& files) const {
   return {};
 }
 
+Status DecodeOrSkip(const RecordFiles& files, Rows references,
+                    const std::function<Status(const Records&, Rows*)>& decode, Rows* out) {
+  const auto work = [&](Rows some, Rows* made) {
+    return decode(Records(files.files(), std::move(some)), made);
+  };
+  if (!files.on_error()) return work(std::move(references), out);
+  Rows rows;
+  Status status = RunSkipping(files.on_error(), references, work, &rows);
+  if (AnyLosses(rows)) {  // A file that has changed is no bad record.
+    const Records records(files.files(), std::move(references));
+    RT_TRY(records.status());
+    RT_TRY(records.CheckIntact(files.files()));
+  }
+  out->Append(std::move(rows));
+  return status;
+}
+
 std::string LocateRecords::Describe() const {
   return Cat("locate_records(", FilesText(files_->files()), ")");
 }
@@ -75,6 +92,7 @@ std::string LocateRecords::Describe() const {
 Status LocateRecords::Infer(std::span<const Properties> /*inputs*/, Properties* out) const {
   out->access = files_->indexed() ? Access::kIndexed : Access::kStreamed;
   out->references = true;
+  out->lossy = files_->on_error() && !files_->indexed();
   return {};
 }
 

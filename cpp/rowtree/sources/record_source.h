@@ -72,6 +72,11 @@ class Records {
   Status status_;
 };
 
+// Calls `decode(records, out)`, which makes a row of each. If the files may have bad records, these
+// become holes.
+Status DecodeOrSkip(const RecordFiles& files, Rows references,
+                    const std::function<Status(const Records&, Rows*)>& decode, Rows* out);
+
 // A source of references to the records of `files`. A format adds the reading in order.
 class LocateRecords : public Operation {
  public:

@@ -4,15 +4,15 @@
 
 namespace rowtree {
 
-void RowStore::Append(Table<Column> table, int64_t rows) {
+void RowStore::Append(Chunk table, int64_t rows) {
   tables_.push_back(std::move(table));
   ends_.push_back(size() + rows);
 }
 
 Result<Fetcher> RowStore::OpenFetcher(const std::optional<Names>& columns) const {
-  std::vector<Table<Column>> tables;
-  for (const Table<Column>& table : tables_) {
-    RT_ASSIGN(tables.emplace_back(), table.Select(columns.value_or(table.names)));
+  std::vector<Chunk> tables;
+  for (const Chunk& table : tables_) {
+    RT_ASSIGN(tables.emplace_back(), table.WithOnly(columns));
   }
   return [tables = std::move(tables), ends = ends_](std::span<const RowId> positions, Rows* out) {
     Gatherer gatherer;

@@ -7,14 +7,15 @@ namespace rowtree {
 
 class RowStore {
  public:
-  void Append(Table<Column> table, int64_t rows);
+  // `table` need have no ids.
+  void Append(Chunk table, int64_t rows);
   int64_t size() const { return ends_.empty() ? 0 : ends_.back(); }
 
   // It copies the rows out, so that nobody can change them. With `columns`, only those.
   Result<Fetcher> OpenFetcher(const std::optional<Names>& columns) const;
 
  private:
-  std::vector<Table<Column>> tables_;
+  std::vector<Chunk> tables_;
   std::vector<int64_t> ends_;
 };
 

@@ -15,24 +15,27 @@ class ScannedFiles : public RecordFiles {
  public:
   using Opener = std::function<Result<Scanner>(const FilePtr& file, size_t number)>;
 
-  ScannedFiles(Files files, bool indexed, Opener open)
-      : RecordFiles(std::move(files), indexed), open_(std::move(open)) {}
+  ScannedFiles(Files files, bool indexed, Opener open, OnError on_error = nullptr)
+      : RecordFiles(std::move(files), indexed, std::move(on_error)), open_(std::move(open)) {}
 
   Result<Scanner> OpenScanner(size_t file) const { return open_(files()[file], file); }
 
  protected:
   Result<Survey> Scan(size_t file, int64_t cap) const override {
     RT_ASSIGN(Scanner scanner, OpenScanner(file));
-    return ScanRest(&scanner, cap);
+    return ScanRest(file, &scanner, cap);
   }
 
-  Result<Survey> ScanRest(Scanner* scanner, int64_t cap) const {
+  Result<Survey> ScanRest(size_t file, Scanner* scanner, int64_t cap) const {
     std::vector<int64_t> offsets;
     int64_t rows = 0;
     for (int64_t records = 0; rows < cap; ++records, rows += scanner->rows()) {
       if (records % 64 == 0) RT_TRY(CheckInterrupt());
       std::string_view record;
-      RT_TRY(scanner->Next(&record));
+      if (const Status status = scanner->Next(&record); !status.ok()) {
+        if (!MayLoseRest(file, status)) return status;
+        return Survey{rows + 1, {}};
+      }
       if (indexed()) offsets.push_back(scanner->offset());
       if (record.empty()) break;
     }
@@ -62,7 +65,14 @@ class LocateScanned : public LocateRecords {
     Reader(FilesPtr files, uint64_t pass) : files_(std::move(files)), next_{0, pass} {}
 
     Status Next(int64_t max_rows, Rows* out) override {
+      if (lost_) {
+        out->Append(MakeHole({next_.row++, next_.pass}, {*std::exchange(lost_, {})}));
+        scanner_.reset();
+        ++file_;
+        return {};
+      }
       constexpr int64_t kMostReserved = 1 << 14;
+      const int64_t before = out->size();
       ReferenceBuilder references;
       ArrayBuilder<RowId> ids;
       references.Reserve(std::min(max_rows, kMostReserved));
@@ -72,7 +82,9 @@ class LocateScanned : public LocateRecords {
         status = ReadFromOneFile(AddCounts(next_.row, max_rows), &references, &ids);
       }
       out->Append(std::move(references).Finish(std::move(ids).Finish()));
-      return status;
+      if (status.ok() || !files_->MayLoseRest(file_, status)) return status;
+      lost_ = Loss{Cat(status.message(), " (the rest of the file is lost)"), files_->on_error()};
+      return out->size() > before ? Status() : Next(max_rows, out);
     }
 
    private:
@@ -107,6 +119,7 @@ class LocateScanned : public LocateRecords {
     RowId next_;
     size_t file_ = 0;
     std::optional<Scanner> scanner_;
+    std::optional<Loss> lost_;  // The next row is a hole, in place of the rest of this file.
   };
 
   FilesPtr files_;

@@ -32,19 +32,19 @@ class SequenceFiles : public ScannedFiles<Scanner> {
     const int64_t parts = std::min(DivideUp(NumThreads(), std::ssize(files())),
                                    files()[file]->size() / kSmallestPart);
     if (parts > 1 && cap == kEndless) {
-      Result<Survey> survey = ScanParts(scanner.Split(parts));
+      Result<Survey> survey = ScanParts(file, scanner.Split(parts));
       // Only a scan from the start can tell damage from a false marker, and number its record.
       if (survey.status().code() != Status::Code::kDataError) return survey;
     }
-    return ScanRest(&scanner, cap);
+    return ScanRest(file, &scanner, cap);
   }
 
-  Result<Survey> ScanParts(const std::vector<Scanner>& parts) const {
+  Result<Survey> ScanParts(size_t file, const std::vector<Scanner>& parts) const {
     const auto surveys = std::make_shared<std::vector<Survey>>(parts.size());
     RT_TRY(ParallelFor(std::ssize(parts),
-                       [this, owner = shared_from_this(), parts, surveys](int64_t i) -> Status {
+                       [this, owner = shared_from_this(), file, parts, surveys](int64_t i) -> Status {
                          Scanner part = parts[i];
-                         RT_ASSIGN((*surveys)[i], ScanRest(&part, kEndless));
+                         RT_ASSIGN((*surveys)[i], ScanRest(file, &part, kEndless));
                          return {};
                        }));
     Survey whole;

@@ -13,8 +13,7 @@ using TfRecordFiles = ScannedFiles<Scanner>;
 using FilesPtr = std::shared_ptr<const TfRecordFiles>;
 using SpecPtr = std::shared_ptr<const ExampleSpec>;
 
-Status Decode(const Files& files, const ExampleSpec& spec, Rows references, Rows* out) {
-  const Records records(files, std::move(references));
+Status Decode(const Files& files, const ExampleSpec& spec, const Records& records, Rows* out) {
   ExampleDecoder decoder(spec, records.size(), records.ByteSize());
   Status status = records.status();
   int64_t row = 0;
@@ -41,7 +40,7 @@ class DecodeExamples : public Operation {
   std::string Describe() const override {
     return Cat("decode_examples(", NamesText(spec_->keys.list()), ")");
   }
-  Traits traits() const override { return {.role = Traits::Role::kMap}; }
+  Traits traits() const override { return {.role = Traits::Role::kMap, .skips = !!files_->on_error()}; }
 
   Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
     out->schema = spec_->schema;
@@ -50,7 +49,10 @@ class DecodeExamples : public Operation {
 
   Result<Kernel> MakeKernel(const NodePtr& /*node*/) const override {
     return [files = files_, spec = spec_](Rows references, Rows* out) {
-      return Decode(files->files(), *spec, std::move(references), out);
+      const auto decode = [&](const Records& records, Rows* made) {
+        return Decode(files->files(), *spec, records, made);
+      };
+      return DecodeOrSkip(*files, std::move(references), decode, out);
     };
   }
 
@@ -68,6 +70,9 @@ class TfRecordSource : public ExpandedSource {
     return Cat("read_tfrecord(", FilesText(files_->files()), ", ", NamesText(spec_->keys.list()),
                ")");
   }
+
+  Traits traits() const override { return {.skips = !!files_->on_error()}; }
+  Result<Origin> origin() const override { return Origin{files_->files()}; }
 
   Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
     out->schema = spec_->schema;
@@ -108,8 +113,9 @@ Result<std::vector<Feature>> InferFeatures(const TfRecordFiles& files) {
     for (std::string_view record; records < kMostRecords && bytes < kMostBytes; ++records) {
       RT_TRY(scanner.Next(&record));
       if (record.empty()) break;
-      RT_TRY(tfrecord::Locate(tfrecord::CheckRecord(record), *files.files()[file], scanner.number(),
-                              scanner.offset()));
+      const Status checked = tfrecord::CheckRecord(record);
+      if (!checked.ok() && files.on_error()) continue;
+      RT_TRY(tfrecord::Locate(checked, *files.files()[file], scanner.number(), scanner.offset()));
       survey.Add(tfrecord::PayloadOf(record));
       bytes += record.size();
     }
@@ -119,6 +125,7 @@ Result<std::vector<Feature>> InferFeatures(const TfRecordFiles& files) {
        ++file) {
     const Status status = add_file(file);
     // Later damage is reported by the reader, after the rows before it.
+    if (files.MayLoseRest(file, status)) continue;
     if (status.code() == Status::Code::kDataError && records > 0) break;
     RT_TRY(status);
   }
@@ -127,7 +134,7 @@ Result<std::vector<Feature>> InferFeatures(const TfRecordFiles& files) {
 
 }  // namespace
 
-Result<NodePtr> ReadTfRecord(Files files, std::optional<std::vector<Feature>> features) {
+Result<NodePtr> ReadTfRecord(Files files, std::optional<std::vector<Feature>> features, const OnError& on_error) {
   if (features && features->empty()) return Status::Invalid("name at least one feature");
   std::vector<bool> compressed;
   for (const FilePtr& file : files) {
@@ -137,9 +144,9 @@ Result<NodePtr> ReadTfRecord(Files files, std::optional<std::vector<Feature>> fe
   }
   const auto records = std::make_shared<TfRecordFiles>(
       std::move(files), std::count(compressed.begin(), compressed.end(), true) == 0,
-      [compressed](const FilePtr& file, size_t number) {
-        return Scanner::Open(file, compressed[number]);
-      });
+      [compressed, resync = !!on_error](const FilePtr& file, size_t number) {
+        return Scanner::Open(file, compressed[number], resync);
+      }, on_error);
   if (!features) {
     RT_ASSIGN(features, InferFeatures(*records));
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "rowtree/core/file.h"
+#include "rowtree/core/losses.h"
 #include "rowtree/engine/dataset_node.h"
 #include "rowtree/formats/feature.h"
 
@@ -9,6 +10,6 @@ namespace rowtree {
 
 // Without `features`, reads those of the first thousand records, each as a list of any length.
 // It is indexed unless a file is compressed.
-Result<NodePtr> ReadTfRecord(Files files, std::optional<std::vector<Feature>> features);
+Result<NodePtr> ReadTfRecord(Files files, std::optional<std::vector<Feature>> features, const OnError& on_error = nullptr);
 
 }  // namespace rowtree

@@ -1,0 +1,18 @@
+// A profile in the form that rowtree._profile takes.
+#pragma once
+
+#include "interpreter.h"
+#include "rowtree/consumers/iterator_consumer.h"
+
+namespace rowtree::python {
+
+inline py::tuple ToPython(const IteratorConsumer::Timing& timing) {
+  const auto seconds = [](std::chrono::duration<double> time) { return time.count(); };
+  py::list steps;
+  for (const auto& [label, time, rows, bytes] : timing.steps) {
+    steps.append(py::make_tuple(label.name, label.threads, seconds(time), rows, bytes));
+  }
+  return py::make_tuple(steps, seconds(timing.waited), seconds(timing.elapsed));
+}
+
+}  // namespace rowtree::python

@@ -1,0 +1,70 @@
+// What `on_error="skip"` leaves of a bad row. Losses travel with the rows, so they are met in order.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <unordered_set>
+
+#include "rowtree/core/chunk.h"
+
+namespace rowtree {
+
+struct SkipLimit {
+  int64_t most;
+};
+
+// One step's leave to skip bad rows. Null if they are errors.
+using OnError = std::shared_ptr<const SkipLimit>;
+
+inline OnError SkipAtMost(int64_t rows) { return std::make_shared<SkipLimit>(SkipLimit{rows}); }
+
+struct Loss {
+  std::string what;  // Where and why.
+  OnError limit;
+};
+
+struct Losses {
+  std::vector<Loss> list;
+  std::vector<int64_t> gaps = {};  // In a batch: the places of the rows that it lacks.
+};
+
+// A row that only keeps the place of a lost one.
+Chunk MakeHole(RowId id, std::vector<Loss> losses);
+
+bool AnyLosses(const Rows& rows);
+
+// Appends the losses of `chunk`, if it has any.
+void CollectLosses(const Chunk& chunk, std::vector<Loss>* losses);
+
+// The rows that are no holes, without their losses. These are appended to `removed`.
+Rows WithoutLosses(Rows rows, Losses* removed);
+
+// Puts `losses` before those of the first row.
+void AttachLosses(Losses losses, Rows* rows);
+
+// Calls `work(Rows, Rows*)`, which makes one row of each. With `on_error`, a row that it fails at
+// becomes a hole, unless the failure is not that row's fault, and the work goes on after it.
+Status RunSkipping(const OnError& on_error, Rows rows,
+                   const std::function<Status(Rows, Rows*)>& work, Rows* out);
+
+// Whether `failure` blames a row, and not the machine or the caller.
+bool BlamesRow(const Status& failure);
+
+// The losses that a consumer has met, each once, however many passes repeat it. For any thread.
+class LossLog {
+ public:
+  // Fails at the first that is past its step's limit.
+  Status Add(const std::vector<Loss>& losses);
+
+  size_t size() const;
+  std::vector<std::string> list() const;
+
+ private:
+  mutable std::mutex mutex_;
+  std::vector<std::string> list_;
+  std::unordered_set<std::string> known_;
+  std::map<OnError, int64_t> counts_;
+};
+
+}  // namespace rowtree

@@ -1,0 +1,156 @@
+#include "rowtree/engine/around_losses.h"
+
+#include "rowtree/core/interrupt.h"
+#include "rowtree/engine/lookahead.h"
+#include "rowtree/engine/lower.h"
+
+namespace rowtree {
+namespace {
+
+// The rows before the first that has losses.
+Rows TakeClean(Rows* rows, int64_t max_rows) {
+  int64_t count = 0;
+  for (const Chunk& chunk : rows->chunks()) {
+    if (chunk.losses || count >= max_rows) break;
+    count += chunk.size();
+  }
+  return rows->TakeFront(std::min(count, max_rows));
+}
+
+Status MapWholeRows(const Kernel& kernel, const Rows& rows, Rows* out) {
+  Losses removed;
+  Rows whole = WithoutLosses(rows, &removed);
+  Rows made;
+  Status status = whole.empty() ? Status() : kernel(std::move(whole), &made);
+  for (const Chunk& chunk : rows.chunks()) {
+    Rows next = chunk.hole ? Rows(chunk) : made.TakeFront(chunk.size());
+    const bool cut = next.size() < chunk.size();
+    if (chunk.losses && !chunk.hole && !cut) AttachLosses(*chunk.losses, &next);
+    out->Append(std::move(next));
+    if (cut) break;
+  }
+  return status;
+}
+
+Status VaryWholeRows(const Kernel& kernel, Rows rows, Rows* out) {
+  while (!rows.empty()) {
+    if (Rows clean = TakeClean(&rows, kEndless); !clean.empty()) {
+      RT_TRY(kernel(std::move(clean), out));
+      continue;
+    }
+    const RowId id = rows.chunks()[0].ids[0];
+    Losses losses;
+    Rows made;
+    if (Rows row = WithoutLosses(rows.TakeFront(1), &losses); !row.empty()) {
+      RT_TRY(kernel(std::move(row), &made));
+    }
+    if (made.empty()) made.Append(MakeHole(id, {}));
+    AttachLosses({std::move(losses.list)}, &made);
+    out->Append(std::move(made));
+  }
+  return {};
+}
+
+// Tells of a loss only when all the rows before it are taken and more are asked for. So where a
+// loss is told does not depend on how the rows were cut into chunks.
+class WholeRows : public RowReader {
+ public:
+  using Listener = std::function<Status(const Chunk& lossy)>;
+
+  WholeRows(ReaderPtr input, Listener listener)
+      : input_(std::move(input)), listener_(std::move(listener)) {}
+
+  Status Next(int64_t max_rows, Rows* out) override {
+    for (Rows& rows = input_.rows();; rows.TakeFront(1)) {
+      RT_TRY(input_.Fill(max_rows));
+      if (rows.empty()) return {};
+      Chunk& front = rows.chunks()[0];
+      if (front.losses) RT_TRY(listener_(front));
+      if (!front.hole) {
+        front.losses.reset();
+        out->Append(TakeClean(&rows, max_rows));
+        return {};
+      }
+      RT_TRY(CheckInterrupt());
+    }
+  }
+
+ private:
+  Lookahead input_;
+  Listener listener_;
+};
+
+class Carrier : public RowReader {
+ public:
+  Carrier(ReaderPtr input, const std::function<ReaderPtr(ReaderPtr)>& wrap)
+      : wrapped_(wrap(std::make_unique<WholeRows>(std::move(input), [this](const Chunk& lossy) {
+          last_ = lossy.ids[0];
+          CollectLosses(lossy, &carried_);
+          return Status();
+        }))) {}
+
+  Status Next(int64_t max_rows, Rows* out) override {
+    Rows rows;
+    Status status = wrapped_->Next(max_rows, &rows);
+    if (!carried_.empty() && rows.empty() && status.ok()) rows.Append(MakeHole(last_, {}));
+    if (!rows.empty()) AttachLosses({std::exchange(carried_, {})}, &rows);
+    out->Append(std::move(rows));
+    return status;
+  }
+
+ private:
+  std::vector<Loss> carried_;
+  RowId last_{};
+  ReaderPtr wrapped_;
+};
+
+class LogOperation : public Operation {
+ public:
+  explicit LogOperation(std::shared_ptr<LossLog> log) : log_(std::move(log)) {}
+
+  std::string Describe() const override { return "drop_holes()"; }
+
+  Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
+    out->NoteSelective();
+    out->lossy = false;
+    return {};
+  }
+
+  Result<Pruning> Prune(const NodePtr& /*node*/, const Names& wanted) const override {
+    return Pruning{wanted.list()};
+  }
+
+  Result<ReaderPtr> Open(const NodePtr& node, const Context& context,
+                         uint64_t pass) const override {
+    RT_ASSIGN(ReaderPtr input, OpenReader(node->input(), context, pass));
+    return std::make_unique<WholeRows>(
+        std::move(input), [log = log_](const Chunk& lossy) { return log->Add(lossy.losses->list); });
+  }
+
+ private:
+  std::shared_ptr<LossLog> log_;
+};
+
+}  // namespace
+
+Kernel AroundLosses(Kernel kernel, const Traits& traits) {
+  return [kernel = std::move(kernel), traits](Rows rows, Rows* out) -> Status {
+    if (!AnyLosses(rows)) return kernel(std::move(rows), out);
+    if (traits.role == Traits::Role::kVary) return VaryWholeRows(kernel, std::move(rows), out);
+    while (!rows.empty()) {
+      RT_TRY(MapWholeRows(kernel, rows.TakeFront(traits.group > 1 ? traits.group : kEndless), out));
+    }
+    return {};
+  };
+}
+
+ReaderPtr CarryLosses(ReaderPtr input, const std::function<ReaderPtr(ReaderPtr)>& wrap) {
+  return std::make_unique<Carrier>(std::move(input), wrap);
+}
+
+Result<NodePtr> LogLosses(const NodePtr& input, std::shared_ptr<LossLog> log) {
+  if (!input->properties().lossy) return input;
+  return input->Rewrite(std::make_shared<LogOperation>(std::move(log)), {input});
+}
+
+}  // namespace rowtree

@@ -1,0 +1,82 @@
+#include "rowtree/engine/identity.h"
+
+#include "rowtree/core/interrupt.h"
+#include "rowtree/formats/crc32c.h"
+
+namespace rowtree {
+namespace {
+
+constexpr size_t kPiece = 4096;
+constexpr size_t kPiecesOfSource = 1024;
+
+// Of all the bytes or, if there are more than this share of the pieces, of evenly spaced ones.
+uint32_t SampledChecksum(std::string_view bytes, size_t sharers) {
+  const size_t pieces = std::max<size_t>(kPiecesOfSource / sharers, 3);
+  if (bytes.size() <= pieces * kPiece) return Crc32c(bytes);
+  uint64_t all = 0;
+  for (size_t i = 0; i < pieces; ++i) {
+    all = Derive(all, Crc32c(bytes.substr((bytes.size() - kPiece) * i / (pieces - 1), kPiece)));
+  }
+  return static_cast<uint32_t>(all);
+}
+
+Status StampFiles(const Files& files, Identity* identity) {
+  for (const FilePtr& file : files) {
+    RT_TRY(CheckInterrupt());
+    RT_ASSIGN(const auto mapping, file->Map());
+    const uint32_t checksum = SampledChecksum(mapping->bytes(), files.size());
+    RT_TRY(file->CheckUnchanged());
+    identity->files.push_back({file->path(), file->size(), checksum});
+  }
+  return {};
+}
+
+Result<std::string> IdentifySource(const NodePtr& source, Identity* identity) {
+  std::string text = source->operation().Identify();
+  if (const std::optional<Schema>& schema = source->properties().schema) {
+    const auto describe = [](const auto& type) { return type ? Cat(*type) : "any"; };
+    text += Cat(" as ", Join(schema->columns, describe));
+  }
+  RT_ASSIGN(const Origin origin, source->operation().origin());
+  if (!origin.files.empty()) {
+    RT_TRY(StampFiles(origin.files, identity));
+    const std::string paths = FilesText(origin.files);
+    if (const size_t at = text.find(paths); at != std::string::npos) {
+      text.replace(at, paths.size(), "...");
+    }
+    return text;
+  }
+
+  const Result<int64_t> rows = CountRows(source, {Effort::kQuick});
+  if (rows.status().code() == Status::Code::kUnsupported) return text;
+  RT_TRY(rows.status());
+  text += Cat(", ", *rows, " rows");
+  uint64_t checksum = 0;
+  for (const std::string_view bytes : origin.memory) {
+    checksum = Derive(checksum, SampledChecksum(bytes, origin.memory.size()));
+  }
+  return origin.memory.empty() ? text : Cat(text, ", checksum ", checksum >> 32);
+}
+
+Status AddSteps(const NodePtr& node, Identity* identity) {
+  const std::vector<NodePtr> children = node->children();
+  for (const NodePtr& child : children) RT_TRY(AddSteps(child, identity));
+  std::string text = node->operation().Identify();
+  if (children.size() > 1) text += Cat(" of ", children.size());
+  if (children.empty()) {
+    RT_ASSIGN(text, IdentifySource(node, identity));
+  }
+  identity->steps.push_back(std::move(text));
+  return {};
+}
+
+}  // namespace
+
+Result<Identity> Identify(const NodePtr& root) {
+  Mapping::CatchFaults();
+  Identity identity;
+  RT_TRY(AddSteps(root, &identity));
+  return identity;
+}
+
+}  // namespace rowtree

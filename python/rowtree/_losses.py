@@ -1,0 +1,33 @@
+"""The options and the warning of `on_error="skip"`."""
+
+from __future__ import annotations
+
+import contextlib
+import warnings
+from collections.abc import Iterator
+
+from rowtree import _args, _core
+
+MAX_SKIPPED = 1000
+
+
+def most_skipped(on_error: str, max_skipped: int | None) -> int | None:
+    """What the engine takes for the two options: None if bad rows are errors."""
+    _args.choice("on_error", on_error, "raise", "skip")
+    most = 2**63 - 1 if max_skipped is None else _args.integer("max_skipped", max_skipped, least=0)
+    return most if on_error == "skip" else None
+
+
+def warn_of_first(skipped: list[str], stacklevel: int) -> None:
+    message = f"a bad row was skipped, and the iterator's `skipped` lists any more: {skipped[0]}"
+    warnings.warn(message, RuntimeWarning, stacklevel=stacklevel + 1)
+
+
+@contextlib.contextmanager
+def warning(consumer: _core.TreeConsumer) -> Iterator[None]:
+    """Warns at its end, on behalf of the caller's caller, of what `consumer` skipped meanwhile."""
+    before = len(consumer.skipped())
+    yield
+    if skipped := consumer.skipped()[before:]:
+        rows = "1 bad row was" if len(skipped) == 1 else f"{len(skipped)} bad rows were"
+        warnings.warn(f"{rows} skipped. The first: {skipped[0]}", RuntimeWarning, stacklevel=4)

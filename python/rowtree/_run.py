@@ -1,0 +1,129 @@
+"""What iterators and device queues have in common."""
+
+from __future__ import annotations
+
+from collections import abc
+from typing import TYPE_CHECKING, Any
+
+from rowtree import _args, _core, _losses, _profile, _state
+from rowtree._plan import Plan
+from rowtree._progress import progress_bar
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+
+class Run:
+    """Some epochs of a plan. It comes before an engine's consumer among the bases of a class."""
+
+    if TYPE_CHECKING:  # What that consumer provides.
+
+        @property
+        def _epoch(self) -> int: ...
+        @property
+        def _finished(self) -> bool: ...
+        def _next_in_epoch(self) -> Any: ...
+        def _position(self) -> tuple[int, int]: ...
+        def _restart(
+            self,
+            root: _core.Node,
+            epochs: int,
+            epoch: int,
+            rows: int,
+            update: abc.Callable[[int], object] | None,
+            /,
+        ) -> None: ...
+        def _skipped(self) -> list[str]: ...
+        def _timing(self) -> tuple[list[tuple[str, int, float, int, int]], float, float]: ...
+        def _skip_epoch(self) -> None: ...
+        def _close(self) -> None: ...
+
+    def _set_up(self, plan: Plan, epochs: int | None, start_epoch: int) -> tuple[int, int]:
+        """Checks the arguments, and gives the last two as the engine takes them."""
+        self._plan = plan
+        self._epochs = -1 if epochs is None else _args.integer("epochs", epochs, least=0)
+        self._first_epoch = _args.integer("start_epoch", start_epoch, least=0)
+        return self._epochs, self._first_epoch
+
+    @property
+    def epoch(self) -> int:
+        """The epoch that is being read."""
+        return self._epoch
+
+    def by_epoch(self) -> abc.Iterator[abc.Iterator[Any]]:
+        """An iterator over each epoch that is left. Rows that a loop leaves unread are skipped."""
+        while not self._finished:
+            epoch = self._epoch
+            yield self._rows_of(epoch)
+            if self._epoch == epoch:
+                self._skip_epoch()
+
+    def _rows_of(self, epoch: int) -> abc.Iterator[Any]:
+        while self._epoch == epoch and (row := self._next_in_epoch()) is not None:
+            yield row
+
+    def state_dict(self) -> dict[str, Any]:
+        """Where it is, after the rows that were delivered, as plain JSON values."""
+        epoch, rows = self._position()
+        position = _state.Position(self._first_epoch, epoch, rows, self._finished)
+        return _state.save(self._plan, position)
+
+    def load_state_dict(
+        self, state: abc.Mapping[str, Any], *, progress: bool | None = None
+    ) -> None:
+        """Goes on from a state of the same pipeline, exactly as the run that saved it would have.
+
+        An indexed pipeline jumps there. A streamed one reads the epoch again up to that row, with a
+        bar if `progress` says so: by default, on a terminal.
+        """
+        plan, position = _state.load(self._plan, state)
+        first_epoch, epochs_left = self._epochs_from(position)
+        with progress_bar("resume", progress, delay=0.5) as update:
+            # First, since the engine is at the new position even if Ctrl-C breaks its wait.
+            self._plan, self._first_epoch = plan, first_epoch
+            self._on_load(position)
+            self._restart(plan.node, epochs_left, position.epoch, position.rows, update)
+
+    def _epochs_from(self, position: _state.Position) -> tuple[int, int]:
+        """Where this run began, and its epochs left, once it is at `position`."""
+        if self._epochs < 0:
+            return position.first_epoch, -1
+        for first in (self._first_epoch, position.first_epoch):
+            left = first + self._epochs - position.epoch
+            if position.epoch >= first and left >= (0 if position.finished else 1):
+                return first, left
+        if left == 0 and position.rows == 0:
+            return first, 0
+        raise ValueError(
+            f"the state is in epoch {position.epoch}, and this reads {self._epochs} from epoch "
+            f"{first}: ask for more epochs"
+        )
+
+    @property
+    def skipped(self) -> list[str]:
+        """Where and why `on_error="skip"` lost each row so far. One that recurs is listed once."""
+        return self._skipped()
+
+    def profile(self) -> str:
+        """A table of each step's time, rows and bytes so far, with the bottleneck named."""
+        steps, waited, elapsed = self._timing()
+        return _profile.table([_profile.Step(*step) for step in steps], waited, elapsed)
+
+    def close(self) -> None:
+        """Stops its threads, as dropping it does."""
+        self._close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        self.close()
+
+    def _on_first_loss(self) -> None:
+        _losses.warn_of_first(self._skipped(), stacklevel=2)
+
+    def _on_load(self, position: _state.Position) -> None:
+        pass
+
+    def _on_end(self) -> None:
+        pass

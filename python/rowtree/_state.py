@@ -1,0 +1,91 @@
+"""Saved states: a position, and what it is a position in."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from rowtree import _args
+from rowtree._identity import Identity
+from rowtree._plan import Plan
+
+VERSION = 1
+
+_FORM: dict[str, Any] = {
+    "first_epoch": int,
+    "epoch": int,
+    "rows": int,
+    "finished": bool,
+    "seeds": list,
+    "pipeline": {
+        "steps": int,
+        "step_digests": str,
+        "first_steps": list,
+        "files": int,
+        "file_digests": str,
+    },
+}
+
+
+class Position(NamedTuple):
+    first_epoch: int  # Of the run.
+    epoch: int
+    rows: int  # Delivered in that epoch, and the holes among them.
+    finished: bool
+
+
+def save(plan: Plan, position: Position) -> dict[str, Any]:
+    return {
+        "version": VERSION,
+        **position._asdict(),
+        "seeds": [f"{seed:x}" for seed in plan.drawn_seeds()],  # JSON's numbers may lose bits.
+        "pipeline": _identity_of(plan).summary(),
+    }
+
+
+def load(plan: Plan, state: Mapping[str, Any]) -> tuple[Plan, Position]:
+    """Gives the plan with the seeds that the saved one drew."""
+    if not isinstance(state, Mapping):
+        raise _args.wrong_type("state", "a dict from state_dict()", state)
+    _check_form(state, {"version": int})
+    if state["version"] != VERSION:
+        raise ValueError(
+            f"the state has version {state['version']}, and this rowtree reads version {VERSION}: "
+            "upgrade rowtree"
+        )
+    _check_form(state, _FORM)
+    identity = _identity_of(plan)
+    try:
+        seeds = [int(seed, 16) % 2**64 for seed in state["seeds"]]
+        difference = identity.difference(state["pipeline"])
+    except (TypeError, ValueError) as error:
+        raise _damaged("its seeds or digests are malformed") from error
+    if difference is None and len(seeds) != (drawn := len(plan.drawn_seeds())):
+        difference = f"it had {len(seeds)} steps without a seed, and this one has {drawn}"
+    if difference is not None:
+        raise ValueError(
+            f"the state is from another pipeline: {difference}. Build the pipeline as it was, or "
+            "start without the state"
+        )
+    reseeded = plan.with_drawn_seeds(seeds)
+    reseeded.identity = identity
+    return reseeded, Position(*(state[field] for field in Position._fields))
+
+
+def _identity_of(plan: Plan) -> Identity:
+    if plan.identity is None:
+        plan.identity = Identity(plan.node)
+    return plan.identity
+
+
+def _check_form(state: Mapping[str, Any], form: dict[str, Any]) -> None:
+    for key, kind in form.items():
+        value = state.get(key)
+        if isinstance(kind, dict) and isinstance(value, Mapping):
+            _check_form(value, kind)
+        elif type(value) is not kind or (kind is int and not 0 <= state[key] < 2**63):
+            raise _damaged(f"{key!r} is {value!r:.50}" if key in state else f"it lacks {key!r}")
+
+
+def _damaged(fault: str) -> ValueError:
+    return ValueError(f"the state is damaged, as {fault}: pass what state_dict() gave, unchanged")
