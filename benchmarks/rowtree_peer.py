@@ -88,6 +88,8 @@ def build_vocab(files):
 
 def vocab(data):
     return partial(build_vocab, data / "zipf.txt")
+
+
 def table_batches(files, slice_count=1):
     import rowtree as rt
 

@@ -102,7 +102,7 @@ class PythonMap : public Wrapper<MapFunction> {
     });
   }
 
- CallForm form_;
+  CallForm form_;
   ItemForm results_;
 };
 

@@ -33,7 +33,7 @@ py::object PurposeName(Purpose purpose);
 struct CallForm {
   bool whole_row = false;  // One dict, and not an argument for each column.
   bool batched = false;
-  bool keyed = false;  // The row's random key is one more argument.
+  bool keyed = false;        // The row's random key is one more argument.
   bool blames_rows = false;  // An `Exception` becomes text about its row, which may be skipped.
 };
 

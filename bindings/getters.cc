@@ -43,7 +43,7 @@ py::tuple IdentityOf(const NodePtr& node) {
 void BindGetters(py::module_& module) {
   py::classh<TreeConsumer>(module, "TreeConsumer")
       .def("init", &TreeConsumer::Init)
- .def("skipped", [](const TreeConsumer& consumer) { return consumer.losses().list(); })
+      .def("skipped", [](const TreeConsumer& consumer) { return consumer.losses().list(); })
       .def("terminate",
            [](TreeConsumer& consumer) { return WithoutGil([&] { return consumer.Terminate(); }); });
 

@@ -38,7 +38,8 @@ class Iterator {
   }
 
   // Starts afresh, from a row of `start_epoch`.
-  Status Restart(NodePtr root, int64_t epochs, int64_t start_epoch, int64_t rows, const py::object& update) {
+  Status Restart(NodePtr root, int64_t epochs, int64_t start_epoch, int64_t rows,
+                 const py::object& update) {
     const Turn turn(this);
     if (closing_.stop_requested()) return Closed();
     Terminate();
@@ -108,7 +109,9 @@ class Iterator {
     }
     Turn(const Turn&) = delete;
     Turn& operator=(const Turn&) = delete;
-    ~Turn() { if (iterator_ != nullptr) iterator_->user_ = 0; }
+    ~Turn() {
+      if (iterator_ != nullptr) iterator_->user_ = 0;
+    }
 
    private:
     Iterator* iterator_;

@@ -40,7 +40,8 @@ Status CheckFeature(const py::object& feature) {
   return Normalized(std::move(made)).status();
 }
 
-Result<NodePtr> ReadTfRecordFiles(const Paths& paths, const std::optional<py::dict>& features, const OnError& on_error) {
+Result<NodePtr> ReadTfRecordFiles(const Paths& paths, const std::optional<py::dict>& features,
+                                  const OnError& on_error) {
   std::optional<std::vector<Feature>> wanted;
   if (features) {
     wanted.emplace();

@@ -40,7 +40,7 @@ void BindTransforms(py::module_& module) {
   py::classh<Transform>(module, "Transform")
       .def("describe", &Transform::Describe)
       .def("random", &Transform::random)
- .def("apply", ApplyToOne);
+      .def("apply", ApplyToOne);
   module.def("cast", transforms::Cast);
   module.def("decode_raw", transforms::DecodeRaw);
   module.def("one_hot", transforms::OneHot);

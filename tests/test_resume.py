@@ -274,7 +274,9 @@ def every_kind_of_step(folder):
     parts.append(rt.from_sequence(Watched(50)).split([0.8, 0.2], seed=2)[0] + streamed_numbers(9))
     rows = rt.mix(parts, [2, 1, 1, 1], seed=3).skip(1).take(60).filter(lambda x: x % 9, "x")
     rows = rt.zip([rows, numbers(99).shard(1, 0).rename({"x": "y"})]).project("x")
-    rows = rows.flat_map(lambda row: [row]).map(lambda x, rng: rng.integers(9, size=x % 3), "x", rng=True)
+    rows = rows.flat_map(lambda row: [row]).map(
+        lambda x, rng: rng.integers(9, size=x % 3), "x", rng=True
+    )
     rows = rows.map(rt.transforms.Cast("int32")).bucket_by_length("x", [2], [2, 2]).unbatch()
     return rows.pack("x", 3).padded_batch(2).unbatch().batch(2)
 

@@ -63,7 +63,9 @@ AFTER = {
     "filter": lambda ds: ds.batch(3).filter(lambda row: False),
     "flat_map": lambda ds: ds.flat_map(lambda row: []),
     "pack": lambda ds: ds.map(rt.transforms.Reshape([1])).pack("x", 4),
-    "bucket": lambda ds: ds.map(rt.transforms.Reshape([1])).bucket_by_length("x", [], [9], None, True),
+    "bucket": lambda ds: ds.map(rt.transforms.Reshape([1])).bucket_by_length(
+        "x", [], [9], None, True
+    ),
     "unbatch": lambda ds: ds.batch(4).map(dict).unbatch(),
     "project": lambda ds: rt.zip([ds, numbers(6, "y")]).project("y"),
     "buffer": lambda ds: ds.filter(bool).shuffle(3),

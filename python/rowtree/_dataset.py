@@ -352,6 +352,7 @@ class Dataset:
         builder.validate_params()
         with progress_bar("build_vocab", progress, self._getter) as update:
             return _vocab.Vocab(builder.start(update))
+
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         """Epoch 0 as an Arrow stream, for polars, DuckDB, pandas and pyarrow. Arrays are lists."""
         return _core.ArrowExport(self._plan).__arrow_c_stream__(requested_schema)

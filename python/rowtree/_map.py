@@ -41,7 +41,13 @@ def add_map(plan: Plan, fn: Any, options: MapOptions) -> Plan:
     return plan
 
 
-def _add_native(plan: Plan, steps: list[Transform], inputs: list[str] | None, outputs: list[str] | None, options: MapOptions) -> Plan:
+def _add_native(
+    plan: Plan,
+    steps: list[Transform],
+    inputs: list[str] | None,
+    outputs: list[str] | None,
+    options: MapOptions,
+) -> Plan:
     # A drawn seed goes into saved states, so keep one only if it is used.
     seed = options.seed if any(step._native.random() for step in steps) else Seed(0, stated=True)
     return Plan("map_native", [plan], steps, inputs, outputs, seed, options.most_skipped)

@@ -11,7 +11,10 @@ from rowtree import _args, _core
 
 @contextlib.contextmanager
 def progress_bar(
-    title: str, progress: bool | None, getter: _core.DatasetSizeGetter | None = None, delay: float = 0
+    title: str,
+    progress: bool | None,
+    getter: _core.DatasetSizeGetter | None = None,
+    delay: float = 0,
 ) -> Iterator[Callable[[int], object] | None]:
     """Gives the function to tell of rows done, if a bar is shown: by default, on a terminal."""
     on_terminal = sys.stderr is not None and sys.stderr.isatty()
@@ -21,5 +24,7 @@ def progress_bar(
     from tqdm import tqdm  # Slow to import.
 
     total = max(getter.known_length() if getter else 0, 0) or None
-    with tqdm(desc=title, total=total, unit=" rows", unit_scale=True, leave=False, delay=delay) as bar:
+    with tqdm(
+        desc=title, total=total, unit=" rows", unit_scale=True, leave=False, delay=delay
+    ) as bar:
         yield bar.update

@@ -50,7 +50,11 @@ def from_generator(
 
 
 def read_tfrecord(
-    files: Files, features: Mapping[str, Feature] | None = None, on_error: str = "raise", *, max_skipped: int | None = _losses.MAX_SKIPPED
+    files: Files,
+    features: Mapping[str, Feature] | None = None,
+    on_error: str = "raise",
+    *,
+    max_skipped: int | None = _losses.MAX_SKIPPED,
 ) -> Dataset:
     """Reads TFRecord files of `Example` or `SequenceExample`: plain, gzip or zlib.
 

@@ -134,7 +134,8 @@ bool IteratorConsumer::Ready() const {
 }
 
 IteratorConsumer::Timing IteratorConsumer::profile() const {
-  return {profile_ ? profile_->steps() : std::vector<Profile::Step>(), waited_, last_wait_ - first_wait_};
+  return {profile_ ? profile_->steps() : std::vector<Profile::Step>(), waited_,
+          last_wait_ - first_wait_};
 }
 
 Status IteratorConsumer::GetNextAsOrderedPair(std::vector<std::pair<std::string, Tensor>>* row) {

@@ -74,11 +74,11 @@ class IteratorConsumer : public TreeConsumer {
   int empty_epochs_ = 0;
   uint64_t generation_ = ForkGeneration();
   bool started_ = false;  // Of this epoch.
-  Rows rows_;  // After `chunk_`.
+  Rows rows_;             // After `chunk_`.
   Chunk chunk_;
   int64_t row_ = 0;
   int64_t passed_ = 0;  // Rows before `chunk_`.
-  int64_t again_ = 0;  // How many of them the tree is yet to give again.
+  int64_t again_ = 0;   // How many of them the tree is yet to give again.
 
   std::shared_ptr<const Profile> profile_;
   std::chrono::nanoseconds waited_{};

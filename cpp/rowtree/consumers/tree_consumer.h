@@ -20,7 +20,7 @@ class TreeConsumer {
   // Stops all threads and lets go of the plan. Every later call but this one fails.
   virtual Status Terminate();
 
- // The bad rows that were skipped so far. Any thread may ask, after `Terminate` too.
+  // The bad rows that were skipped so far. Any thread may ask, after `Terminate` too.
   const LossLog& losses() const { return *losses_; }
 
  protected:

@@ -153,7 +153,8 @@ Status TreeGetters::GetRow(int64_t index, Chunk* row) const {
     *row = rows.chunks()[0];
     if (!row->hole) return row->losses ? Log(*row->losses) : Status();
     const std::vector<Loss>& causes = row->losses->list;
-    return Status::DataError("row ", index, " is lost", causes.empty() ? "" : ": " + causes[0].what);
+    return Status::DataError("row ", index, " is lost",
+                             causes.empty() ? "" : ": " + causes[0].what);
   });
 }
 

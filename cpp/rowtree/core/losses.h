@@ -1,4 +1,5 @@
-// What `on_error="skip"` leaves of a bad row. Losses travel with the rows, so they are met in order.
+// What `on_error="skip"` leaves of a bad row. Losses travel with the rows, so they are met in
+// order.
 #pragma once
 
 #include <functional>

@@ -123,8 +123,9 @@ class LogOperation : public Operation {
   Result<ReaderPtr> Open(const NodePtr& node, const Context& context,
                          uint64_t pass) const override {
     RT_ASSIGN(ReaderPtr input, OpenReader(node->input(), context, pass));
-    return std::make_unique<WholeRows>(
-        std::move(input), [log = log_](const Chunk& lossy) { return log->Add(lossy.losses->list); });
+    return std::make_unique<WholeRows>(std::move(input), [log = log_](const Chunk& lossy) {
+      return log->Add(lossy.losses->list);
+    });
   }
 
  private:

@@ -12,7 +12,9 @@ void Print(NodePtr node, std::string lead, bool show_fusion, std::string* text) 
   for (int fused = 0;; node = node->input(), lead = indent) {
     const bool follows = fused > 1;
     fused = follows ? fused - 1 : show_fusion ? CountFused(node) : 0;
-    *text += Cat(lead, node->operation().Describe(), node->traits().skips ? "  [skips bad rows]" : "", follows ? "  [fused with the above]" : "", "\n");
+    *text +=
+        Cat(lead, node->operation().Describe(), node->traits().skips ? "  [skips bad rows]" : "",
+            follows ? "  [fused with the above]" : "", "\n");
     if (const NodePtr subplan = node->operation().subplan()) {
       Print(subplan, indent + "  > ", false, text);
     }

@@ -39,7 +39,8 @@ Result<NodePtr> Prune(const NodePtr& node, const std::optional<NameList>& needs)
 
   // Whether a record is bad must not depend on which of its columns are used.
   const bool reads_all = node->traits().skips && node->inputs().empty();
-  RT_ASSIGN(const Pruning pruning, node->operation().Prune(node, reads_all ? schema->names : wanted));
+  RT_ASSIGN(const Pruning pruning,
+            node->operation().Prune(node, reads_all ? schema->names : wanted));
   std::vector<NodePtr> inputs;
   for (const NodePtr& input : node->inputs()) {
     RT_ASSIGN(inputs.emplace_back(), Prune(input, pruning.needs));

@@ -13,8 +13,8 @@ namespace rowtree {
 //   narrow  runs maps only on the rows of this rank
 //   index   turns those that skip rows into arithmetic, where the index is at hand
 //   fuse    runs native kernels in one job, so that a batch is decoded in place
-inline constexpr std::array<std::string_view, 6> kPasses = {"prune", "expand", "sink", "narrow", "index",
-                                                            "fuse"};
+inline constexpr std::array<std::string_view, 6> kPasses = {"prune",  "expand", "sink",
+                                                            "narrow", "index",  "fuse"};
 
 // For tests: switches these off, and the others on, for the whole process.
 Status DisablePasses(const NameList& names);

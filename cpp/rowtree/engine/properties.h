@@ -42,8 +42,8 @@ struct Properties {
   Access access = Access::kStreamed;
   bool endless = false;
   bool references = false;  // The rows only say where the data is, so they are cheap to move.
-  bool lossy = false;  // Bad rows may have been skipped; see core/losses.h.
-  int workers = 0; // The most threads that any user's function here or below may have.
+  bool lossy = false;       // Bad rows may have been skipped; see core/losses.h.
+  int workers = 0;          // The most threads that any user's function here or below may have.
 
   Variation by_pass;
   Variation by_process;  // That is, by a seed that nobody stated.
@@ -81,8 +81,8 @@ struct Properties {
   void Join(const Properties& other) {
     LimitAccess(other.access);
     references = false;
- lossy |= other.lossy;
- workers = std::max(workers, other.workers);
+    lossy |= other.lossy;
+    workers = std::max(workers, other.workers);
     by_pass.Merge(other.by_pass);
     by_process.Merge(other.by_process);
     batch_size = other.batch_size;

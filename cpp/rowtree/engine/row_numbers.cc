@@ -25,7 +25,8 @@ class RowNumbers : public Operation {
     return CountRows(target_, counting);
   }
 
-  Result<ReaderPtr> Open(const NodePtr& node, const Context& context, uint64_t pass) const override {
+  Result<ReaderPtr> Open(const NodePtr& node, const Context& context,
+                         uint64_t pass) const override {
     return OpenAt(node, context, pass, 0);
   }
 

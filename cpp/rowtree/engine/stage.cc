@@ -78,7 +78,7 @@ class JobQueue : public std::enable_shared_from_this<JobQueue> {
   JobQueue(KernelChain chain, int threads, const Context& context)
       : chain_(std::move(chain)),
         stages_(context.stages),
- profile_(context.profile),
+        profile_(context.profile),
         pace_(chain_.granule(), threads, chain_.workers() > 0) {
     ++*stages_;
   }

@@ -24,9 +24,9 @@ class TreeAdapter {
   bool running() const { return tree_ != nullptr; }
   const Status& failure() const { return failure_; }
 
-  // Appends 1 to `max_rows` rows, all holes or with the columns of the first; or none, and stops, at the
-  // end. A failure comes with no rows, stops the tree, and is returned ever after, unless it is
-  // an interruption.
+  // Appends 1 to `max_rows` rows, all holes or with the columns of the first; or none, and stops,
+  // at the end. A failure comes with no rows, stops the tree, and is returned ever after, unless it
+  // is an interruption.
   Status Next(int64_t max_rows, Rows* out);
   bool Ready() const { return running() && !forked() && tree_->Ready(); }
 

@@ -54,7 +54,8 @@ Status Scanner::Measure() {
   RT_TRY(window_.Widen(kHeaderSize));
   const std::string_view head = window_.bytes();
   if (head.empty()) return {};
-  if (resync_ && (!HasHeader(head) || Load<uint64_t>(head.data()) > kMaxPayload)) return MeasureDamage();
+  if (resync_ && (!HasHeader(head) || Load<uint64_t>(head.data()) > kMaxPayload))
+    return MeasureDamage();
   if (head.size() < kHeaderSize) return Damaged("the file is cut short inside the record's header");
   const auto length = Load<uint64_t>(head.data());
   if (!HasHeader(head)) {

@@ -47,7 +47,8 @@ class Scanner {
   bool mapped() const { return window_.mapped(); }
 
  private:
-  Scanner(FilePtr file, ByteWindow window, bool resync) : file_(std::move(file)), window_(std::move(window)), resync_(resync) {}
+  Scanner(FilePtr file, ByteWindow window, bool resync)
+      : file_(std::move(file)), window_(std::move(window)), resync_(resync) {}
 
   Status Measure();
   bool Overruns() const;

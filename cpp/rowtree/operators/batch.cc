@@ -36,7 +36,9 @@ class BatchOperation : public Operation {
     return Cat(padding_ ? "padded_batch(" : "batch(", size_, padding_ ? padding_->Describe() : "",
                drop_ ? ", drop_remainder=True)" : ")");
   }
-  Traits traits() const override { return {.role = Traits::Role::kMerge, .group = size_, .sees_losses = true}; }
+  Traits traits() const override {
+    return {.role = Traits::Role::kMerge, .group = size_, .sees_losses = true};
+  }
   std::optional<Stacking> stacking() const {
     return padding_ ? std::nullopt : std::optional(Stacking{size_, drop_});
   }
@@ -47,8 +49,8 @@ class BatchOperation : public Operation {
     if (!out->schema) return {};
     if (padding_) RT_TRY(padding_->Check(out->schema));
     const bool full = (drop_ || out->endless) && !out->lossy;
- for (std::optional<ValueType>& type : out->schema->columns) {
- if (type) type->shape = Prepend(full ? size_ : kVaries, type->shape);
+    for (std::optional<ValueType>& type : out->schema->columns) {
+      if (type) type->shape = Prepend(full ? size_ : kVaries, type->shape);
     }
     return {};
   }

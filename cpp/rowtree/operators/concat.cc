@@ -27,7 +27,8 @@ class ConcatReader : public RowReader {
       if (*rows < *size) break;
       *rows -= *size;
     }
-    RT_ASSIGN(reader_, OpenReader(node_->inputs()[input_], context_, pass_, std::exchange(*rows, 0)));
+    RT_ASSIGN(reader_,
+              OpenReader(node_->inputs()[input_], context_, pass_, std::exchange(*rows, 0)));
     return {};
   }
 
@@ -131,7 +132,8 @@ class ConcatOperation : public Operation {
     return std::make_unique<ConcatReader>(node, context, pass);
   }
 
-  Result<ReaderPtr> OpenAt(const NodePtr& node, const Context& context, uint64_t pass, int64_t first) const override {
+  Result<ReaderPtr> OpenAt(const NodePtr& node, const Context& context, uint64_t pass,
+                           int64_t first) const override {
     auto reader = std::make_unique<ConcatReader>(node, context, pass);
     RT_TRY(reader->Seek(&first));
     return Replay(std::move(reader), first, context);

@@ -1,8 +1,8 @@
 #include "rowtree/operators/flat_map.h"
 
 #include "rowtree/core/interrupt.h"
-#include "rowtree/engine/lookahead.h"
 #include "rowtree/engine/around_losses.h"
+#include "rowtree/engine/lookahead.h"
 #include "rowtree/engine/lower.h"
 
 namespace rowtree {

@@ -66,16 +66,20 @@ class MapOperation : public Operation {
 class NativeMap : public MapOperation {
  public:
   NativeMap(std::vector<TransformPtr> transforms, MapColumns columns, Seed seed, OnError on_error)
-      : MapOperation(std::move(columns)), transforms_(std::move(transforms)), seed_(seed), on_error_(std::move(on_error)) {}
+      : MapOperation(std::move(columns)),
+        transforms_(std::move(transforms)),
+        seed_(seed),
+        on_error_(std::move(on_error)) {}
 
   std::string Describe() const override {
     const std::string all = Join(transforms_, std::mem_fn(&Transform::Describe));
     return Text(transforms_.size() == 1 ? all : Cat("[", all, "]"),
-    random() && seed_.stated ? Cat(", seed=", seed_.value) : "");
+                random() && seed_.stated ? Cat(", seed=", seed_.value) : "");
   }
   Traits traits() const override {
     return {.role = Traits::Role::kMap,
-            .workers = std::ranges::any_of(transforms_, &Transform::blocks) ? 1 : 0, .skips = !!on_error_};
+            .workers = std::ranges::any_of(transforms_, &Transform::blocks) ? 1 : 0,
+            .skips = !!on_error_};
   }
 
   Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
@@ -94,13 +98,15 @@ class NativeMap : public MapOperation {
   }
 
   Result<Kernel> MakeKernel(const NodePtr& node) const override {
-    return ForEachChunk(
-        [*this, key = node->Key(seed_), name = Describe()](const Chunk& chunk, Rows* out) -> Status {
-          // A missing column is no fault of a row.
-          if (on_error_) RT_TRY(Arguments<Column>(chunk).status().At(name));
-          const auto run = [&](const Rows& rows, Rows* made) { return Run(rows.chunks()[0], key, made).At(name); };
-          return RunSkipping(on_error_, Rows(chunk), run, out);
-        });
+    return ForEachChunk([*this, key = node->Key(seed_), name = Describe()](const Chunk& chunk,
+                                                                           Rows* out) -> Status {
+      // A missing column is no fault of a row.
+      if (on_error_) RT_TRY(Arguments<Column>(chunk).status().At(name));
+      const auto run = [&](const Rows& rows, Rows* made) {
+        return Run(rows.chunks()[0], key, made).At(name);
+      };
+      return RunSkipping(on_error_, Rows(chunk), run, out);
+    });
   }
 
  private:
@@ -166,7 +172,7 @@ class UserMap : public MapOperation {
             .group = options_.batch_size.value_or(1),
             .workers = static_cast<int>(std::min<int64_t>(options_.workers, kMaxThreads)),
             .names_columns = !columns().inputs,
- .skips = !!options_.on_error};
+            .skips = !!options_.on_error};
   }
 
   Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
@@ -184,7 +190,8 @@ class UserMap : public MapOperation {
   }
 
   Result<Kernel> MakeKernel(const NodePtr& node) const override {
-    return [*this, key = node->Key(options_.seed.value_or(Seed())), name = Describe()](Rows rows, Rows* out) -> Status {
+    return [*this, key = node->Key(options_.seed.value_or(Seed())), name = Describe()](
+               Rows rows, Rows* out) -> Status {
       while (!rows.empty()) {
         const int64_t count = options_.batch_size.value_or(rows.chunks()[0].size());
         RT_TRY(Run(rows.TakeFront(count), key, name, out));
@@ -207,7 +214,8 @@ class UserMap : public MapOperation {
     int64_t first = 0;
     for (Chunk& made : results.chunks()) {
       if (!made.hole) {
-        Result<Table<Column>> table = Replace<Column>(chunk->Slice(first, made.size()), *inputs, made);
+        Result<Table<Column>> table =
+            Replace<Column>(chunk->Slice(first, made.size()), *inputs, made);
         RT_TRY(table.status().At(name));
         made = {std::move(*table), made.ids};
       }
@@ -247,13 +255,15 @@ Status CheckNotEmpty(const MapColumns& columns) {
 
 }  // namespace
 
-Result<NodePtr> Map(NodePtr input, std::vector<TransformPtr> transforms, MapColumns columns, Seed seed, OnError on_error) {
- RT_TRY(CheckNotEmpty(columns));
+Result<NodePtr> Map(NodePtr input, std::vector<TransformPtr> transforms, MapColumns columns,
+                    Seed seed, OnError on_error) {
+  RT_TRY(CheckNotEmpty(columns));
   if (columns.outputs && columns.outputs->size() != (columns.inputs ? columns.inputs->size() : 1)) {
     return Status::Invalid("map: a native transform makes one output of each input, not ",
                            NamesText(columns.outputs->list()));
   }
-  return MakeNode<NativeMap>({std::move(input)}, std::move(transforms), std::move(columns), seed, std::move(on_error));
+  return MakeNode<NativeMap>({std::move(input)}, std::move(transforms), std::move(columns), seed,
+                             std::move(on_error));
 }
 
 Result<NodePtr> Map(NodePtr input, std::shared_ptr<const MapFunction> function, MapColumns columns,

@@ -23,7 +23,7 @@ struct MapOptions {
   std::optional<int64_t> batch_size = std::nullopt;
   int64_t workers = 1;
   std::optional<Seed> seed = std::nullopt;  // If the function draws random numbers.
-  OnError on_error = nullptr;  // A group that fails is tried again row by row.
+  OnError on_error = nullptr;               // A group that fails is tried again row by row.
 };
 
 // Without inputs, the function gets the whole row and names its own columns.

@@ -39,7 +39,8 @@ class MixReader : public RowReader {
         pass_(pass),
         turns_(std::move(turns)),
         inputs_(node_->inputs().size()),
-        alike_(inputs_.size()), first_(first) {}
+        alike_(inputs_.size()),
+        first_(first) {}
 
   // Stops at the first input that has no row at hand, so that no wait holds rows back.
   Status Next(int64_t max_rows, Rows* out) override {
@@ -134,11 +135,13 @@ class MixOperation : public Operation {
     return Pruning{wanted.list()};
   }
 
-  Result<ReaderPtr> Open(const NodePtr& node, const Context& context, uint64_t pass) const override {
+  Result<ReaderPtr> Open(const NodePtr& node, const Context& context,
+                         uint64_t pass) const override {
     return OpenAt(node, context, pass, 0);
   }
 
-  Result<ReaderPtr> OpenAt(const NodePtr& node, const Context& context, uint64_t pass, int64_t first) const override {
+  Result<ReaderPtr> OpenAt(const NodePtr& node, const Context& context, uint64_t pass,
+                           int64_t first) const override {
     return std::make_unique<MixReader>(node, context, pass,
                                        Turns(weights_, Derive(node->Key(seed_), pass)), first);
   }

@@ -5,8 +5,8 @@
 #include "rowtree/core/cast.h"
 #include "rowtree/core/column_builder.h"
 #include "rowtree/core/interrupt.h"
-#include "rowtree/engine/lookahead.h"
 #include "rowtree/engine/around_losses.h"
+#include "rowtree/engine/lookahead.h"
 #include "rowtree/engine/lower.h"
 #include "rowtree/transforms/numeric.h"
 

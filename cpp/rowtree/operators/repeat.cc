@@ -90,7 +90,8 @@ class RepeatOperation : public OrderOperation {
     return std::make_unique<RepeatReader>(node->input(), context, pass, count_);
   }
 
- Result<ReaderPtr> OpenAt(const NodePtr& node, const Context& context, uint64_t pass, int64_t first) const override {
+  Result<ReaderPtr> OpenAt(const NodePtr& node, const Context& context, uint64_t pass,
+                           int64_t first) const override {
     auto reader = std::make_unique<RepeatReader>(node->input(), context, pass, count_);
     if (count_ == 0) return reader;
     const Result<int64_t> size = CountRows(node->input(), {Effort::kIndex});

@@ -107,7 +107,8 @@ bool IsPlain(const Chunk& chunk, const Chunk& model) {
   const auto alike = [](const Column& a, const Column& b) {
     return !a.ragged() && !IsText(a.dtype()) && SameShape(a.shape(0), b.shape(0));
   };
-  return !chunk.losses && SameLayout(chunk, model) && std::ranges::equal(chunk.columns, model.columns, alike);
+  return !chunk.losses && SameLayout(chunk, model) &&
+         std::ranges::equal(chunk.columns, model.columns, alike);
 }
 
 void SwapBytes(char* a, char* b, int64_t size) {
@@ -280,8 +281,9 @@ class ShuffleOperation : public OrderOperation {
                                            Order(node->Key(seed_), pass));
   }
 
- // Works out what the buffer held, and fetches just that.
-  Result<ReaderPtr> OpenAt(const NodePtr& node, const Context& context, uint64_t pass, int64_t first) const override {
+  // Works out what the buffer held, and fetches just that.
+  Result<ReaderPtr> OpenAt(const NodePtr& node, const Context& context, uint64_t pass,
+                           int64_t first) const override {
     if (!buffer_ || node->properties().access < Access::kSlow) {
       return Operation::OpenAt(node, context, pass, first);
     }
@@ -293,7 +295,8 @@ class ShuffleOperation : public OrderOperation {
     std::vector<int64_t> held = order.HeldAfter(steps, slots);
     if (steps == size - slots) {
       std::vector<int64_t> left;
-      for (int64_t i = first - steps; i < slots; ++i) left.push_back(held[order.SlotToEmpty(i, slots)]);
+      for (int64_t i = first - steps; i < slots; ++i)
+        left.push_back(held[order.SlotToEmpty(i, slots)]);
       return FetchBefore(std::move(fetch), std::move(left), pass, nullptr);
     }
     RT_ASSIGN(ReaderPtr rest, OpenReader(node->input(), context, pass, slots + steps));

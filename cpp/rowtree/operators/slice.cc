@@ -26,11 +26,13 @@ class TakeOperation : public OrderOperation {
     return std::make_shared<TakeOperation>(MultiplyCounts(count_, group));
   }
 
-  Result<ReaderPtr> Open(const NodePtr& node, const Context& context, uint64_t pass) const override {
+  Result<ReaderPtr> Open(const NodePtr& node, const Context& context,
+                         uint64_t pass) const override {
     return OpenAt(node, context, pass, 0);
   }
 
-  Result<ReaderPtr> OpenAt(const NodePtr& node, const Context& context, uint64_t pass, int64_t first) const override {
+  Result<ReaderPtr> OpenAt(const NodePtr& node, const Context& context, uint64_t pass,
+                           int64_t first) const override {
     if (first >= count_) return KeepFirst(nullptr, 0);
     RT_ASSIGN(ReaderPtr input, OpenReader(node->input(), context, pass, first));
     return KeepFirst(std::move(input), count_ - first);
@@ -69,7 +71,8 @@ class Stride : public OrderOperation {
     return KeepFrom(std::move(input), first_);
   }
 
-  Result<ReaderPtr> OpenAt(const NodePtr& node, const Context& context, uint64_t pass, int64_t first) const final {
+  Result<ReaderPtr> OpenAt(const NodePtr& node, const Context& context, uint64_t pass,
+                           int64_t first) const final {
     const int64_t start = AddCounts(first_, MultiplyCounts(first, step_));
     RT_ASSIGN(ReaderPtr input, OpenReader(node->input(), context, pass, start));
     return KeepFrom(std::move(input), 0);

@@ -58,7 +58,8 @@ class UnbatchOperation : public Operation {
   }
 
   Result<Kernel> MakeKernel(const NodePtr& /*node*/) const override {
-    return ForEachChunk([](const Chunk& batches, Rows* out) { return UnbatchChunk(batches, out).At("unbatch()"); });
+    return ForEachChunk(
+        [](const Chunk& batches, Rows* out) { return UnbatchChunk(batches, out).At("unbatch()"); });
   }
 };
 

@@ -108,11 +108,13 @@ class ZipOperation : public Operation {
     return Pruning{wanted.list()};
   }
 
-  Result<ReaderPtr> Open(const NodePtr& node, const Context& context, uint64_t pass) const override {
+  Result<ReaderPtr> Open(const NodePtr& node, const Context& context,
+                         uint64_t pass) const override {
     return OpenAt(node, context, pass, 0);
   }
 
-  Result<ReaderPtr> OpenAt(const NodePtr& node, const Context& context, uint64_t pass, int64_t first) const override {
+  Result<ReaderPtr> OpenAt(const NodePtr& node, const Context& context, uint64_t pass,
+                           int64_t first) const override {
     std::vector<Lookahead> inputs;
     for (const NodePtr& input : node->inputs()) {
       RT_ASSIGN(ReaderPtr reader, OpenReader(input, context, pass, first));

@@ -18,7 +18,10 @@ class RecordFiles : public std::enable_shared_from_this<RecordFiles> {
   };
 
   RecordFiles(Files files, bool indexed, OnError on_error = nullptr)
-      : files_(std::move(files)), indexed_(indexed), on_error_(std::move(on_error)), surveys_(files_.size()) {}
+      : files_(std::move(files)),
+        indexed_(indexed),
+        on_error_(std::move(on_error)),
+        surveys_(files_.size()) {}
   virtual ~RecordFiles() = default;
 
   const Files& files() const { return files_; }

@@ -41,12 +41,13 @@ class SequenceFiles : public ScannedFiles<Scanner> {
 
   Result<Survey> ScanParts(size_t file, const std::vector<Scanner>& parts) const {
     const auto surveys = std::make_shared<std::vector<Survey>>(parts.size());
-    RT_TRY(ParallelFor(std::ssize(parts),
-                       [this, owner = shared_from_this(), file, parts, surveys](int64_t i) -> Status {
-                         Scanner part = parts[i];
-                         RT_ASSIGN((*surveys)[i], ScanRest(file, &part, kEndless));
-                         return {};
-                       }));
+    RT_TRY(
+        ParallelFor(std::ssize(parts),
+                    [this, owner = shared_from_this(), file, parts, surveys](int64_t i) -> Status {
+                      Scanner part = parts[i];
+                      RT_ASSIGN((*surveys)[i], ScanRest(file, &part, kEndless));
+                      return {};
+                    }));
     Survey whole;
     for (const Survey& survey : *surveys) whole.records += survey.records;
     if (!indexed()) return whole;

@@ -40,7 +40,9 @@ class DecodeExamples : public Operation {
   std::string Describe() const override {
     return Cat("decode_examples(", NamesText(spec_->keys.list()), ")");
   }
-  Traits traits() const override { return {.role = Traits::Role::kMap, .skips = !!files_->on_error()}; }
+  Traits traits() const override {
+    return {.role = Traits::Role::kMap, .skips = !!files_->on_error()};
+  }
 
   Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
     out->schema = spec_->schema;
@@ -134,7 +136,8 @@ Result<std::vector<Feature>> InferFeatures(const TfRecordFiles& files) {
 
 }  // namespace
 
-Result<NodePtr> ReadTfRecord(Files files, std::optional<std::vector<Feature>> features, const OnError& on_error) {
+Result<NodePtr> ReadTfRecord(Files files, std::optional<std::vector<Feature>> features,
+                             const OnError& on_error) {
   if (features && features->empty()) return Status::Invalid("name at least one feature");
   std::vector<bool> compressed;
   for (const FilePtr& file : files) {
@@ -146,7 +149,8 @@ Result<NodePtr> ReadTfRecord(Files files, std::optional<std::vector<Feature>> fe
       std::move(files), std::count(compressed.begin(), compressed.end(), true) == 0,
       [compressed, resync = !!on_error](const FilePtr& file, size_t number) {
         return Scanner::Open(file, compressed[number], resync);
-      }, on_error);
+      },
+      on_error);
   if (!features) {
     RT_ASSIGN(features, InferFeatures(*records));
   }

@@ -10,6 +10,7 @@ namespace rowtree {
 
 // Without `features`, reads those of the first thousand records, each as a list of any length.
 // It is indexed unless a file is compressed.
-Result<NodePtr> ReadTfRecord(Files files, std::optional<std::vector<Feature>> features, const OnError& on_error = nullptr);
+Result<NodePtr> ReadTfRecord(Files files, std::optional<std::vector<Feature>> features,
+                             const OnError& on_error = nullptr);
 
 }  // namespace rowtree
