@@ -57,6 +57,7 @@ test-interop: extension java $(PEERS)/.installed $(MINDSPORE)/.installed
 bench: build java $(PEERS)/.installed $(MINDSPORE)/.installed
 	PYTHONPATH=$(CURDIR)/python $(PEERS)/bin/python benchmarks/make_data.py build/data
 	PYTHONPATH=$(CURDIR)/python $(PEERS)/bin/python benchmarks/run.py build/data
+	PYTHONPATH=$(CURDIR)/python $(PEERS)/bin/python benchmarks/to_device.py
 
 # Build folders
 

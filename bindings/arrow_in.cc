@@ -3,6 +3,7 @@
 #include "arrow_out.h"
 #include "module.h"
 #include "rowtree/sources/arrow_source.h"
+#include "shared_limit.h"
 #include "value.h"
 
 namespace rowtree::python {
@@ -27,11 +28,13 @@ class PythonPass : public ArrowTable::Pass {
   Result<ArrowTable::Part> Next() override {
     return WithGil([&]() -> Result<ArrowTable::Part> {
       ArrowTable::Part part;
-      while (!part.stream) {
+      while (!part.stream && part.gap.rows == 0) {
         PyObject* const next = Unwindless([&] { return PyIter_Next(parts_.ptr()); });
         if (next == nullptr && PyErr_Occurred() == nullptr) break;
         if (const py::object item = Own(next); py::isinstance<py::str>(item)) {
           part.place = item.cast<std::string>();
+        } else if (py::isinstance(item, gap_type_)) {
+          part.gap = {item.attr("why").cast<std::string>(), item.attr("rows").cast<int64_t>()};
         } else {
           RT_ASSIGN(part.stream, StreamOf(item));
         }
@@ -42,14 +45,18 @@ class PythonPass : public ArrowTable::Pass {
 
  private:
   py::object parts_;
+  py::handle gap_type_ = py::module_::import("rowtree._arrow").attr("Gap");  // Its module keeps it.
 };
 
 class PythonTable : public ArrowTable {
  public:
   explicit PythonTable(const py::object& code)
-      : code_(code), fresh_(code.attr("target").attr("fresh").cast<bool>()) {}
+      : code_(code),
+        identity_(code.attr("target").attr("identity").cast<std::string>()),
+        fresh_(code.attr("target").attr("fresh").cast<bool>()) {}
 
   std::string name() const override { return code_.name(); }
+  std::string identity() const override { return identity_; }
   bool fresh() const override { return fresh_; }
 
   Result<std::unique_ptr<Pass>> Open(const NameList& fields, Purpose purpose) const override {
@@ -67,8 +74,17 @@ class PythonTable : public ArrowTable {
     });
   }
 
+  Result<Files> FindFiles() const override {
+    RT_ASSIGN(const NameList paths, WithGil([&]() -> Result<NameList> {
+                RT_ASSIGN(const py::object source, code_.Target());
+                return CallMethod(source, "paths").cast<NameList>();
+              }));
+    return FindLocalFiles(paths);
+  }
+
  private:
   WeakCode code_;
+  std::string identity_;
   bool fresh_;
 };
 
@@ -101,20 +117,25 @@ Result<Table<Column>> FillsOf(const py::dict& values, const std::vector<arrow::F
 }
 
 Result<NodePtr> FromSource(const py::object& code, const std::optional<NameList>& columns,
-                           const py::dict& fill_null) {
+                           const py::dict& fill_null, OnError on_error) {
   RT_ASSIGN(const Owned<arrow::CSchema> schema, SchemaOf(code.attr("target").attr("schema")));
   RT_ASSIGN(const std::vector<arrow::Field> all, arrow::FieldsOf(*schema));
   RT_ASSIGN(const std::vector<arrow::Field> fields, arrow::SelectFields(all, columns));
   RT_ASSIGN(const Table<Column> fills, FillsOf(fill_null, fields));
-  return FromArrow(std::make_shared<PythonTable>(code), fields, fills);
+  return FromArrow(std::make_shared<PythonTable>(code), fields, fills, std::move(on_error));
 }
 
 }  // namespace
 
 void BindArrow(py::module_& module) {
+  py::class_<SharedLimit>(module, "SharedLimit")
+      .def(py::init([](int64_t most) { return SharedLimit{SkipAtMost(most)}; }))
+      .def("__reduce__", [](const SharedLimit& limit) {
+        return py::make_tuple(py::type::of<SharedLimit>(), py::make_tuple(limit.on_error->most));
+      });
   module.def("from_arrow", [](const py::object& code, const std::optional<NameList>& columns,
-                              const py::dict& fill_null) {
-    Result<NodePtr> node = FromSource(code, columns, fill_null);
+                              const py::dict& fill_null, const SharedLimit* limit) {
+    Result<NodePtr> node = FromSource(code, columns, fill_null, OnErrorOf(limit));
     Check(node.status().At(code.attr("name").cast<std::string>()));
     return node;
   });
@@ -124,7 +145,7 @@ void BindArrow(py::module_& module) {
   });
   module.def("find_whole_rows", [](std::string_view lines, char delimiter) {
     const WholeRows rows = FindWholeRows(lines, delimiter);
-    return std::pair(rows.end, rows.stray_quote);
+    return std::tuple(rows.end, rows.stray_quote, rows.quote);
   });
   BindArrowExport(module);
 }

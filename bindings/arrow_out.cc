@@ -22,8 +22,9 @@ Status LeavingGil(Work work) {
 // One pass over a dataset, which a stream shares with Python.
 class Export : public std::enable_shared_from_this<Export> {
  public:
-  // `plan` keeps the users' functions alive.
-  explicit Export(const py::object& plan) : plan_(Share(plan)) {
+  // `plan` keeps the users' functions alive. `warn` is given the list of any
+  // skipped rows when the stream ends or is released.
+  Export(const py::object& plan, const py::object& warn) : plan_(Share(plan)), warn_(Share(warn)) {
     Check(consumer_.Init(plan.attr("node").cast<NodePtr>()));
   }
 
@@ -51,6 +52,7 @@ class Export : public std::enable_shared_from_this<Export> {
   static void Release(arrow::CStream* stream) {
     const auto stop = [&] { return Of(stream).consumer_.Terminate(); };
     std::ignore = Py_IsInitialized() != 0 ? LeavingGil(stop) : stop();
+    if (Py_IsInitialized() != 0) std::ignore = Of(stream).Warn();
     delete static_cast<std::shared_ptr<Export>*>(stream->private_data);
     stream->release = nullptr;
   }
@@ -60,6 +62,7 @@ class Export : public std::enable_shared_from_this<Export> {
     if (!failure_.ok()) return EIO;
     failure_ = LeavingGil([&]() -> Status {
       RT_ASSIGN(Owned<T> answer, (consumer_.*get)());
+      if (!answer) RT_TRY(Warn());
       answer.MoveTo(out);
       return {};
     });
@@ -67,6 +70,15 @@ class Export : public std::enable_shared_from_this<Export> {
     message_ = failure_.message();
     if (failure_.cause() != nullptr) std::ignore = WithGil([&] { return DescribeCause(); });
     return EIO;
+  }
+
+  Status Warn() {
+    if (!warn_ || consumer_.losses().size() == 0) return {};
+    return WithGil([&] {
+      const py::error_scope in_flight;  // An exception may be what releases the stream.
+      Invoke(std::exchange(warn_, nullptr).get(), std::array{py::cast(consumer_.losses().list())});
+      return Status();
+    });
   }
 
   Status DescribeCause() {
@@ -79,6 +91,7 @@ class Export : public std::enable_shared_from_this<Export> {
   }
 
   std::shared_ptr<PyObject> plan_;
+  std::shared_ptr<PyObject> warn_;
   ArrowConsumer consumer_;
   Status failure_;
   std::string message_;
@@ -111,11 +124,12 @@ class ParquetSink : public arrow::Sink {
 
 void BindArrowExport(py::module_& module) {
   py::class_<Export, std::shared_ptr<Export>>(module, "ArrowExport")
-      .def(py::init<const py::object&>())
+      .def(py::init<const py::object&, const py::object&>())
       .def(
           "__arrow_c_stream__",
           [](Export& self, const py::object& /*requested_schema*/) { return self.Capsule(); },
           py::arg("requested_schema") = py::none())
+
       .def("raise_failure", [](const Export& self) { return self.failure(); });
 }
 

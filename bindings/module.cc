@@ -34,6 +34,8 @@ void Bind(py::module_& module) {
   BindGetters(module);
   BindIterator(module);
   BindSave(module);
+  BindDeviceArray(module);
+  BindToDevice(module);
   BindText(module);
   BindArrow(module);
   BindTables(module);

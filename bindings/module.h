@@ -12,6 +12,8 @@ void BindTransforms(py::module_& module);
 void BindGetters(py::module_& module);
 void BindIterator(py::module_& module);
 void BindSave(py::module_& module);
+void BindDeviceArray(py::module_& module);
+void BindToDevice(py::module_& module);
 void BindText(py::module_& module);
 void BindArrow(py::module_& module);
 void BindTables(py::module_& module);

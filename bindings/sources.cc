@@ -56,12 +56,12 @@ Result<NodePtr> ReadTfRecordFiles(const Paths& paths, const std::optional<py::di
 }
 
 Result<NodePtr> ReadMindRecordFiles(const Paths& paths, const std::vector<int>& how,
-                                    const std::optional<Names>& columns) {
+                                    const std::optional<Names>& columns, const OnError& on_error) {
   return WithoutGil([&]() -> Result<NodePtr> {
     RT_ASSIGN(const Files files, FindLocalFiles(paths));
     std::vector<mindrecord::Found> found(how.size());
     std::ranges::transform(how, found.begin(), [](int way) { return mindrecord::Found(way); });
-    return ReadMindRecord(files, found, columns);
+    return ReadMindRecord(files, found, columns, on_error);
   });
 }
 

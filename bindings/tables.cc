@@ -1,10 +1,12 @@
 #include "module.h"
 #include "rowtree/consumers/save_to_disk.h"
 #include "rowtree/core/interrupt.h"
+#include "rowtree/formats/blame.h"
 #include "rowtree/formats/delimited_format.h"
 #include "rowtree/operators/decode_cells.h"
 #include "rowtree/sources/delimited_source.h"
 #include "rowtree/transforms/cells.h"
+#include "shared_limit.h"
 #include "text_files.h"
 
 namespace rowtree::python {
@@ -35,6 +37,29 @@ Result<py::bytes> TextHead(const std::string& path, const std::string& encoding,
   return py::bytes(head);
 }
 
+// The text of a file, as UTF-8.
+class TextStream {
+ public:
+  TextStream(const std::string& path, const std::string& encoding)
+      : file_(Unwrap(FindLocalFile(path))),
+        window_(Unwrap(OpenText(*file_, EncodingNamed(encoding)))) {}
+
+  // Gives less than `size` only at the end, or before damage, which the next call raises.
+  py::bytes Read(size_t size) {
+    if (failure_.ok()) failure_ = WithoutGil([&] { return window_.Widen(size); });
+    const std::string_view text = window_.bytes().substr(0, size);
+    if (text.empty() || failure_.code() != Status::Code::kDataError)
+      Check(BlameFile(failure_, *file_));
+    window_.Advance(text.size());
+    return text;
+  }
+
+ private:
+  FilePtr file_;
+  ByteWindow window_;
+  Status failure_;
+};
+
 // Where the row at `start` ends, or -1, and its cells, or None if its quotes are wrong.
 py::tuple SplitRow(std::string_view text, size_t start, const py::object& marks) {
   const delimited::Dialect dialect = DialectOf(marks);
@@ -55,7 +80,7 @@ bool CellFits(std::string_view text, const py::object& cell) {
 }
 
 // `table` is a rowtree._table_layout.TextTable.
-Result<NodePtr> ReadTextTable(const py::object& table) {
+Result<NodePtr> ReadTextTable(const py::object& table, const SharedLimit* limit) {
   std::vector<DelimitedFile> files;
   for (const py::handle layout : table.attr("layouts")) {
     RT_ASSIGN(FilePtr file, FindLocalFile(layout.attr("path").cast<std::string>()));
@@ -68,7 +93,9 @@ Result<NodePtr> ReadTextTable(const py::object& table) {
   }
   const Table<CellType> types = CellTypesOf(table.attr("cells"));
   const lines::Encoding encoding = EncodingNamed(table.attr("encoding").cast<std::string>());
-  return WithoutGil([&] { return ReadDelimited(std::move(files), types, encoding); });
+  const auto options = table.attr("options").cast<std::string>();
+  return WithoutGil(
+      [&] { return ReadDelimited(std::move(files), types, encoding, OnErrorOf(limit), options); });
 }
 
 }  // namespace
@@ -81,11 +108,15 @@ void BindTables(py::module_& module) {
   module.def("check_cell", [](const py::object& cell) { return CheckCellType(CellTypeOf(cell)); });
   module.def("cell_fits", CellFits);
   module.def("text_head", TextHead);
+  py::class_<TextStream>(module, "TextStream")
+      .def(py::init<const std::string&, const std::string&>())
+      .def("read", &TextStream::Read);
   module.def("split_row", SplitRow);
   module.def("read_text_table", ReadTextTable);
   module.def("decode_cells", [](NodePtr input, const py::dict& cells, std::string table,
-                                int64_t first_row) {
-    return DecodeCells(std::move(input), CellTypesOf(cells), std::move(table), first_row);
+                                int64_t first_row, const SharedLimit* limit) {
+    return DecodeCells(std::move(input), CellTypesOf(cells), std::move(table), first_row,
+                       OnErrorOf(limit));
   });
 
   module.def("table_saver", [](std::string path, bool commas, bool overwrite) {

@@ -58,17 +58,18 @@ class ConvertedStream : public ByteStream {
   bool ended_ = false;
 };
 
-Result<NodePtr> ReadTextFiles(const Paths& paths, const std::string& name) {
+Result<NodePtr> ReadTextFiles(const Paths& paths, const std::string& name,
+                              const OnError& on_error) {
   return WithoutGil([&]() -> Result<NodePtr> {
     RT_ASSIGN(const Files files, FindLocalFiles(paths));
-    return ReadText(files, EncodingNamed(name));
+    return ReadText(files, EncodingNamed(name), on_error);
   });
 }
 
-Result<NodePtr> ReadSequenceFiles(const Paths& paths, bool raw) {
+Result<NodePtr> ReadSequenceFiles(const Paths& paths, bool raw, const OnError& on_error) {
   return WithoutGil([&]() -> Result<NodePtr> {
     RT_ASSIGN(const Files files, FindLocalFiles(paths));
-    return ReadSequenceFile(files, raw);
+    return ReadSequenceFile(files, raw, on_error);
   });
 }
 

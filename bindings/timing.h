@@ -2,11 +2,11 @@
 #pragma once
 
 #include "interpreter.h"
-#include "rowtree/consumers/iterator_consumer.h"
+#include "rowtree/consumers/wait_clock.h"
 
 namespace rowtree::python {
 
-inline py::tuple ToPython(const IteratorConsumer::Timing& timing) {
+inline py::tuple ToPython(const Timing& timing) {
   const auto seconds = [](std::chrono::duration<double> time) { return time.count(); };
   py::list steps;
   for (const auto& [label, time, rows, bytes] : timing.steps) {

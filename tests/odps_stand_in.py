@@ -114,7 +114,7 @@ class StandIn:
         return [request for request in self.requests if request.kind == kind]
 
     def inject(self, kind, fault, times=None, after=0):
-        """`fault(request, answer)` replies in place of `answer(request)`: `times` times, or always."""
+        """`fault(request, answer)` replies for `answer(request)`: `times` times, or always."""
         repeated = itertools.repeat(fault) if times is None else [fault] * times
         self._faults[kind] = itertools.chain([None] * after, repeated)
 

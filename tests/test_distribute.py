@@ -1,4 +1,6 @@
+import functools
 import itertools
+import operator
 
 import numpy as np
 import pytest
@@ -14,7 +16,10 @@ def real_rows(step):
 
 def global_batches(iterators):
     """Fails unless all ranks take the same number of steps."""
-    return [sum(map(real_rows, steps), []) for steps in zip(*iterators, strict=True)]
+    return [
+        functools.reduce(operator.iadd, map(real_rows, steps), [])
+        for steps in zip(*iterators, strict=True)
+    ]
 
 
 def ranks(ds, world):

@@ -4,8 +4,9 @@ from rowtree import text, transforms
 from rowtree._arrow_sources import from_arrow, read_csv, read_jsonl, read_parquet
 from rowtree._config import build_info, set_memory_limit, set_num_threads, set_seed
 from rowtree._core import VERSION as __version__
-from rowtree._core import DataError, Error
+from rowtree._core import DataError, DeviceArray, Error
 from rowtree._dataset import Dataset, concat, mix, zip
+from rowtree._device import DeviceQueue
 from rowtree._feature import Feature
 from rowtree._iterator import Iterator
 from rowtree._save import finish_save
@@ -23,6 +24,8 @@ from rowtree._vocab import Vocab
 __all__ = [
     "DataError",
     "Dataset",
+    "DeviceArray",
+    "DeviceQueue",
     "Error",
     "Feature",
     "Iterator",
@@ -40,8 +43,8 @@ __all__ = [
     "read_jsonl",
     "read_mindrecord",
     "read_parquet",
-    "read_table",
     "read_sequence_file",
+    "read_table",
     "read_text",
     "read_tfrecord",
     "set_memory_limit",

@@ -6,9 +6,9 @@ import copy
 import importlib
 import importlib.util
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
-from rowtree import _args, _core, _user_code
+from rowtree import _args, _core, _losses, _user_code
 from rowtree._plan import Plan
 
 
@@ -24,6 +24,13 @@ def pyarrow(module: str = "") -> Any:
         ) from error
 
 
+class Gap(NamedTuple):
+    """Rows that could not be read. The engine skips them if it may, and otherwise raises."""
+
+    why: str
+    rows: int = 1
+
+
 class ArrowSource:
     """A table that the engine reads as Arrow streams, on a thread of its own. It must pickle."""
 
@@ -31,8 +38,17 @@ class ArrowSource:
     schema: Any  # It has `__arrow_c_schema__`, or else `__arrow_c_stream__`.
     fresh = False  # Nothing else uses the memory of a batch, so rows may be views of it.
 
+    @property
+    def identity(self) -> str:
+        """For saved states: what decides its rows, but no path and no secret."""
+        return self.name
+
+    def paths(self) -> list[bytes]:
+        """The files that it reads."""
+        return []
+
     def open(self, fields: list[str], purpose: str) -> Iterable[Any]:
-        """One pass, as objects with `__arrow_c_stream__`, such as record batches.
+        """One pass, as objects with `__arrow_c_stream__`, such as record batches, and gaps.
 
         They hold at least `fields`, in any order. A str among them names the place that those
         after it come from, and errors count rows from there. What this raises keeps its type.
@@ -49,10 +65,11 @@ def plan_of(
     source: ArrowSource,
     columns: _args.Columns | None = None,
     fill_null: Mapping[str, Any] | None = None,
+    limit: _core.SharedLimit | None = None,
 ) -> Plan:
     code = _user_code.UserCode(source, source.name)
     fills = copy.deepcopy(by_column("fill_null", fill_null))
-    return Plan("from_arrow", [], code, _args.optional_names("columns", columns), fills)
+    return Plan("from_arrow", [], code, _args.optional_names("columns", columns), fills, limit)
 
 
 def by_column(name: str, values: Mapping[str, Any] | None) -> dict[str, Any]:
@@ -65,7 +82,7 @@ def by_column(name: str, values: Mapping[str, Any] | None) -> dict[str, Any]:
 
 def record_batches(plan: Plan) -> tuple[Any, Iterator[Any]]:
     """The pyarrow schema and batches of epoch 0. An error of the pipeline keeps its type."""
-    export = _core.ArrowExport(plan)
+    export = _core.ArrowExport(plan, _losses.warn_of_all)
     reader = pyarrow().RecordBatchReader.from_stream(export)
 
     def batches() -> Iterator[Any]:

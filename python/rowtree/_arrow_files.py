@@ -9,25 +9,22 @@ import stat
 from collections.abc import Iterator
 from typing import Any
 
-from rowtree import _args, _core
-from rowtree._arrow import ArrowSource, pyarrow
+from rowtree import _core
+from rowtree._arrow import ArrowSource, Gap, pyarrow
 from rowtree._files import Files, find_files
 
 SAMPLE_BYTES = 1 << 20  # Of text, from which its layout and types are worked out.
 MOST_ROW_BYTES = 64 << 20
 ROW_LIMIT = f"the limit of {MOST_ROW_BYTES >> 20} MiB"
 
-_CODECS = {
-    (b"\x1f\x8b",): "gzip",
-    tuple(b"BZh%d1AY&SY" % level for level in range(1, 10)): "bz2",
-    (b"\x28\xb5\x2f\xfd",): "zstd",
-    (b"\x04\x22\x4d\x18",): "lz4",
-}
 _NOT_TEXT = {
     b"PAR1\x15": "a Parquet file: use read_parquet",
     b"PK\x03\x04": "a zip archive or a workbook: unpack it, or export it as text",
-    b"\xfd7zXZ\x00": "compressed with xz: unpack it, or use gzip, bzip2, zstd or lz4",
 }
+
+
+class Unreadable(_core.DataError):
+    """Nothing more of a file can be read."""
 
 
 class LocalFile:
@@ -51,6 +48,10 @@ class LocalFile:
     def damaged(self, what: object) -> _core.DataError:
         return _core.DataError(f"{self.name}: {what}")
 
+    def gap(self, what: object, rows: int = 1) -> Gap:
+        self._check_unchanged()  # That would be no fault of these rows.
+        return Gap(f"{self.name}: {what}", rows)
+
     def _check_unchanged(self) -> None:
         if self._look() != self._stamp:
             raise self.damaged("it changed after the dataset was built: build the dataset again")
@@ -63,76 +64,82 @@ class LocalFile:
         try:
             yield pa.OSFile(self.path)  # pyarrow closes it, once its threads are done with it.
         except (pa.ArrowException, OSError) as error:
-            if isinstance(error, MemoryError) or getattr(error, "errno", None):
-                raise
-            self._check_unchanged()
-            said = str(error).strip().rstrip(".")
-            raise self.damaged(f"{said}: copy or write the file again") from error
+            raise _core.DataError(self.gap(complaint_of(error)).why) from error
         self._check_unchanged()
 
-    @contextlib.contextmanager
-    def open_text(self, encoding: str) -> Iterator[Any]:
-        """A pyarrow stream of its text as UTF-8, decompressed if need be. A BOM may come first."""
-        pa = pyarrow()
-        with self.open() as raw:
-            head = raw.read_at(16, 0)
-            raw.seek(0)
-            for magic, what in _NOT_TEXT.items():
-                if head.startswith(magic):
-                    raise self.damaged(f"it is {what}")
-            codec = next((name for magic, name in _CODECS.items() if head.startswith(magic)), None)
-            stream = pa.CompressedInputStream(raw, codec) if codec else raw
-            try:
-                yield pa.transcoding_input_stream(stream, encoding, "utf-8")
-            except UnicodeError as error:
-                raise self.damaged(f"{error}: pass the file's encoding=") from error
+    def read_head(self, encoding: str, size: int) -> bytes:
+        """The start of its text as UTF-8, up to any damage. A BOM may come first."""
+        self._check_unchanged()
+        head = _core.text_head(self.path, encoding, size)
+        for magic, what in _NOT_TEXT.items():
+            if head.startswith(magic):
+                raise self.damaged(f"it is {what}")
+        return head
 
     def read_lines(self, encoding: str) -> Iterator[tuple[int, bytes]]:
         """Runs of whole lines in UTF-8, each with the number of its first."""
-        with self.open_text(encoding) as stream:
-            line, held = 1, stream.read(SAMPLE_BYTES).removeprefix(codecs.BOM_UTF8)
-            while held:
-                more = stream.read(max(SAMPLE_BYTES, len(held) // 2))
-                end = held.rfind(b"\n") + 1 or held.rfind(b"\r", 0, -1) + 1 if more else len(held)
-                if end:
-                    yield line, held[:end]
-                    line += count_lines(held, end)
-                elif len(held) > MOST_ROW_BYTES:
-                    raise self.damaged(f"line {line} passes {ROW_LIMIT}: write a row on each line")
-                held = held[end:] + more
+        self.read_head(encoding, 16)
+        stream = _core.TextStream(self.path, encoding)
 
-    def decode(self, text: bytes, final: bool = True) -> str:
-        """The start of what `open_text` gives."""
-        try:
-            return codecs.utf_8_decode(text, "strict", final)[0].removeprefix("\ufeff")
-        except UnicodeDecodeError as error:
-            line = text.count(b"\n", 0, error.start) + 1
-            remedy = "pass the file's encoding=, such as 'cp1252' or 'utf-16'"
-            raise self.damaged(f"line {line} is not UTF-8: {remedy}") from None
+        def read(size: int) -> bytes:
+            try:
+                return stream.read(size)
+            except _core.DataError as error:
+                self._check_unchanged()
+                raise Unreadable(error) from None
+
+        line, held = 1, read(SAMPLE_BYTES).removeprefix(codecs.BOM_UTF8)
+        while True:
+            if end := held.rfind(b"\n") + 1 or held.rfind(b"\r", 0, -1) + 1:
+                yield line, held[:end]
+                line += count_lines(held, end)
+            elif len(held) > MOST_ROW_BYTES:
+                raise self.damaged(f"line {line} passes {ROW_LIMIT}: write a row on each line")
+            more = read(max(SAMPLE_BYTES, (len(held) - end) // 2))
+            held = held[end:] + more
+            if not more:
+                break
+        self._check_unchanged()
+        if held:
+            yield line, held
+
+
+def complaint_of(error: Exception) -> str:
+    """What pyarrow says of a file's content. An error of the machine is raised again."""
+    if isinstance(error, MemoryError) or getattr(error, "errno", None):
+        raise error
+    return f"{str(error).strip().rstrip('.')}: copy or write the file again"
 
 
 def count_lines(text: bytes, end: int) -> int:
     return text.count(b"\n", 0, end) or text.count(b"\r", 0, end)
 
 
-def encoding_of(encoding: str) -> str:
-    if not isinstance(encoding, str):
-        raise _args.wrong_type("encoding", "a name such as 'cp1252'", encoding)
-    try:
-        "".encode(encoding)
-    except LookupError:
-        raise ValueError(f"encoding must be a name such as 'cp1252', not {encoding!r}") from None
-    return codecs.lookup(encoding).name.removesuffix("-sig")
+def options_text(**options: object) -> str:
+    """Saved states hold it, so an option that is added must be None by default."""
+    return "".join(f", {name}={value!r}" for name, value in options.items() if value is not None)
 
 
 class FileSource(ArrowSource):
     """Files of one table, in order."""
 
-    def __init__(self, reader: str, files: Files, columns: list[str] | None) -> None:
+    def __init__(self, reader: str, files: Files, columns: list[str] | None, skips: bool) -> None:
+        self.reader, self.skips = reader, skips
         self.files = [LocalFile(path) for path in find_files(files)]
         self.columns = columns
         more = f" and {len(self.files) - 1} more" if len(self.files) > 1 else ""
         self.name = f"{reader}({self.files[0].name}{more})"
+
+    @property
+    def identity(self) -> str:
+        return f"{self.reader}(...{self.options()})"
+
+    def options(self) -> str:
+        """The stated ones that decide its rows, each after a comma."""
+        return ""
+
+    def paths(self) -> list[bytes]:
+        return [file.path for file in self.files]
 
     def read(self, file: LocalFile, fields: list[str]) -> Iterator[Any]:
         raise NotImplementedError
@@ -140,7 +147,10 @@ class FileSource(ArrowSource):
     def open(self, fields: list[str], purpose: str) -> Iterator[Any]:
         for file in self.files:
             yield file.name
-            yield from self.read(file, fields)
+            try:
+                yield from self.read(file, fields)
+            except Unreadable as error:
+                yield Gap(f"{error} (the rest of the file is lost)" if self.skips else str(error))
 
     def check_names(self, file: LocalFile, names: list[str], fields: list[str]) -> None:
         """Refuses a file that lacks a wanted column, or has one that would be dropped unasked."""

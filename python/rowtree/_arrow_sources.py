@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from rowtree import _args, _arrow, _core, _user_code
-from rowtree._arrow_files import encoding_of
+from rowtree import _args, _arrow, _core, _encoding, _losses, _user_code
 from rowtree._csv import CsvSource
 from rowtree._csv_layout import Dialect
 from rowtree._dataset import Dataset
@@ -65,14 +64,20 @@ def read_parquet(
     columns: _args.Columns | None = None,
     *,
     fill_null: Mapping[str, Any] | None = None,
+    on_error: str = "raise",
+    max_skipped: int | None = _losses.MAX_SKIPPED,
 ) -> Dataset:
     """Reads Parquet files. Lists become arrays, and a struct's fields become columns `a.b`.
 
     A null is NaN in floats and empty in text. In any other column it needs `fill_null`, which is
-    `{name: value}`.
+    `{name: value}`. With `on_error="skip"`, each bad row, or the rest of a damaged row group, is
+    left out and listed in the iterator's `skipped`, up to `max_skipped` such losses.
     """
     wanted = _args.optional_names("columns", columns)
-    return Dataset(_arrow.plan_of(ParquetSource(files, wanted), wanted, fill_null))
+    limit = _losses.shared_limit(on_error, max_skipped)
+    return Dataset(
+        _arrow.plan_of(ParquetSource(files, wanted, limit is not None), wanted, fill_null, limit)
+    )
 
 
 def read_csv(
@@ -87,6 +92,8 @@ def read_csv(
     quoted: bool = True,
     encoding: str = "utf-8",
     fill_null: Mapping[str, Any] | None = None,
+    on_error: str = "raise",
+    max_skipped: int | None = _losses.MAX_SKIPPED,
 ) -> Dataset:
     """Reads CSV or TSV files. What is None is worked out, or else the error says what to pass.
 
@@ -97,12 +104,14 @@ def read_csv(
         decimal: The decimal mark, "." or ",".
         quoted: Whether `"` encloses cells. If not, it is a character like any other.
         fill_null: As for `read_parquet`. An empty cell is null, and among numbers so is `NA`.
+        on_error, max_skipped: As for `read_parquet`.
     """
     wanted = _args.optional_names("columns", columns)
+    limit = _losses.shared_limit(on_error, max_skipped)
     dialect = Dialect.checked(delimiter, header, skip_lines, encoding, quoted)
     mark = None if decimal is None else _args.choice("decimal", decimal, ".", ",")
-    source = CsvSource(files, wanted, _types_of(types), dialect, mark)
-    return Dataset(_arrow.plan_of(source, wanted, fill_null))
+    source = CsvSource(files, wanted, _types_of(types), dialect, mark, limit is not None)
+    return Dataset(_arrow.plan_of(source, wanted, fill_null, limit))
 
 
 def read_jsonl(
@@ -112,15 +121,20 @@ def read_jsonl(
     types: Mapping[str, Any] | None = None,
     encoding: str = "utf-8",
     fill_null: Mapping[str, Any] | None = None,
+    on_error: str = "raise",
+    max_skipped: int | None = _losses.MAX_SKIPPED,
 ) -> Dataset:
     """Reads files of one JSON object a line. Lists and objects are as in `read_parquet`.
 
     The first lines give the keys and their dtypes, and `types` adds to them or overrides them. A
-    missing key is a null.
+    missing key is a null. `fill_null`, `on_error` and `max_skipped` are as for `read_parquet`.
     """
     wanted = _args.optional_names("columns", columns)
-    source = JsonlSource(files, wanted, _types_of(types), encoding_of(encoding))
-    return Dataset(_arrow.plan_of(source, wanted, fill_null))
+    limit = _losses.shared_limit(on_error, max_skipped)
+    source = JsonlSource(
+        files, wanted, _types_of(types), _encoding.canonical(encoding), limit is not None
+    )
+    return Dataset(_arrow.plan_of(source, wanted, fill_null, limit))
 
 
 def _types_of(types: Mapping[str, Any] | None) -> dict[str, str]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import dataclasses
+import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -10,12 +12,13 @@ from typing import Any
 import numpy as np
 
 from rowtree import _core
-from rowtree._arrow import pyarrow
-from rowtree._arrow_files import SAMPLE_BYTES, FileSource, LocalFile
+from rowtree._arrow import Gap, pyarrow
+from rowtree._arrow_files import SAMPLE_BYTES, FileSource, LocalFile, options_text
 from rowtree._csv_layout import Dialect, Layout, find_layout
 from rowtree._csv_text import read_cells, sizes_of
 from rowtree._files import Files
 
+_MOST_SAMPLE_PARTS = 200  # Each bad row ends one.
 _GROUPED = re.compile(r"\s*[-+]?[1-9]\d{0,2}\.\d{3}\s*")
 
 
@@ -24,7 +27,9 @@ def _sample(file: LocalFile, layout: Layout) -> dict[str, list[str]]:
     cells: list[set[bytes]] = [set() for _ in range(layout.width)]
     size = 0
     try:
-        for batch in read_cells(file, layout):
+        for batch in itertools.islice(read_cells(file, layout), _MOST_SAMPLE_PARTS):
+            if isinstance(batch, Gap):
+                continue
             for found, column in zip(cells, batch.columns, strict=True):
                 found.update(column.view(pyarrow().binary()).to_pylist())
             if (size := size + batch.nbytes) > SAMPLE_BYTES // 2:
@@ -72,8 +77,9 @@ class CsvSource(FileSource):
         types: dict[str, str],
         dialect: Dialect,
         decimal: str | None,
+        skips: bool,
     ) -> None:
-        super().__init__("read_csv", files, columns)
+        super().__init__("read_csv", files, columns, skips)
         self._dialect, self._decimal, self._stated = dialect, decimal, set(types)
         file, layout = self._first_layout()
         if unknown := [name for name in types if name not in layout.names]:
@@ -95,6 +101,9 @@ class CsvSource(FileSource):
         }
         self.schema = self._schema(list(self._types), mark)
 
+    def options(self) -> str:
+        return options_text(**dataclasses.asdict(self._dialect), decimal=self._decimal)
+
     def _first_layout(self) -> tuple[LocalFile, Layout]:
         """Of the first file with rows, if there is one."""
         found = None
@@ -108,7 +117,7 @@ class CsvSource(FileSource):
         return found
 
     def _layout(self, file: LocalFile) -> Layout:
-        layout = find_layout(file, self._dialect)
+        layout = find_layout(file, self._dialect, self.skips)
         for name, count in Counter(layout.names).items():
             if count > 1 and (self.columns is None or name in self.columns):
                 raise file.damaged(
@@ -149,31 +158,43 @@ class CsvSource(FileSource):
         unused = [name for name in places if name in self._unused and self.columns is None]
         schema = self._schema(fields, self._mark(file, layout, None))
         done = 0
-        for batch in read_cells(file, layout):
-            rows, fault = batch.num_rows, ""
-            for name in unused:
-                for row in np.flatnonzero(sizes_of(batch.column(places[name]))[:rows])[:1]:
-                    rows, fault = (
-                        row,
-                        f"column {name!r} has no name: pass types={{{name!r}: 'str'}}",
-                    )
-            columns = [batch.column(places[name]).slice(0, rows) for name in fields]
-            for place, field in enumerate(schema):
-                if field.type != columns[place].type:
-                    cells = columns[place].slice(0, rows)
-                    columns[place] = _parse_times(cells, field.type)
-                    if len(columns[place]) < rows:
-                        rows = len(columns[place])
-                        fault = (
-                            f"column {field.name!r}: {cells[rows].as_buffer().to_pybytes()[:60]!r} "
-                            f"is not {self._types[field.name]} in ISO 8601 without a zone: read it "
-                            "as 'str', and parse it in a map"
-                        )
-            columns = [column.slice(0, rows) for column in columns]
-            yield pyarrow().RecordBatch.from_arrays(columns, schema=schema)
-            done += rows
-            if fault:
-                raise file.damaged(f"row {done}: {fault}")
+        for cells in read_cells(file, layout):
+            if isinstance(cells, Gap):
+                yield cells
+                done += cells.rows
+                continue
+            while cells.num_rows:
+                batch, fault = self._convert(cells, places, unused, schema)
+                yield batch
+                done += batch.num_rows
+                if not fault:
+                    break
+                yield file.gap(f"row {done}: {fault}")
+                cells, done = cells.slice(batch.num_rows + 1), done + 1
+
+    def _convert(
+        self, batch: Any, places: dict[str, int], unused: list[str], schema: Any
+    ) -> tuple[Any, str]:
+        """The rows before the first bad one, and what is wrong with that."""
+        rows, fault = batch.num_rows, ""
+        for name in unused:
+            for row in np.flatnonzero(sizes_of(batch.column(places[name]))[:rows])[:1]:
+                rows, fault = row, f"column {name!r} has no name: pass types={{{name!r}: 'str'}}"
+        columns = [batch.column(places[name]) for name in schema.names]
+        for place, field in enumerate(schema):
+            if field.type == columns[place].type:
+                continue
+            cells = columns[place].slice(0, rows)
+            columns[place] = _parse_times(cells, field.type)
+            if len(columns[place]) < rows:
+                rows = len(columns[place])
+                fault = (
+                    f"column {field.name!r}: {cells[rows].as_buffer().to_pybytes()[:60]!r} is not "
+                    f"{self._types[field.name]} in ISO 8601 without a zone: read it as 'str', and "
+                    "parse it in a map"
+                )
+        columns = [column.slice(0, rows) for column in columns]
+        return pyarrow().RecordBatch.from_arrays(columns, schema=schema), fault
 
 
 def _parse_times(cells: Any, arrow_type: Any) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import itertools
 import re
 from collections import Counter
@@ -9,8 +10,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from rowtree import _args, _core
-from rowtree._arrow_files import MOST_ROW_BYTES, ROW_LIMIT, SAMPLE_BYTES, LocalFile, encoding_of
+from rowtree import _args, _core, _encoding
+from rowtree._arrow_files import MOST_ROW_BYTES, ROW_LIMIT, SAMPLE_BYTES, LocalFile
 
 _DELIMITERS = "\t,;|"
 _SAMPLE_ROWS = 100
@@ -45,7 +46,7 @@ class Dialect:
             delimiter,
             None if header is None else _args.flag("header", header),
             _args.optional_integer("skip_lines", skip_lines, least=0),
-            encoding_of(encoding),
+            _encoding.canonical(encoding),
             _args.flag("quoted", quoted),
         )
 
@@ -209,22 +210,34 @@ def _check_second_header(file: LocalFile, reading: _Reading, skipped: int) -> No
         )
 
 
-def read_head(file: LocalFile, encoding: str, lines: int = 2) -> tuple[str, bool]:
+def _read_head(file: LocalFile, encoding: str, lines: int) -> tuple[bytes, bool]:
     """Text of at least `SAMPLE_BYTES` and that many lines, and whether that is all there is."""
-    with file.open_text(encoding) as stream:
-        head = more = stream.read(SAMPLE_BYTES)
-        while more and max(head.count(b"\n"), head.count(b"\r")) < lines:
-            if len(head) > 2 * MOST_ROW_BYTES:
-                raise file.damaged(f"its lines pass {ROW_LIMIT}: write a row on each line")
-            head += (more := stream.read(len(head)))
-        whole = not stream.read(1)
-    return file.decode(head, whole), whole
+    size = SAMPLE_BYTES
+    while len(head := file.read_head(encoding, size)) == size:
+        if max(head.count(b"\n"), head.count(b"\r")) >= lines:
+            return head, False
+        if size > MOST_ROW_BYTES:
+            raise file.damaged(f"its lines pass {ROW_LIMIT}: write a row on each line")
+        size *= 2
+    return head, True
 
 
-def find_layout(file: LocalFile, dialect: Dialect) -> Layout:
+def _decode(file: LocalFile, head: bytes, whole: bool, encoding: str, skips: bool) -> str:
+    try:
+        return codecs.utf_8_decode(head, "strict", whole)[0]
+    except UnicodeDecodeError as error:
+        line = head.count(b"\n", 0, error.start) + 1
+        if skips and line > 1:
+            return head.decode(errors="replace")
+        remedy = "pass the file's encoding=, such as 'cp1252' or 'utf-16'"
+        raise file.damaged(f"line {line} is not {encoding.upper()}: {remedy}") from None
+
+
+def find_layout(file: LocalFile, dialect: Dialect, skips: bool) -> Layout:
     """Where the file is ambiguous, the error names the argument of `read_csv` that settles it."""
     skipped = dialect.skip_lines or 0
-    text, whole = read_head(file, dialect.encoding, skipped + 4)
+    head, whole = _read_head(file, dialect.encoding, skipped + 4)
+    text = _decode(file, head, whole, dialect.encoding, skips).removeprefix("\ufeff")
     if "\0" in text[:4]:
         raise file.damaged("it starts with NUL bytes: pass its encoding=, such as 'utf-16-le'")
     if skipped:

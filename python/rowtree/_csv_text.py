@@ -3,26 +3,32 @@
 from __future__ import annotations
 
 import codecs
+import re
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from rowtree import _core
-from rowtree._arrow import pyarrow
+from rowtree._arrow import Gap, pyarrow
 from rowtree._arrow_files import MOST_ROW_BYTES, ROW_LIMIT, LocalFile, count_lines
 from rowtree._csv_layout import Layout, split_rows
 
+_LINE_END = re.compile(rb"\r\n?|\n")
 _QUOTE_REMEDY = "mend its quotes, or pass quoted=False if they are characters like any other"
 
 
 def read_cells(file: LocalFile, layout: Layout) -> Iterator[Any]:
     """Batches with a string column for each place in a row. Their UTF-8 is not yet checked.
 
-    Blank rows are left out. A row that cannot be split is an error, after those before it.
+    Blank rows are left out, and a row that cannot be split is a gap.
     """
     blocks = _data_lines(file, layout) if layout.has_rows else iter(())
-    for line, block in _whole_rows(file, layout, blocks) if layout.quoted else blocks:
+    for item in _whole_rows(file, layout, blocks) if layout.quoted else blocks:
+        if isinstance(item, Gap):
+            yield item
+            continue
+        line, block = item
         try:
             yield from _split(block, layout)
         except pyarrow().ArrowInvalid:
@@ -44,27 +50,34 @@ def _data_lines(file: LocalFile, layout: Layout) -> Iterator[tuple[int, bytes]]:
 
 def _whole_rows(
     file: LocalFile, layout: Layout, blocks: Iterator[tuple[int, bytes]]
-) -> Iterator[tuple[int, bytes]]:
+) -> Iterator[tuple[int, bytes] | Gap]:
     """pyarrow would let a quote take in the rows after it, and drop those of `"Hi" she said`."""
     held: list[bytes] = []  # The start of a row, which ends within a quoted cell.
-    for first, block in blocks:
-        reopened = b'"' if held else b""
-        end, stray_quote = _core.find_whole_rows(reopened + block, layout.delimiter)
-        end = max(end - len(reopened), 0)
-        if not held:
-            line = first
-        if end:
-            yield line, b"".join([*held, block[:end]])
-            held.clear()
-        if end < len(block):
-            line = line if held else first + count_lines(block, end)
-            held.append(block[end:])
-        if stray_quote:
-            raise file.damaged(f"line {line}: text follows a closing quote: {_QUOTE_REMEDY}")
-        if sum(map(len, held)) > MOST_ROW_BYTES:
-            raise file.damaged(f"line {line}: a quoted cell passes {ROW_LIMIT}: {_QUOTE_REMEDY}")
-    if held:
-        raise file.damaged(f"line {line}: a quote is never closed: {_QUOTE_REMEDY}")
+    line, again = 0, None
+    while (item := again or next(blocks, None)) or held:
+        again, fault = None, "a quote is never closed"
+        if item:
+            first, block = item
+            reopened = b'"' if held else b""
+            end, stray_quote, _ = _core.find_whole_rows(reopened + block, layout.delimiter)
+            end = max(end - len(reopened), 0)
+            line = line if held else first
+            if end:
+                yield line, b"".join([*held, block[:end]])
+                held.clear()
+            if end < len(block):
+                line = line if held else first + count_lines(block, end)
+                held.append(block[end:])
+            if not stray_quote and sum(map(len, held)) <= MOST_ROW_BYTES:
+                continue
+            too_long = f"a quoted cell passes {ROW_LIMIT}"
+            fault = "text follows a closing quote" if stray_quote else too_long
+        yield file.gap(f"line {line}: {fault}: {_QUOTE_REMEDY}")
+        # The bad row ends with the line on which its quote opens.
+        text, held = b"".join(held), []
+        ending = _LINE_END.search(text, _core.find_whole_rows(text, layout.delimiter)[2])
+        if ending and ending.end() < len(text):
+            again = line + count_lines(text, ending.end()), text[ending.end() :]
 
 
 def _split(block: bytes, layout: Layout) -> list[Any]:
@@ -96,7 +109,8 @@ def _split_with_care(file: LocalFile, layout: Layout, first: int, block: bytes) 
             good.append(text)
         elif not row.blank:
             yield from _split(b"".join(good), layout)
-            raise file.damaged(
+            good.clear()
+            yield file.gap(
                 f"line {first + row.line} has {len(row.cells)} cells and not {layout.width}, in "
                 f"{text.decode(errors='replace').strip()[:80]!r}: mend it, quote a cell that holds "
                 f"{layout.delimiter!r}, or pass the right delimiter="

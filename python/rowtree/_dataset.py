@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from rowtree import _args, _config, _core, _losses, _save, _table_write, _user_code, _vocab
+from rowtree._device import DeviceQueue
 from rowtree._files import Path
 from rowtree._iterator import Iterator, Loop
 from rowtree._map import MapOptions, add_map
@@ -241,6 +242,18 @@ class Dataset:
         """As `iter_dicts`, with each row a list of (name, value)."""
         return Iterator(self._plan, "pairs", epochs, start_epoch)
 
+    def to_device(
+        self, device: Any = "cpu", epochs: int | None = 1, depth: int = 2, *, start_epoch: int = 0
+    ) -> DeviceQueue:
+        """A queue of rows, usually batches, as dicts of arrays for any library's `from_dlpack`.
+
+        Args:
+            device: "cpu" or "cuda:N". Every column must hold numbers.
+            epochs: It runs straight through these, from `start_epoch`; for ever if this is None.
+            depth: How many batches are kept ready on the device.
+        """
+        return DeviceQueue(self._plan, device, epochs, start_epoch, depth)
+
     @functools.cached_property
     def _getter(self) -> _core.DatasetSizeGetter:
         getter = _core.DatasetSizeGetter()
@@ -350,12 +363,17 @@ class Dataset:
         builder = _core.BuildVocabConsumer(_args.optional_names("columns", columns), options)
         builder.init(self._plan.node)
         builder.validate_params()
-        with progress_bar("build_vocab", progress, self._getter) as update:
+        with (
+            _losses.warning(builder),
+            progress_bar("build_vocab", progress, self._getter) as update,
+        ):
             return _vocab.Vocab(builder.start(update))
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         """Epoch 0 as an Arrow stream, for polars, DuckDB, pandas and pyarrow. Arrays are lists."""
-        return _core.ArrowExport(self._plan).__arrow_c_stream__(requested_schema)
+        return _core.ArrowExport(self._plan, _losses.warn_of_all).__arrow_c_stream__(
+            requested_schema
+        )
 
     def write_table(
         self,

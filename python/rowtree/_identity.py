@@ -1,4 +1,4 @@
-"""Telling, from a summary of bounded size, how a pipeline differs from the one that saved a state."""
+"""Telling from a summary of bounded size how a pipeline differs from one that saved a state."""
 
 from __future__ import annotations
 

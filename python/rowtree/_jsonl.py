@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import bisect
 import json
 import re
 from collections.abc import Iterator
@@ -11,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from rowtree._arrow import pyarrow
-from rowtree._arrow_files import FileSource, LocalFile
+from rowtree._arrow_files import FileSource, LocalFile, options_text
 from rowtree._files import Files
 from rowtree._json_shape import MOST_DEPTH, MOST_EXACT, Shape, is_within
 
@@ -56,9 +55,14 @@ def _shape_of(objects: list[Any]) -> Shape:
 
 class JsonlSource(FileSource):
     def __init__(
-        self, files: Files, columns: list[str] | None, types: dict[str, str], encoding: str
+        self,
+        files: Files,
+        columns: list[str] | None,
+        types: dict[str, str],
+        encoding: str,
+        skips: bool,
     ) -> None:
-        super().__init__("read_jsonl", files, columns)
+        super().__init__("read_jsonl", files, columns, skips)
         self._encoding = encoding
         file, objects = self._sample()
         try:
@@ -84,6 +88,9 @@ class JsonlSource(FileSource):
         if unknown := [name for name in types if name not in names]:
             raise ValueError(f"types names {unknown[0]!r}, but the columns are {names}")
 
+    def options(self) -> str:
+        return options_text(encoding=self._encoding)
+
     def _sample(self) -> tuple[LocalFile, list[Any]]:
         """The first objects of the first file that has any."""
         objects = []
@@ -93,6 +100,8 @@ class JsonlSource(FileSource):
                     try:
                         objects += [_load(line)] if line.strip() else []
                     except ValueError as error:
+                        if self.skips:
+                            continue
                         if not objects:
                             raise file.damaged(f"line {number}: {error}") from None
                         break  # It takes its row's place when the rows are read.
@@ -107,14 +116,24 @@ class JsonlSource(FileSource):
         )
         for first, block in file.read_lines(self._encoding):
             table = parser.parse(block)
-            if not isinstance(table, str):
+            if isinstance(table, str):
+                yield from _parse_by_halves(file, parser, first, block.splitlines())
+            else:
                 yield table
-                continue
-            lines = block.splitlines()
-            good = parser.count_good(lines)
-            yield parser.parse(b"\n".join(lines[:good]))
-            fault = parser.find_misfit(lines[good]) or parser.parse(lines[good])
-            raise file.damaged(f"line {first + good}: {fault}")
+
+
+def _parse_by_halves(
+    file: LocalFile, parser: _Parser, first: int, lines: list[bytes]
+) -> Iterator[Any]:
+    """Tables of the good lines, and a gap for each bad one."""
+    table = parser.parse(b"\n".join(lines))
+    if not isinstance(table, str):
+        yield table
+    elif half := len(lines) // 2:
+        yield from _parse_by_halves(file, parser, first, lines[:half])
+        yield from _parse_by_halves(file, parser, first + half, lines[half:])
+    else:
+        yield file.gap(f"line {first}: {parser.find_misfit(lines[0]) or table}")
 
 
 class _Parser:
@@ -141,12 +160,6 @@ class _Parser:
             return self._check_floats(table, block) or table.cast(self._schema)
         except pa.ArrowInvalid as error:
             return f"{re.sub(r' in row .*', '', str(error))}: mend the line, or pass other types="
-
-    def count_good(self, lines: list[bytes]) -> int:
-        def fails(last: int) -> bool:
-            return isinstance(self.parse(b"\n".join(lines[: last + 1])), str)
-
-        return bisect.bisect_left(range(len(lines)), True, key=fails)
 
     def find_misfit(self, line: bytes) -> str | None:
         try:

@@ -18,6 +18,18 @@ def most_skipped(on_error: str, max_skipped: int | None) -> int | None:
     return most if on_error == "skip" else None
 
 
+def shared_limit(on_error: str, max_skipped: int | None) -> _core.SharedLimit | None:
+    """As `most_skipped`, for a reader of several steps that count together."""
+    most = most_skipped(on_error, max_skipped)
+    return None if most is None else _core.SharedLimit(most)
+
+
+def warn_of_all(skipped: list[str], stacklevel: int = 1) -> None:
+    rows = "1 bad row was" if len(skipped) == 1 else f"{len(skipped)} bad rows were"
+    message = f"{rows} skipped. The first: {skipped[0]}"
+    warnings.warn(message, RuntimeWarning, stacklevel=stacklevel + 1)
+
+
 def warn_of_first(skipped: list[str], stacklevel: int) -> None:
     message = f"a bad row was skipped, and the iterator's `skipped` lists any more: {skipped[0]}"
     warnings.warn(message, RuntimeWarning, stacklevel=stacklevel + 1)
@@ -29,5 +41,4 @@ def warning(consumer: _core.TreeConsumer) -> Iterator[None]:
     before = len(consumer.skipped())
     yield
     if skipped := consumer.skipped()[before:]:
-        rows = "1 bad row was" if len(skipped) == 1 else f"{len(skipped)} bad rows were"
-        warnings.warn(f"{rows} skipped. The first: {skipped[0]}", RuntimeWarning, stacklevel=4)
+        warn_of_all(skipped, stacklevel=4)

@@ -40,6 +40,10 @@ class OdpsPart(Part):
             fields.append(pa.field(names[place], _odps_types.unchecked(kind)))
         super().__init__(self._address.url, session.count, cells, fields)
 
+    @property
+    def identity(self) -> str:
+        return f"{self.name}[{self.rows.start}:{self.rows.stop}]"
+
     def read(self, columns: list[str]) -> Iterator[Any]:
         pa, partition = _arrow.pyarrow(), self._address.partition
         if stored := set(columns) - partition.keys():
@@ -164,7 +168,7 @@ def _batches(plan: Plan, names: list[str], url: str, columns: list[Any]) -> Iter
     schema = pa.schema({column.name: _odps_types.arrow_type(url, column) for column in columns})
     names = _match_columns(names, url, schema.names)
     if texts := [n for n, kind in zip(names, schema.types, strict=True) if kind == pa.string()]:
-        plan = Plan("map_native", [plan], [Transform("encode_cells")], texts, None, (0, True))
+        plan = Plan("map_native", [plan], [Transform("encode_cells")], texts, None, (0, True), None)
     for batch in _arrow.record_batches(plan)[1]:
         arrays = []
         for name, column, kind in zip(names, columns, schema.types, strict=True):

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from rowtree._arrow import pyarrow
-from rowtree._arrow_files import FileSource, LocalFile
+from rowtree._arrow_files import FileSource, LocalFile, complaint_of
 from rowtree._files import Files
 
 _BATCH_BYTES = 8 << 20
@@ -24,24 +24,50 @@ def open_parquet(file: LocalFile) -> Iterator[Any]:
         )
 
 
-def read_batches(parquet: Any, fields: list[str], groups: range | None = None) -> Iterator[Any]:
-    """Batches of a few MiB, from some row groups or from all."""
-    reader, wanted = parquet.reader, set(fields)
-    # By number, since pyarrow would take the dots in a name for steps into a struct.
-    leaves = [leaf for leaf, path in enumerate(reader.column_paths) if path[0] in wanted]
-    text_bytes = None
-    for group in range(parquet.num_row_groups) if groups is None else groups:
-        about = parquet.metadata.row_group(group)
-        if about.num_rows == 0:
+def read_batches(
+    file: LocalFile, parquet: Any, fields: list[str], rows: range | None = None
+) -> Iterator[Any]:
+    """Batches of a few MiB, of some rows or of all. Damage leaves a gap to its row group's end."""
+    rows = range(parquet.metadata.num_rows) if rows is None else rows
+    batcher, end = _Batcher(parquet, fields), 0
+    for group in range(parquet.num_row_groups):
+        at, end = end, end + parquet.metadata.row_group(group).num_rows
+        first, stop = max(at, rows.start), min(end, rows.stop)
+        if first >= stop:
             continue
-        chunks = {leaf: about.column(leaf) for leaf in leaves}
-        if text_bytes is None:
-            text_bytes = _text_row_bytes(reader, group, chunks)
+        fault = "a row group ends early: copy or write the file again"
+        try:
+            for batch in batcher.read(group):
+                yield batch[max(first - at, 0) : stop - at]
+                if (at := at + batch.num_rows) >= stop:
+                    break
+        except (pyarrow().ArrowException, OSError) as error:
+            fault = complaint_of(error)
+        if (lost := stop - max(at, first)) > 0:
+            yield file.gap(f"rows {stop - lost} to {stop - 1}: {fault}", lost)
+    if end != parquet.metadata.num_rows:
+        stated = parquet.metadata.num_rows
+        raise file.damaged(f"it has {end} rows and claims {stated}: copy or write it again")
+
+
+class _Batcher:
+    def __init__(self, parquet: Any, fields: list[str]) -> None:
+        self._parquet, wanted = parquet, set(fields)
+        # By number, since pyarrow would take the dots in a name for steps into a struct.
+        paths = enumerate(parquet.reader.column_paths)
+        self._leaves = [leaf for leaf, path in paths if path[0] in wanted]
+        self._text_bytes: float | None = None
+
+    def read(self, group: int) -> Any:
+        reader, about = self._parquet.reader, self._parquet.metadata.row_group(group)
+        chunks = {leaf: about.column(leaf) for leaf in self._leaves}
+        if self._text_bytes is None:
+            self._text_bytes = _text_row_bytes(reader, group, chunks)
         stored = sum(_decoded_bytes(chunk, about.num_rows) for chunk in chunks.values())
-        rows = int(_BATCH_BYTES / max(stored / about.num_rows, text_bytes, 1))
+        rows = int(_BATCH_BYTES / max(stored / about.num_rows, self._text_bytes, 1))
         # A power of two, as users' batches often are, which then need no copying.
         rows = 1 << (min(max(rows, 1), _MOST_BATCH_ROWS).bit_length() - 1)
-        yield from reader.iter_batches(rows, [group], leaves)
+        return reader.iter_batches(rows, [group], self._leaves)
 
 
 def _decoded_bytes(chunk: Any, rows: int) -> int:
@@ -59,8 +85,8 @@ def _text_row_bytes(reader: Any, group: int, chunks: dict[int, Any]) -> float:
 class ParquetSource(FileSource):
     fresh = True
 
-    def __init__(self, files: Files, columns: list[str] | None) -> None:
-        super().__init__("read_parquet", files, columns)
+    def __init__(self, files: Files, columns: list[str] | None, skips: bool) -> None:
+        super().__init__("read_parquet", files, columns, skips)
         with open_parquet(self.files[0]) as parquet:
             self.schema = parquet.schema_arrow
 
@@ -74,16 +100,7 @@ class ParquetSource(FileSource):
     def read(self, file: LocalFile, fields: list[str]) -> Iterator[Any]:
         with open_parquet(file) as parquet:
             self.check_names(file, parquet.schema_arrow.names, fields)
-            rows, stated = 0, parquet.metadata.num_rows
-            try:
-                for batch in read_batches(parquet, fields):
-                    rows += batch.num_rows
-                    yield batch
-            except (pyarrow().ArrowInvalid, OSError) as error:
-                error.args = (f"after row {rows}: {error}",)
-                raise
-            if rows != stated:
-                raise file.damaged(f"it has {rows} of its {stated} rows: copy or write it again")
+            yield from read_batches(file, parquet, fields)
 
 
 class _Capsules:

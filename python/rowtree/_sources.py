@@ -73,13 +73,22 @@ def read_tfrecord(
     return Dataset(Plan("read_tfrecord", [], find_files(files), features, most_skipped))
 
 
-def read_mindrecord(files: Files, columns: _args.Columns | None = None) -> Dataset:
+def read_mindrecord(
+    files: Files,
+    columns: _args.Columns | None = None,
+    *,
+    on_error: str = "raise",
+    max_skipped: int | None = _losses.MAX_SKIPPED,
+) -> Dataset:
     """Reads MindRecord files, MindSpore's or those of `save`. It needs no `.db`.
 
     The path of one shard opens its whole set, and so does the path that was given to `save`. A
     list, a glob or a directory opens just those files; only a list may take them from a set that
-    has lost a shard. Rows that `save` wrote have checksums, and every read checks them.
+    has lost a shard. Rows that `save` wrote have checksums, and every read checks them. With
+    `on_error="skip"`, each bad row is left out and listed in the iterator's `skipped`, up to
+    `max_skipped` of them.
     """
+    most_skipped = _losses.most_skipped(on_error, max_skipped)
     paths, found = find_shards(files)
     wanted = _args.optional_names("columns", columns)
-    return Dataset(Plan("read_mindrecord", [], paths, found, wanted))
+    return Dataset(Plan("read_mindrecord", [], paths, found, wanted, most_skipped))

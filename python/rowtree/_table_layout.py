@@ -8,11 +8,11 @@ from __future__ import annotations
 import codecs
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
 from rowtree import _core
-from rowtree._arrow_files import LocalFile
+from rowtree._arrow_files import LocalFile, options_text
 from rowtree._csv import find_decimal
 from rowtree._table_schema import Cells, find_columns
 
@@ -59,6 +59,7 @@ class TextTable:
     def __init__(self, paths: list[bytes], cells: Cells, stated: Stated) -> None:
         self._recipe = paths, cells, stated
         self.cells, self.encoding = cells, stated.encoding
+        self.options = options_text(**asdict(stated))
         self.layouts = [_Sample(path, cells, stated).layout() for path in paths]
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -111,7 +112,7 @@ class _Sample:
     def _read_head(self) -> tuple[bytes, str, bool]:
         lines, size = (self._stated.skip_lines or 0) + 4, _SAMPLE_BYTES
         while True:
-            text = _core.text_head(self._file.path, self._stated.encoding, size)
+            text = self._file.read_head(self._stated.encoding, size)
             newline = "\r" if b"\n" not in text and b"\r" in text else "\n"
             whole = len(text) < size
             if whole or text.count(newline.encode()) >= lines or size >= _MOST_SAMPLE_BYTES:
@@ -119,8 +120,6 @@ class _Sample:
             size *= 4
         if re.match(rb"(?s)\xff\xfe|\xfe\xff|.\0.\0|\0.\0.", text):
             raise self._file.damaged("it is not UTF-8: pass its encoding=, such as 'utf-16'")
-        if text.startswith(b"PK\x03\x04"):
-            raise self._file.damaged("it is a zip archive or a workbook: export it as text")
         if not whole and text.count(newline.encode()) < lines - 4:
             raise ValueError(f"skip_lines must stay within {size} bytes of {self._path!r}")
         return text + newline.encode() if whole else text, newline, whole

@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from rowtree import _arrow
+from rowtree import _arrow, _core
 from rowtree._arrow_files import LocalFile
 from rowtree._parquet import open_parquet, read_batches
 from rowtree._plan import Plan
@@ -53,7 +53,7 @@ class Part(_arrow.ArrowSource):
         self.schema = pa.schema(kinds)
 
     def read(self, columns: list[str]) -> Iterator[Any]:
-        """Batches of `rows`, with these of the table's columns."""
+        """Batches of `rows`, and gaps, with these of the table's columns."""
         raise NotImplementedError
 
     def size(self) -> int:
@@ -65,17 +65,22 @@ class Part(_arrow.ArrowSource):
         kinds = {name: self.schema.field(name).type for name in fields}
         yield f"{self.table!r} from row {self.rows.start}" if self.rows.start else repr(self.table)
         for batch in self.read([self._columns[name] for name in fields]):
+            if isinstance(batch, _arrow.Gap):
+                yield batch
+                continue
             columns = {name: batch.column(self._columns[name]) for name in fields}
             yield _arrow.pyarrow().record_batch(
                 {n: c if c.type == kinds[n] else c.cast(kinds[n]) for n, c in columns.items()}
             )
 
-    def plan(self, rows: range) -> Plan:
+    def plan(self, rows: range, limit: _core.SharedLimit | None) -> Plan:
         part = copy.copy(self)
         part.rows = rows
         fills = {field.name: _null_of(leaf_of(field.type)) for field in self.schema}
-        source = _arrow.plan_of(part, fill_null=fills)
-        return Plan("decode_cells", [source], self.cells, os.fsencode(self.table), rows.start)
+        source = _arrow.plan_of(part, None, fills, limit)
+        return Plan(
+            "decode_cells", [source], self.cells, os.fsencode(self.table), rows.start, limit
+        )
 
 
 def _null_of(kind: Any) -> object:
@@ -84,17 +89,19 @@ def _null_of(kind: Any) -> object:
     return "" if is_text(kind) else 0
 
 
-def plan_of_slice(parts: Sequence[Part], slice_id: int, slice_count: int) -> Plan:
+def plan_of_slice(
+    parts: Sequence[Part], slice_id: int, slice_count: int, limit: _core.SharedLimit | None
+) -> Plan:
     """One slice of all the parts, end to end. It opens no part that it has no rows of."""
     wanted = slice_of(sum(part.size() for part in parts), slice_id, slice_count)
     plans, before = [], 0
     for part in parts:
         if rows := part.rows[max(wanted.start - before, 0) : max(wanted.stop - before, 0)]:
-            plans.append(part.plan(rows))
+            plans.append(part.plan(rows, limit))
         before += part.size()
     if len(plans) > 1:
         return Plan("concat", plans)
-    return plans[0] if plans else parts[0].plan(range(0))
+    return plans[0] if plans else parts[0].plan(range(0), limit)
 
 
 def is_parquet(path: bytes) -> bool:
@@ -112,17 +119,13 @@ class ParquetPart(Part):
         places = find_columns(os.fsdecode(path), schema.names, cells)
         super().__init__(os.fsdecode(path), size, cells, [schema.field(at) for at in places])
 
+    @property
+    def identity(self) -> str:
+        return f"read_table(...)[{self.rows.start}:{self.rows.stop}]"
+
+    def paths(self) -> list[bytes]:
+        return [self._file.path]
+
     def read(self, columns: list[str]) -> Iterator[Any]:
-        start, stop = self.rows.start, self.rows.stop
         with open_parquet(self._file) as parquet:
-            at = 0
-            for group in range(parquet.num_row_groups):
-                if at + (size := parquet.metadata.row_group(group).num_rows) <= start:
-                    at += size
-                    continue
-                for batch in read_batches(parquet, columns, range(group, group + 1)):
-                    yield batch[max(start - at, 0) : stop - at]
-                    at += batch.num_rows
-                    if at >= stop:
-                        return
-        raise self._file.damaged(f"it ends at row {at}, before row {stop}: copy or write it again")
+            yield from read_batches(self._file, parquet, columns, self.rows)

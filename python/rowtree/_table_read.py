@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 
-from rowtree import _args, _odps_client, _table_parts
+from rowtree import _args, _losses, _odps_client, _table_parts
 from rowtree._csv_layout import Dialect
 from rowtree._dataset import Dataset
 from rowtree._files import Files, find_files
@@ -28,6 +28,8 @@ def read_table(
     quoted: bool | None = None,
     decimal: str | None = None,
     encoding: str = "utf-8",
+    on_error: str = "raise",
+    max_skipped: int | None = _losses.MAX_SKIPPED,
     endpoint: str | None = None,
     tunnel_endpoint: str | None = None,
     access_id: str | None = None,
@@ -46,12 +48,14 @@ def read_table(
         delimiter, header, skip_lines, decimal, encoding: For text files, as in `read_csv`. With no
             header, the cells are the schema's columns by position.
         quoted: Whether a cell may stand in double quotes. Otherwise they are plain text.
+        on_error, max_skipped: As for `read_parquet`.
         endpoint, tunnel_endpoint: For `odps://`. By default, ODPS_ENDPOINT and
             ODPS_TUNNEL_ENDPOINT. The first is needed.
         access_id, secret_access_key, sts_token: By default, from the environment. Never pickled.
         timeout: The seconds that one step of a download may take, retries included.
     """
     cells = parse_schema(schema)
+    limit = _losses.shared_limit(on_error, max_skipped)
     slice_id, slice_count = check_slice(slice_id, slice_count)
     dialect = Dialect.checked(delimiter, header, skip_lines, encoding)
     stated = Stated(
@@ -70,12 +74,12 @@ def read_table(
     elif _are_parquet(paths := _paths_of(source)):
         parts = [_table_parts.ParquetPart(path, cells) for path in paths]
     else:
-        whole = Dataset(Plan("read_text_table", [], TextTable(paths, cells, stated)))
+        whole = Dataset(Plan("read_text_table", [], TextTable(paths, cells, stated), limit))
         if slice_count == 1:
             return whole
         rows = slice_of(whole.size(), slice_id, slice_count)
         return whole.skip(rows.start).take(len(rows))
-    return Dataset(_table_parts.plan_of_slice(parts, slice_id, slice_count))
+    return Dataset(_table_parts.plan_of_slice(parts, slice_id, slice_count, limit))
 
 
 def _urls_of(source: Files) -> list[str]:

@@ -6,7 +6,7 @@ import errno
 import glob
 import os
 
-from rowtree import _args, _core, _odps, _save
+from rowtree import _args, _core, _losses, _odps, _save
 from rowtree._files import Path
 from rowtree._odps_client import Service, is_url
 from rowtree._plan import Plan
@@ -50,7 +50,7 @@ def write_table(
         raise ValueError(f"write_table writes text, and {path!r} is named as Parquet: call save")
     own = _claim_slice(path, slice_id, slice_count) if slice_count > 1 else path
     saver = _saver(plan, own, overwrite)
-    with progress_bar("write_table", progress, getter) as update:
+    with _losses.warning(saver), progress_bar("write_table", progress, getter) as update:
         saver.save(update)
 
 

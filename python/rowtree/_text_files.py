@@ -2,26 +2,45 @@
 
 from __future__ import annotations
 
-from rowtree import _args, _encoding
+from rowtree import _args, _encoding, _losses
 from rowtree._dataset import Dataset
 from rowtree._files import Files, find_files
 from rowtree._plan import Plan
 
 
-def read_text(files: Files, *, encoding: str = "utf-8") -> Dataset:
+def read_text(
+    files: Files,
+    *,
+    encoding: str = "utf-8",
+    on_error: str = "raise",
+    max_skipped: int | None = _losses.MAX_SKIPPED,
+) -> Dataset:
     """Reads each line, empty ones too, as the column `text`, without its ending.
 
     A file may be plain, or packed with gzip, zlib, bzip2, xz, zstd or lz4. A byte order mark is
-    dropped. `encoding` is as for `open`. Plain UTF-8 files are indexed.
+    dropped. `encoding` is as for `open`. Plain UTF-8 files are indexed. With
+    `on_error="skip"`, each line with bad bytes is left out and listed in the iterator's `skipped`,
+    up to `max_skipped` of them.
     """
     name = _encoding.canonical(encoding)
-    return Dataset(Plan("read_text", [], find_files(files), name))
+    most_skipped = _losses.most_skipped(on_error, max_skipped)
+    return Dataset(Plan("read_text", [], find_files(files), name, most_skipped))
 
 
-def read_sequence_file(files: Files, *, raw: bool = False) -> Dataset:
+def read_sequence_file(
+    files: Files,
+    *,
+    raw: bool = False,
+    on_error: str = "raise",
+    max_skipped: int | None = _losses.MAX_SKIPPED,
+) -> Dataset:
     """Reads Hadoop SequenceFiles, or a Spark output directory, as the columns `key` and `value`.
 
     A `NullWritable` has no column. With `raw=True`, a `Text` is bytes, and so is a custom
-    `Writable`, as it was serialized. Files are indexed unless they are compressed in blocks.
+    `Writable`, as it was serialized. Files are indexed unless they are compressed in blocks. With
+    `on_error="skip"`, each bad record or block is left out and listed in the iterator's `skipped`,
+    up to `max_skipped` of them. After damaged sizes, reading goes on at the next sync marker.
     """
-    return Dataset(Plan("read_sequence_file", [], find_files(files), _args.flag("raw", raw)))
+    as_bytes = _args.flag("raw", raw)
+    most_skipped = _losses.most_skipped(on_error, max_skipped)
+    return Dataset(Plan("read_sequence_file", [], find_files(files), as_bytes, most_skipped))

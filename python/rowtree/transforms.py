@@ -66,7 +66,7 @@ class DecodeRaw(_Transform):
 
 
 class ParseNumbers(_Transform):
-    """Reads a text of numbers joined by `,`, with `;` between rows. `None` is a length that varies."""
+    """Reads numbers joined by `,`, with `;` between rows. `None` is a length that varies."""
 
     def __init__(self, dtype: Any, shape: _args.ShapeLike = (None,)) -> None:
         super().__init__("parse_numbers", _args.dtype(dtype), _args.shape(shape))

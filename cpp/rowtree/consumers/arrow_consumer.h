@@ -15,12 +15,14 @@ class ArrowConsumer : public TreeGetters {
   // A released array at the end.
   Result<arrow::Owned<arrow::CArray>> GetNext();
 
+  Status Terminate() override;
+
  private:
   Status FindSchema();
   Status Conform(Chunk* chunk) const;
 
   std::optional<Schema> schema_;
-  bool started_ = false;
+  std::unique_ptr<TreeAdapter> tree_;  // Over the rows that are no holes.
   Rows rows_;
   int64_t done_ = 0;
 };

@@ -100,7 +100,7 @@ class CountOperation : public Operation {
 }  // namespace
 
 Result<NodePtr> BuildVocabConsumer::Input() const {
-  RT_ASSIGN(NodePtr input, root());
+  RT_ASSIGN(NodePtr input, WholeRows());
   if (input->properties().endless) {
     return Status::Invalid("an endless dataset has no counts: give repeat a count, or call take");
   }

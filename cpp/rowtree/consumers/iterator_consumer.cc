@@ -46,9 +46,8 @@ void IteratorConsumer::EndEpoch() {
 
 Status IteratorConsumer::SkipEpoch() {
   RT_ASSIGN(TreeAdapter* const tree, UsableAdapter());
-  tree->Stop();
   EndEpoch();
-  return {};
+  return tree->Fail({});  // Stops it, and forgets a failure that was read ahead.
 }
 
 Status IteratorConsumer::Seek(Position position, const Progress& replayed) {
@@ -77,10 +76,7 @@ Status IteratorConsumer::Seek(Position position, const Progress& replayed) {
 // Afterwards `rows_` is empty only at the end of the epoch.
 Status IteratorConsumer::Await(TreeAdapter* tree) {
   if (!rows_.empty()) return {};
-  const auto start = std::chrono::steady_clock::now();
-  if (!profile_) first_wait_ = start;
-  profile_ = tree->profile();
-  const auto read = [&]() -> Status {
+  return clock_.Time(tree->profile(), [&]() -> Status {
     if (!started_) RT_TRY(tree->Start(PassOfEpoch(epoch_), passed_ - again_, replayed_));
     if (!started_) empty_epochs_ = passed_ > 0 ? 0 : empty_epochs_ + 1;
     started_ = true;
@@ -92,11 +88,7 @@ Status IteratorConsumer::Await(TreeAdapter* tree) {
     }
     rows_.TakeFront(std::exchange(again_, 0));
     return rows_.empty() ? tree->Next(kEndless, &rows_) : Status();
-  };
-  Status status = read();
-  last_wait_ = std::chrono::steady_clock::now();
-  waited_ += last_wait_ - start;
-  return status;
+  });
 }
 
 Status IteratorConsumer::NextChunk() {
@@ -106,7 +98,7 @@ Status IteratorConsumer::NextChunk() {
   RT_TRY(Await(tree));
   while (!rows_.empty()) {
     Chunk next = std::move(rows_.TakeFront(rows_.chunks()[0].size()).chunks()[0]);
-    if (const Status logged = next.losses ? Log(*next.losses) : Status(); !logged.ok()) {
+    if (const Status logged = next.losses ? OnLosses(*next.losses) : Status(); !logged.ok()) {
       rows_ = {};
       return tree->Fail(logged);
     }
@@ -131,11 +123,6 @@ bool IteratorConsumer::Ready() const {
   // What is at hand may be just holes, or a row that was delivered before.
   if (!tree.ok() || (*tree)->root()->properties().lossy || again_ > 0) return false;
   return !rows_.empty() || (*tree)->Ready();
-}
-
-IteratorConsumer::Timing IteratorConsumer::profile() const {
-  return {profile_ ? profile_->steps() : std::vector<Profile::Step>(), waited_,
-          last_wait_ - first_wait_};
 }
 
 Status IteratorConsumer::GetNextAsOrderedPair(std::vector<std::pair<std::string, Tensor>>* row) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "rowtree/consumers/tree_consumer.h"
+#include "rowtree/consumers/wait_clock.h"
 #include "rowtree/core/tensor.h"
 
 namespace rowtree {
@@ -44,14 +45,9 @@ class IteratorConsumer : public TreeConsumer {
   // `replayed` is told meanwhile of the rows that a streamed plan must read again.
   Status Seek(Position position, const Progress& replayed = nullptr);
 
-  struct Timing {
-    std::vector<Profile::Step> steps;
-    std::chrono::nanoseconds waited;   // For rows, by the caller.
-    std::chrono::nanoseconds elapsed;  // From the first wait to the last.
-  };
-  Timing profile() const;
+  Timing profile() const { return clock_.timing(); }
 
-  // Leaves out the rest of this epoch.
+  // Leaves out the rest of this epoch, and any failure that lies in it.
   Status SkipEpoch();
 
   // Whether the next call is sure to return at once.
@@ -62,6 +58,10 @@ class IteratorConsumer : public TreeConsumer {
   bool finished() const { return epoch_ == end_epoch_; }
 
   Status Terminate() override;
+
+ protected:
+  // Is told of bad rows, in order, before the row that follows them is given.
+  virtual Status OnLosses(const Losses& met) { return Log(met); }
 
  private:
   Result<TreeAdapter*> UsableAdapter() const;
@@ -80,10 +80,7 @@ class IteratorConsumer : public TreeConsumer {
   int64_t passed_ = 0;  // Rows before `chunk_`.
   int64_t again_ = 0;   // How many of them the tree is yet to give again.
 
-  std::shared_ptr<const Profile> profile_;
-  std::chrono::nanoseconds waited_{};
-  std::chrono::steady_clock::time_point first_wait_;
-  std::chrono::steady_clock::time_point last_wait_;
+  WaitClock clock_;
   Progress replayed_;
 };
 

@@ -41,6 +41,14 @@ Status CheckCellType(const CellType& type) {
   return CheckShape(type.shape, !type.base64 && type.shape.size() == 2 ? 2 : 1);
 }
 
+std::string CellsText(const Table<CellType>& types) {
+  return Join(types.names.list(), [&](const std::string& name) {
+    const CellType& type = types.columns[types.names.PlaceOf(name)];
+    return Cat(Quote(name), " ", type.dtype, ShapeText(type.shape),
+               type.base64 ? " in base64" : "");
+  });
+}
+
 Status FitCell(const CellType& type, int64_t count, int64_t width, Shape* shape) {
   const bool in_rows = width != kVaries && type.shape.size() > 1;
   const bool fits = type.shape.size() == 2 && CountVarying(type.shape) == 2

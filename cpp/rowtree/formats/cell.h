@@ -16,6 +16,9 @@ inline Schema SchemaOf(const Table<CellType>& types) {
   return {types.names, {types.columns.begin(), types.columns.end()}};
 }
 
+// For saved states: "'ids' int64[128], 'v' float32[4] in base64".
+std::string CellsText(const Table<CellType>& types);
+
 // The shape that `type` gives to `count` values. `width` is the length of their rows, if they came
 // in rows, and otherwise kVaries.
 Status FitCell(const CellType& type, int64_t count, int64_t width, Shape* shape);

@@ -145,10 +145,10 @@ WholeRows FindWholeRows(std::string_view lines, char delimiter) {
     at = open + 1;
     if (open > 0 && !ends_cell(lines[open - 1])) continue;  // As in 5'11".
     while ((at = lines.find('"', at)) != kNone && lines.substr(at).starts_with("\"\"")) at += 2;
-    if (at == kNone) return {row};
+    if (at == kNone) return {row, false, open};
     ++at;
     while (at < lines.size() && lines[at] == ' ' && delimiter != ' ') ++at;
-    if (at < lines.size() && !ends_cell(lines[at])) return {row, true};
+    if (at < lines.size() && !ends_cell(lines[at])) return {row, true, open};
   }
   return {lines.size()};
 }

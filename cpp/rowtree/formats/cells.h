@@ -27,6 +27,7 @@ struct WholeRows {
   size_t end = 0;
   // The next row has text after a closing quote. Otherwise a quote in it is still open.
   bool stray_quote = false;
+  size_t quote = 0;  // Where that cell opens.
 };
 
 // The rows that `lines` starts with, up to the first whose quotes do not enclose whole cells.

@@ -21,17 +21,25 @@ size_t FindClosingQuote(std::string_view text, size_t opening) {
   return at;
 }
 
+bool ClosesCell(std::string_view text, size_t quote, const Dialect& dialect) {
+  size_t at = quote + 1;
+  while (at < text.size() && IsPadding(text[at], dialect)) ++at;
+  return at == text.size() || text[at] == dialect.delimiter || text[at] == '\r' || text[at] == '\n';
+}
+
 struct RowEnd {
   size_t newline = kNone;
-  bool in_quotes = false;  // Why there is none.
+  bool in_quotes = false;  // Then the row has no end, and `newline` ends the line of the quote.
 };
 
-RowEnd SearchRow(std::string_view text, const Dialect& dialect) {
+RowEnd SearchRow(std::string_view text, const Dialect& dialect, bool resync) {
   size_t end = text.find(dialect.newline);
   for (size_t at = 0; dialect.quoted && (at = text.substr(0, end).find('"', at)) != kNone; ++at) {
     if (!OpensCell(text, at, dialect)) continue;
-    if (at = FindClosingQuote(text, at); at == kNone) return {.in_quotes = true};
-    if (at > end) end = text.find(dialect.newline, at);
+    if (at = FindClosingQuote(text, at); at == kNone) return {end, true};
+    if (at < end) continue;
+    if (resync && !ClosesCell(text, at, dialect)) break;
+    end = text.find(dialect.newline, at);
   }
   return {end};
 }
@@ -61,7 +69,8 @@ Status Skip(ByteWindow* window, int64_t size, See see) {
 }  // namespace
 
 size_t FindRowEnd(std::string_view text, const Dialect& dialect) {
-  return SearchRow(text, dialect).newline;
+  const RowEnd end = SearchRow(text, dialect, /*resync=*/true);
+  return end.in_quotes ? kNone : end.newline;
 }
 
 Status Scanner::Next(std::string_view* row) {
@@ -78,10 +87,15 @@ Status Scanner::Next(std::string_view* row) {
 Status Scanner::Measure() {
   while (true) {
     const std::string_view text = window_.bytes();
-    const RowEnd end = SearchRow(text, layout_);
-    if (end.newline != kNone) {
+    const RowEnd end = SearchRow(text, layout_, resync_);
+    const bool gives_up = resync_ && (ended_ || !failure_.ok() || text.size() > kMostRowBytes);
+    if (end.newline != kNone && (!end.in_quotes || gives_up)) {
       size_ = end.newline + 1;
       return {};
+    }
+    if (ended_) {
+      size_ = text.size();
+      return end.in_quotes && !resync_ ? Unclosed() : Status();
     }
     if (text.size() > kMostRowBytes) {
       const std::string what = Cat("the row is longer than the limit of ", kMostRowBytes, " bytes");
@@ -91,10 +105,7 @@ Status Scanner::Measure() {
     RT_TRY(failure_);
     // Doubling keeps the search of a long row linear.
     failure_ = window_.Widen(text.size() + std::max<size_t>(text.size(), 1));
-    if (failure_.ok() && window_.bytes().size() == text.size()) {
-      size_ = text.size();
-      return end.in_quotes ? Unclosed() : Status();
-    }
+    ended_ = failure_.ok() && window_.bytes().size() == text.size();
   }
 }
 

@@ -25,14 +25,15 @@ struct Layout : Dialect {
   bool decimal_comma = false;
 };
 
-// The offset of the newline that ends the row at the start of `text`, or npos.
+// The offset of the newline that ends the row at the start of `text`, as with `resync`, or npos.
 size_t FindRowEnd(std::string_view text, const Dialect& dialect);
 
 // Reads the rows of a file, from first to last.
 class Scanner {
  public:
-  Scanner(std::unique_ptr<ByteStream> stream, const Layout& layout)
-      : window_(std::move(stream)), layout_(layout) {}
+  // With `resync`, a quote that encloses no whole cell takes in no more than its own line.
+  Scanner(std::unique_ptr<ByteStream> stream, const Layout& layout, bool resync = false)
+      : window_(std::move(stream)), layout_(layout), resync_(resync) {}
 
   // The next row with its line end, valid until the next call, or nothing at the end.
   Status Next(std::string_view* row);
@@ -45,8 +46,10 @@ class Scanner {
 
   ByteWindow window_;
   Layout layout_;
+  bool resync_;
   size_t size_ = 0;
-  Status failure_;  // Of the stream. It waits until the rows before it are read.
+  bool ended_ = false;  // The window holds all that is left.
+  Status failure_;      // Of the stream. It waits until the rows before it are read.
 };
 
 // Cuts a row into cells.

@@ -9,7 +9,10 @@ Result<std::string_view> Unpacker::Unpack(Codec codec, std::string_view stream) 
   if (std::exchange(codec_, codec) != codec) decompressor_.reset();
   size_ = 0;
   const bool framed = codec == Codec::kSnappy || codec == Codec::kLz4;
-  RT_TRY(framed ? UnpackFrames(stream) : UnpackStream(stream));
+  if (Status status = framed ? UnpackFrames(stream) : UnpackStream(stream); !status.ok()) {
+    decompressor_.reset();  // It is still inside that stream.
+    return status;
+  }
   return std::string_view(buffer_.data(), size_);
 }
 

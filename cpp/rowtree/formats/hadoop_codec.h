@@ -8,8 +8,7 @@ namespace rowtree::hadoop {
 
 inline constexpr int64_t kMaxUnpacked = INT32_MAX;  // A Java array holds no more.
 
-// Keeps its memory and its codec's state from one stream to the next. Do not use it after a
-// failure.
+// Keeps its memory and its codec's state from one stream to the next.
 class Unpacker {
  public:
   // The content of one whole stream, valid until the next call.

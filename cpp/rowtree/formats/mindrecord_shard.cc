@@ -4,6 +4,7 @@
 
 #include "rowtree/core/bytes.h"
 #include "rowtree/core/interrupt.h"
+#include "rowtree/formats/crc32c.h"
 
 namespace rowtree::mindrecord {
 namespace {
@@ -51,7 +52,10 @@ Status ForEachRow(std::string_view file, const Geometry& geometry, const RowGrou
 }
 
 Shard::Shard(FilePtr file, Header header)
-    : file_(std::move(file)), header_(std::move(header)), indexes_(header_.groups.size()) {}
+    : file_(std::move(file)),
+      header_(std::move(header)),
+      indexes_(header_.groups.size()),
+      faults_(header_.groups.size()) {}
 
 Shard::~Shard() {
   for (const auto& index : indexes_) delete[] index.load();
@@ -74,26 +78,40 @@ Status Shard::Find(std::string_view mapped, int64_t row, RowBytes* out) const {
 }
 
 Result<const Shard::Offsets*> Shard::IndexGroup(std::string_view mapped, size_t id) const {
+  if (const Status* fault = faults_[id].Get()) return *fault;
   const RowGroup& group = header_.groups[id];
+  auto index = std::make_unique_for_overwrite<Offsets[]>(group.rows + 1);
+  const Status status = Survey(mapped, group, index.get());
+  if (status.code() == Status::Code::kDataError) faults_[id].Set(status);
+  RT_TRY(status);
+  const Offsets* earlier = nullptr;
+  return indexes_[id].compare_exchange_strong(earlier, index.get()) ? index.release() : earlier;
+}
+
+Status Shard::Survey(std::string_view mapped, const RowGroup& group, Offsets* index) const {
   const bool sealed = header_.origin == Origin::kRowtree;
   uint32_t digest = 0;
-  auto index = std::make_unique_for_overwrite<Offsets[]>(group.rows + 1);
-  Offsets* last = index.get();
-  *last = {0, 0};
+  *index = {0, 0};
   RT_TRY(ForEachRow(mapped, header_.geometry, group, [&](const RowBytes& row) {
-    last[1] = {static_cast<uint32_t>(last->blob + row.blob.size()),
-               static_cast<uint32_t>(last->raw + row.raw.size())};
-    ++last;
+    index[1] = {static_cast<uint32_t>(index->blob + row.blob.size()),
+                static_cast<uint32_t>(index->raw + row.raw.size())};
+    ++index;
     if (sealed) digest = DigestOf(row, digest);
     return Status();
   }));
-  if (digest != group.digest) {
-    return Damaged("records ", group.first_row, " to ", group.first_row + group.rows - 1,
-                   " fail their joint checksum: some are corrupted, out of order or from another ",
-                   "file");
-  }
-  const Offsets* earlier = nullptr;
-  return indexes_[id].compare_exchange_strong(earlier, index.get()) ? index.release() : earlier;
+  if (digest == group.digest) return {};
+
+  // If only stored checksums are damaged, the rows are in their places, and those will fail alone.
+  digest = 0;
+  RT_TRY(ForEachRow(mapped, header_.geometry, group, [&](const RowBytes& row) {
+    const uint32_t stored = __builtin_bswap32(ChecksumOf(row));
+    digest = Crc32c({reinterpret_cast<const char*>(&stored), sizeof stored}, digest);
+    return Status();
+  }));
+  if (digest == group.digest) return {};
+  return Damaged("records ", group.first_row, " to ", group.first_row + group.rows - 1,
+                 " fail their joint checksum: some are corrupted, out of order or from another ",
+                 "file");
 }
 
 }  // namespace rowtree::mindrecord

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <functional>
 
+#include "rowtree/core/fork.h"
 #include "rowtree/formats/mindrecord_header.h"
 
 namespace rowtree::mindrecord {
@@ -35,11 +36,13 @@ class Shard {
   };
 
   Result<const Offsets*> IndexGroup(std::string_view mapped, size_t id) const;
+  Status Survey(std::string_view mapped, const RowGroup& group, Offsets* index) const;
 
   FilePtr file_;
   Header header_;
   // The first to finish wins, as in a Memo, whose lock would be too slow to take for each row.
   mutable std::vector<std::atomic<const Offsets*>> indexes_;
+  std::vector<Memo<Status>> faults_;  // Of damaged groups, each of whose rows may be asked for.
 };
 
 }  // namespace rowtree::mindrecord

@@ -49,19 +49,22 @@ Status Decoder::AddRecords(const Header& header, std::span<const std::string_vie
   return AddItems(header, 0, records.size());
 }
 
-Status Decoder::AddBlock(const Header& header, std::string_view block) {
-  Cursor cursor(block);
-  const int64_t count = cursor.Vint();
-  std::array<std::string_view, 4> streams;
-  for (std::string_view& stream : streams) stream = cursor.Text();
+Result<int64_t> Decoder::OpenBlock(const Header& header, std::string_view bytes) {
+  RT_ASSIGN(const Block block, Block::Parse(bytes));
   for (Field& field : fields_) {
-    RT_TRY(Split(*header.codec, streams[2 * field.place], streams[(2 * field.place) + 1], &field));
-    if (std::ssize(field.items) != count) {
-      return Damaged(Cat("the block claims ", count, " records and holds ", field.items.size()));
+    const size_t sizes = 2 * field.place;
+    RT_TRY(Split(*header.codec, block.streams[sizes], block.streams[sizes + 1], &field));
+    if (std::ssize(field.items) != block.rows) {
+      return Damaged(
+          Cat("the block claims ", block.rows, " records and holds ", field.items.size()));
     }
   }
-  for (int64_t first = 0; first < count; first += kTextsAtOnce) {
-    RT_TRY(AddItems(header, first, std::min(kTextsAtOnce, count - first)));
+  return block.rows;
+}
+
+Status Decoder::AddFromBlock(const Header& header, int64_t first, int64_t end) {
+  for (; first < end; first += kTextsAtOnce) {
+    RT_TRY(AddItems(header, first, std::min(kTextsAtOnce, end - first)));
   }
   return {};
 }
@@ -89,12 +92,13 @@ Status Decoder::Split(Codec codec, std::string_view sizes, std::string_view item
   return Damaged(Cat("the sizes of the block's ", kFieldNames[field->place], "s do not add up"));
 }
 
-Table<Column> Decoder::Finish() && {
+Table<Column> Decoder::Take() {
   Table<Column> table{wanted_, {}};
   for (Field& field : fields_) {
     field.column.EndRows({}, rows_);
-    table.columns.push_back(std::move(field.column).Finish());
+    table.columns.push_back(std::exchange(field.column, {field.column.dtype(), 0}).Finish());
   }
+  rows_ = 0;
   return table;
 }
 

@@ -16,13 +16,16 @@ class Decoder {
   // It unpacks only the `wanted` columns. `bytes` is a guess at their size.
   Decoder(const Writables& writables, const Names& wanted, int64_t bytes);
 
-  // On failure, these add the rows before the fault.
+  // On failure, the `Add` methods add the rows before the fault. Call `Take` before adding more.
   // Up to kTextsAtOnce records, or one if it is compressed. Bytes after a record are ignored.
   Status AddRecords(const Header& header, std::span<const std::string_view> records);
-  Status AddBlock(const Header& header, std::string_view block);
+  // Unpacks a block, and returns its count of rows.
+  Result<int64_t> OpenBlock(const Header& header, std::string_view bytes);
+  Status AddFromBlock(const Header& header, int64_t first, int64_t end);
 
+  // Those added since the last `Take`.
   int64_t rows() const { return rows_; }
-  Table<Column> Finish() &&;
+  Table<Column> Take();
 
  private:
   struct Field {

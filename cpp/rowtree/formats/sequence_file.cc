@@ -2,6 +2,7 @@
 
 #include "rowtree/core/interrupt.h"
 #include "rowtree/formats/blame.h"
+#include "rowtree/formats/hadoop_codec.h"
 
 namespace rowtree::hadoop {
 namespace {
@@ -77,18 +78,60 @@ Result<Header> Header::Read(const File& file) {
   return header;
 }
 
-Result<Scanner> Scanner::Open(FilePtr file, const Header* header) {
-  RT_TRY(file->CheckUnchanged());
-  RT_ASSIGN(auto mapping, file->Map());
-  return Scanner(std::move(file), header, std::move(mapping));
+Status CheckRecord(std::string_view bytes) {
+  if (SizeOfRecord(bytes) > kRecordHeadSize) return {};
+  Cursor head(bytes);
+  const int64_t size = head.Fixed<int32_t>();
+  const int64_t key_size = head.Fixed<uint32_t>();
+  if (!head.failed() && (size == 0 || key_size > size)) {
+    return Damaged("the record's sizes are damaged");
+  }
+  return Damaged("the file is cut short inside this record, or its size is damaged");
 }
 
-Scanner::Scanner(FilePtr file, const Header* header, std::shared_ptr<const Mapping> mapping)
+Result<Block> Block::Parse(std::string_view bytes) {
+  Cursor cursor(bytes);
+  Block block{cursor.Vint(), {}, 0};
+  for (std::string_view& stream : block.streams) stream = cursor.Text();
+  if (cursor.failed()) {
+    return Damaged("the file is cut short inside this block, or its sizes are damaged");
+  }
+  if (block.rows < 1 || block.rows > INT32_MAX) {
+    return Damaged(Cat("the block claims ", block.rows, " records"));
+  }
+  block.size = bytes.size() - cursor.rest().size();
+  return block;
+}
+
+Result<int64_t> Block::ConfirmRows(Codec codec, std::string_view bytes) {
+  Cursor cursor(bytes);
+  const int64_t claimed = cursor.Vint();
+  Unpacker unpacker;
+  for (int field = 0; field < 2; ++field, cursor.Text()) {
+    const Result<std::string_view> unpacked = unpacker.Unpack(codec, cursor.Text());
+    if (unpacked.status().code() == Status::Code::kDataError) continue;
+    RT_TRY(unpacked.status());
+    int64_t rows = 0;
+    for (Cursor sizes(*unpacked); !sizes.rest().empty(); sizes.Vint()) ++rows;
+    if (rows == claimed) return rows;
+  }
+  return 0;
+}
+
+Result<Scanner> Scanner::Open(FilePtr file, const Header* header, bool resync) {
+  RT_TRY(file->CheckUnchanged());
+  RT_ASSIGN(auto mapping, file->Map());
+  return Scanner(std::move(file), header, std::move(mapping), resync);
+}
+
+Scanner::Scanner(FilePtr file, const Header* header, std::shared_ptr<const Mapping> mapping,
+                 bool resync)
     : file_(std::move(file)),
       header_(header),
       mapping_(std::move(mapping)),
       bytes_(mapping_->bytes()),
-      offset_(header->size) {}
+      offset_(header->size),
+      resync_(resync) {}
 
 std::vector<Scanner> Scanner::Split(int64_t count) const {
   constexpr size_t kMostSearched = 16 << 20;
@@ -105,7 +148,7 @@ std::vector<Scanner> Scanner::Split(int64_t count) const {
 }
 
 Status Scanner::PassMarkers() {
-  const Status status = Measure();
+  const Status status = resync_ ? MeasureUpToMarker() : Measure();
   return status.ok() ? status : Locate(status, *file_, *header_, number_, offset_);
 }
 
@@ -115,7 +158,12 @@ Status Scanner::Measure() {
     if (rest().starts_with(marker)) {
       RT_TRY(CheckInterrupt());
       offset_ += std::ssize(marker);
-      if (header_->blocks) return MeasureBlock();
+      if (header_->blocks) {
+        RT_ASSIGN(const Block block, Block::Parse(rest()));
+        rows_ = block.rows;
+        size_ = block.size;
+        return {};
+      }
       if (MeasureRecord()) return {};
       continue;
     }
@@ -123,24 +171,41 @@ Status Scanner::Measure() {
     if (header_->blocks || rest().starts_with(kMarkerStart)) {
       return Damaged("the sync marker is not the header's");
     }
-    Cursor head(rest());
-    const int64_t size = head.Fixed<int32_t>();
-    const int64_t key_size = head.Fixed<uint32_t>();
-    if (!head.failed() && key_size > size) return Damaged("the record's sizes are damaged");
-    return Damaged("the file is cut short inside this record, or its size is damaged");
+    return CheckRecord(rest());
   }
   return file_->CheckUnchanged();  // Lost pages read as empty records.
 }
 
-Status Scanner::MeasureBlock() {
-  Cursor cursor(rest());
-  rows_ = cursor.Vint();
-  for (int stream = 0; stream < 4; ++stream) cursor.Text();
-  if (cursor.failed()) {
-    return Damaged("the file is cut short inside this block, or its sizes are damaged");
+Status Scanner::MeasureUpToMarker() {
+  for (;; offset_ += std::ssize(header_->marker)) {
+    if (rest().empty()) return file_->CheckUnchanged();
+    if (next_marker_ < offset_) RT_TRY(FindMarker());
+    if (offset_ < next_marker_) break;
   }
-  if (rows_ < 1 || rows_ > INT32_MAX) return Damaged(Cat("the block claims ", rows_, " records"));
-  size_ = rest().size() - cursor.rest().size();
+  const std::string_view bytes = rest().substr(0, next_marker_ - offset_);
+  size_ = bytes.size();
+  if (!header_->blocks) {
+    if (const size_t size = SizeOfRecord(bytes); size > kRecordHeadSize) size_ = size;
+    return {};
+  }
+  RT_ASSIGN(const int64_t confirmed, Block::ConfirmRows(*header_->codec, bytes));
+  rows_ = std::max<int64_t>(confirmed, 1);
+  const Result<Block> block = Block::Parse(bytes);
+  if (block.ok() && confirmed > 0) size_ = block->size;
+  return {};
+}
+
+Status Scanner::FindMarker() {
+  constexpr int64_t kPiece = 16 << 20;
+  const std::string& marker = header_->marker;
+  for (int64_t from = offset_; from < std::ssize(bytes_); from += kPiece) {
+    RT_TRY(CheckInterrupt());
+    const size_t found = bytes_.substr(from, kPiece + marker.size()).find(marker);
+    if (found == std::string_view::npos) continue;
+    next_marker_ = from + static_cast<int64_t>(found);
+    return {};
+  }
+  next_marker_ = std::ssize(bytes_);
   return {};
 }
 

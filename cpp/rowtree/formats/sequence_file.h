@@ -25,17 +25,40 @@ struct Header {
   int64_t size = 0;
 };
 
+// Of the record that `bytes` start with, and its head; or 0 if no whole record is there.
+inline size_t SizeOfRecord(std::string_view bytes) {
+  if (bytes.size() < kRecordHeadSize) return 0;
+  const int64_t size = LoadBigEndian<int32_t>(bytes.data());
+  const int64_t key_size = LoadBigEndian<uint32_t>(bytes.data() + 4);
+  return key_size > size || kRecordHeadSize + size > bytes.size() ? 0 : kRecordHeadSize + size;
+}
+
+// Fails unless `bytes` start with a whole record that is not empty, as zeroed bytes seem to be.
+Status CheckRecord(std::string_view bytes);
+
+struct Block {
+  // The one that `bytes` start with, after its marker.
+  static Result<Block> Parse(std::string_view bytes);
+  // The rows that a damaged block claims, if the sizes of its keys or values agree; or else 0.
+  static Result<int64_t> ConfirmRows(Codec codec, std::string_view bytes);
+
+  int64_t rows;
+  std::array<std::string_view, 4> streams;
+  size_t size;
+};
+
 // Steps from record to record, or from block to block, and leaves out the markers.
 class Scanner {
  public:
-  // `header` must outlive the scanner.
-  static Result<Scanner> Open(FilePtr file, const Header* header);
+  // `header` must outlive the scanner. With `resync`, nothing runs over a marker, and the bytes
+  // from any damage up to the next one pass for a record or block, which will fail to be decoded.
+  static Result<Scanner> Open(FilePtr file, const Header* header, bool resync);
 
   // The next record or block; empty at the end.
   Status Next(std::string_view* record) {
     offset_ += std::exchange(size_, 0);
     number_ += rows_;
-    if (header_->blocks || !MeasureRecord()) [[unlikely]] {
+    if (resync_ || header_->blocks || !MeasureRecord()) [[unlikely]] {
       RT_TRY(PassMarkers());
     }
     *record = {bytes_.data() + offset_, size_};
@@ -53,18 +76,15 @@ class Scanner {
   std::vector<Scanner> Split(int64_t count) const;
 
  private:
-  Scanner(FilePtr file, const Header* header, std::shared_ptr<const Mapping> mapping);
+  Scanner(FilePtr file, const Header* header, std::shared_ptr<const Mapping> mapping, bool resync);
 
   std::string_view rest() const { return {bytes_.data() + offset_, bytes_.size() - offset_}; }
 
   // False unless a whole record is next.
   bool MeasureRecord() {
     const std::string_view next = rest();
-    if (next.size() < kRecordHeadSize) return false;
-    const int64_t size = LoadBigEndian<int32_t>(next.data());
-    const int64_t key_size = LoadBigEndian<uint32_t>(next.data() + 4);
-    if (key_size > size || kRecordHeadSize + size > next.size()) return false;
-    size_ = kRecordHeadSize + size;
+    size_ = SizeOfRecord(next);
+    if (size_ == 0) return false;
     // Each record leads to the next, so small ones would otherwise wait for memory one by one.
     constexpr size_t kBytesAhead = 4096;
     __builtin_prefetch(next.data() + kBytesAhead);
@@ -75,7 +95,8 @@ class Scanner {
   // Goes on to the next record or block, or to the end, or says why it cannot.
   Status PassMarkers();
   Status Measure();
-  Status MeasureBlock();
+  Status MeasureUpToMarker();
+  Status FindMarker();
 
   FilePtr file_;
   const Header* header_;
@@ -85,6 +106,8 @@ class Scanner {
   int64_t offset_;
   int64_t rows_ = 1;
   size_t size_ = 0;
+  bool resync_;
+  int64_t next_marker_ = -1;  // Or the end. It is out of date once `offset_` is past it.
 };
 
 Status Damaged(std::string_view what);

@@ -97,8 +97,9 @@ Status CheckShardNames(Naming naming, const std::string& name, int64_t count) {
                                ".xz", ".zip",  ".zlib", ".zst"};
   if (std::ranges::count(compressed, LowerSuffix(name)) > 0 &&
       (naming == Naming::kMindRecord || !IsGzipName(name))) {
-    return Status::Invalid(Quote(name), " would not be compressed as its suffix says: ",
-                           "drop the suffix, or end the name in '.tfrecord.gz'");
+    return Status::Invalid(
+        Quote(name), " would not be compressed as its suffix says: ",
+        "drop the suffix, or end the name in '.tfrecord.gz' or, for write_table, '.tsv.gz'");
   }
   const NameList names = ShardNames(naming, name, count);
   if (const size_t longest = WithSideFiles(naming, names).back().size(); longest > NAME_MAX) {

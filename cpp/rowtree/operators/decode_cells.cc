@@ -9,13 +9,18 @@ namespace {
 
 class DecodeCellsOperation : public Operation {
  public:
-  DecodeCellsOperation(Table<CellType> types, std::string table, int64_t first_row)
-      : types_(std::move(types)), table_(std::move(table)), first_row_(first_row) {}
+  DecodeCellsOperation(Table<CellType> types, std::string table, int64_t first_row,
+                       OnError on_error)
+      : types_(std::move(types)),
+        table_(std::move(table)),
+        first_row_(first_row),
+        on_error_(std::move(on_error)) {}
 
   std::string Describe() const override {
     return Cat("decode_cells(", NamesText(types_.names.list()), ")");
   }
-  Traits traits() const override { return {.role = Traits::Role::kMap}; }
+  std::string Identify() const override { return Cat("decode_cells(", CellsText(types_), ")"); }
+  Traits traits() const override { return {.role = Traits::Role::kMap, .skips = !!on_error_}; }
 
   Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
     for (size_t i = 0; out->schema && i < types_.columns.size(); ++i) {
@@ -30,13 +35,18 @@ class DecodeCellsOperation : public Operation {
   }
 
   Result<Pruning> Prune(const NodePtr& /*node*/, const Names& wanted) const override {
+    if (on_error_) return Pruning{};
     RT_ASSIGN(Table<CellType> kept, types_.Select(wanted));
-    return Pruning{wanted.list(),
-                   std::make_shared<DecodeCellsOperation>(std::move(kept), table_, first_row_)};
+    return Pruning{wanted.list(), std::make_shared<DecodeCellsOperation>(std::move(kept), table_,
+                                                                         first_row_, nullptr)};
   }
 
   Result<Kernel> MakeKernel(const NodePtr& /*node*/) const override {
-    return ForEachChunk([*this](const Chunk& chunk, Rows* out) { return Run(chunk, out); });
+    Kernel decode =
+        ForEachChunk([*this](const Chunk& chunk, Rows* out) { return Run(chunk, out); });
+    return [decode = std::move(decode), on_error = on_error_](Rows rows, Rows* out) {
+      return RunSkipping(on_error, std::move(rows), decode, out);
+    };
   }
 
  private:
@@ -60,14 +70,15 @@ class DecodeCellsOperation : public Operation {
   Table<CellType> types_;
   std::string table_;
   int64_t first_row_;
+  OnError on_error_;
 };
 
 }  // namespace
 
 Result<NodePtr> DecodeCells(NodePtr input, Table<CellType> types, std::string table,
-                            int64_t first_row) {
+                            int64_t first_row, OnError on_error) {
   return MakeNode<DecodeCellsOperation>({std::move(input)}, std::move(types), std::move(table),
-                                        first_row);
+                                        first_row, std::move(on_error));
 }
 
 }  // namespace rowtree

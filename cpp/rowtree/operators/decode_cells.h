@@ -1,6 +1,7 @@
 // Giving the columns of a table the types of a schema.
 #pragma once
 
+#include "rowtree/core/losses.h"
 #include "rowtree/engine/dataset_node.h"
 #include "rowtree/formats/cell.h"
 
@@ -9,6 +10,6 @@ namespace rowtree {
 // Makes the columns of `types`, in that order, from those of the same names. Errors name `table`,
 // in which the input's first row is number `first_row`.
 Result<NodePtr> DecodeCells(NodePtr input, Table<CellType> types, std::string table,
-                            int64_t first_row);
+                            int64_t first_row, OnError on_error = nullptr);
 
 }  // namespace rowtree

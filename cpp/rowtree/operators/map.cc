@@ -71,11 +71,8 @@ class NativeMap : public MapOperation {
         seed_(seed),
         on_error_(std::move(on_error)) {}
 
-  std::string Describe() const override {
-    const std::string all = Join(transforms_, std::mem_fn(&Transform::Describe));
-    return Text(transforms_.size() == 1 ? all : Cat("[", all, "]"),
-                random() && seed_.stated ? Cat(", seed=", seed_.value) : "");
-  }
+  std::string Describe() const override { return TextBy(&Transform::Describe); }
+  std::string Identify() const override { return TextBy(&Transform::Identify); }
   Traits traits() const override {
     return {.role = Traits::Role::kMap,
             .workers = std::ranges::any_of(transforms_, &Transform::blocks) ? 1 : 0,
@@ -111,6 +108,13 @@ class NativeMap : public MapOperation {
 
  private:
   bool random() const { return std::ranges::any_of(transforms_, &Transform::random); }
+
+  std::string TextBy(std::string (Transform::*text)() const) const {
+    const std::string all = Join(transforms_, std::mem_fn(text));
+    return Text(transforms_.size() == 1 ? all : Cat("[", all, "]"),
+                random() && seed_.stated ? Cat(", seed=", seed_.value) : "");
+  }
+
   template <typename T>
   Result<Table<T>> Arguments(const Table<T>& table) const {
     if (!columns().inputs && table.names.size() != 1) {

@@ -4,6 +4,7 @@
 
 #include "rowtree/core/cast.h"
 #include "rowtree/core/interrupt.h"
+#include "rowtree/formats/crc32c.h"
 
 namespace rowtree {
 namespace {
@@ -21,6 +22,7 @@ struct Declared {
 // What a source shares with its pruned forms and its readers.
 struct Shared {
   std::shared_ptr<const ArrowTable> table;
+  OnError on_error;
   std::string first_field;  // Read if only the number of rows matters.
   Memo<std::optional<int64_t>> size;
   std::atomic<bool> had_rows = false;
@@ -43,11 +45,22 @@ class Reader : public RowReader {
         next_{0, pass} {}
 
   Status Next(int64_t max_rows, Rows* out) override {
-    while (first_ == end_ && !ended_) {
+    while (first_ == end_ && gap_.rows == 0 && !ended_) {
       RT_TRY(CheckInterrupt());
       RT_TRY(stream_ ? NextBatch().At(place_) : NextStream());
     }
-    return ended_ ? Status() : Import(std::min({max_rows, end_ - first_, kMostRowsAtOnce}), out);
+    if (ended_) return {};
+    max_rows = std::min(max_rows, kMostRowsAtOnce);
+    if (gap_.rows > 0) return AddHoles(std::min(max_rows, gap_.rows), out);
+
+    const int64_t rows = std::min(max_rows, end_ - first_);
+    const auto import = [&](Rows numbers, Rows* made) {
+      return Import(std::move(numbers.chunks()[0].ids), made);
+    };
+    RT_TRY(RunSkipping(shared_->on_error, Rows(Chunk{{}, CountFrom(next_, rows)}), import, out));
+    first_ += rows;
+    next_.row += rows;
+    return {};
   }
 
  private:
@@ -71,8 +84,22 @@ class Reader : public RowReader {
       place_start_ = next_.row;
     }
     stream_ = std::move(part->stream);
-    ended_ = !stream_;
-    return ended_ ? CheckCount().At(shared_->table->name()) : FindFields().At(place_);
+    if (stream_) return FindFields().At(place_);
+    gap_ = std::move(part->gap);
+    ended_ = gap_.rows == 0;
+    return ended_ ? CheckCount().At(shared_->table->name()) : Status();
+  }
+
+  // Each tells of the loss, since a shard may get any one of them.
+  Status AddHoles(int64_t rows, Rows* out) {
+    if (!shared_->on_error) return Status::DataError(gap_.why);
+    Chunk hole = MakeHole(next_, {{gap_.why, shared_->on_error}});
+    for (const int64_t end = next_.row + rows; next_.row < end; ++next_.row) {
+      hole.ids = CountFrom(next_, 1);
+      out->Append(hole);
+    }
+    gap_.rows -= rows;
+    return {};
   }
 
   Status CheckCount() const {
@@ -125,22 +152,24 @@ class Reader : public RowReader {
     return {};
   }
 
-  Status Import(int64_t rows, Rows* out) {
-    Chunk chunk{{columns_.names, std::vector<Column>(fields_.size())}, CountFrom(next_, rows)};
+  // Some consecutive rows of those that are left in the batch.
+  Status Import(Array<RowId> ids, Rows* out) const {
+    const int64_t number = ids[0].row;
+    const int64_t first = first_ + (number - next_.row);
+    int64_t rows = ids.size();
+    Chunk chunk{{columns_.names, std::vector<Column>(fields_.size())}, std::move(ids)};
     Status failure;
     for (size_t i = 0; i < fields_.size(); ++i) {
       const arrow::Field& field = fields_[i];
       const Status status =
           arrow::ImportColumn(field, columns_.columns[i].wanted, arrays_[field.top_place],
-                              shared_->table->fresh(), first_, rows, &chunk.columns[i]);
+                              shared_->table->fresh(), first, rows, &chunk.columns[i]);
       if (status.ok()) continue;
       rows = chunk.columns[i].size();
-      failure = status.At(place_, ": row ", next_.row - place_start_ + rows, ": column ",
-                          Quote(field.name));
+      failure =
+          status.At(place_, ": row ", number - place_start_ + rows, ": column ", Quote(field.name));
     }
     out->Append(failure.ok() ? std::move(chunk) : chunk.Slice(0, rows));
-    first_ += rows;
-    next_.row += rows;
     return failure;
   }
 
@@ -153,6 +182,7 @@ class Reader : public RowReader {
   std::unique_ptr<ArrowTable::Pass> pass_;
   std::string place_ = shared_->table->name();
   int64_t place_start_ = 0;
+  ArrowTable::Gap gap_;  // What is left of it.
   Owned<arrow::CStream> stream_;
   std::vector<arrow::Field> fields_;  // Where the columns are in this stream.
 
@@ -169,6 +199,24 @@ class ArrowSource : public Operation {
   std::string Describe() const override {
     return Cat(shared_->table->name(), " of ", NamesText(columns_.names.list()));
   }
+
+  std::string Identify() const override {
+    std::string text = Cat(shared_->table->identity(), " of ", Join(columns_.names.list(), Quote));
+    for (size_t i = 0; i < columns_.columns.size(); ++i) {
+      const std::optional<Column>& fill = columns_.columns[i].wanted.fill;
+      if (!fill) continue;
+      text += Cat(", fill_null of ", Quote(columns_.names[i]), ShapeText(fill->shape(0)),
+                  " with checksum ", Crc32c(fill->bytes(0)));
+    }
+    return text;
+  }
+
+  Result<Origin> origin() const override {
+    RT_ASSIGN(Files files, shared_->table->FindFiles());
+    return Origin{std::move(files)};
+  }
+
+  Traits traits() const override { return {.skips = !!shared_->on_error}; }
 
   Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
     out->schema = Schema{columns_.names, {}};
@@ -223,7 +271,8 @@ Result<Owned<arrow::CSchema>> SchemaOfStream(arrow::CStream* stream) {
 }
 
 Result<NodePtr> FromArrow(std::shared_ptr<const ArrowTable> table,
-                          const std::vector<arrow::Field>& fields, const Table<Column>& fills) {
+                          const std::vector<arrow::Field>& fields, const Table<Column>& fills,
+                          OnError on_error) {
   NameList names;
   Table<Declared> columns;
   for (const arrow::Field& field : fields) {
@@ -241,6 +290,7 @@ Result<NodePtr> FromArrow(std::shared_ptr<const ArrowTable> table,
   }
   auto shared = std::make_shared<Shared>();
   shared->table = std::move(table);
+  shared->on_error = std::move(on_error);
   if (!fields.empty()) shared->first_field = fields[0].top_name;
   return MakeNode<ArrowSource>({}, std::move(shared), std::move(columns));
 }

@@ -1,6 +1,7 @@
 // Rows from Arrow C streams.
 #pragma once
 
+#include "rowtree/core/losses.h"
 #include "rowtree/engine/dataset_node.h"
 #include "rowtree/formats/arrow_import.h"
 
@@ -9,8 +10,16 @@ namespace rowtree {
 // A table that can be read as Arrow streams. Like all users' code, it may block.
 class ArrowTable : public UserCode {
  public:
+  // Rows that could not be read.
+  struct Gap {
+    std::string why;
+    int64_t rows = 0;
+  };
+
+  // At the end of the pass it has neither a stream nor a gap.
   struct Part {
-    arrow::Owned<arrow::CStream> stream;  // Released at the end of the pass.
+    arrow::Owned<arrow::CStream> stream;
+    Gap gap;
     // If a new place starts here, such as a file: its name. Errors count rows from there.
     std::optional<std::string> place;
   };
@@ -28,6 +37,11 @@ class ArrowTable : public UserCode {
   // The rows in a pass, if that takes no reading of them.
   virtual Result<std::optional<int64_t>> Size() const { return std::nullopt; }
 
+  // For saved states: what decides its rows, but no path and no secret; and the files that it
+  // reads.
+  virtual std::string identity() const = 0;
+  virtual Result<Files> FindFiles() const { return Files(); }
+
   // Whether each batch is in new memory that nothing else uses, so that rows may be views of it.
   virtual bool fresh() const { return false; }
 };
@@ -36,6 +50,7 @@ Result<arrow::Owned<arrow::CSchema>> SchemaOfStream(arrow::CStream* stream);
 
 // `fields` are the columns. `fills` holds one row for some of them: what stands for a null.
 Result<NodePtr> FromArrow(std::shared_ptr<const ArrowTable> table,
-                          const std::vector<arrow::Field>& fields, const Table<Column>& fills = {});
+                          const std::vector<arrow::Field>& fields, const Table<Column>& fills = {},
+                          OnError on_error = nullptr);
 
 }  // namespace rowtree

@@ -13,7 +13,9 @@ class DecodeRecords : public Operation {
   std::string Describe() const override {
     return Cat(decoding_.step, "(", NamesText(decoding_.schema.names.list()), ")");
   }
-  Traits traits() const override { return {.role = decoding_.role}; }
+  Traits traits() const override {
+    return {.role = decoding_.role, .skips = !!locate_->files().on_error()};
+  }
 
   Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
     out->schema = decoding_.schema;
@@ -26,13 +28,16 @@ class DecodeRecords : public Operation {
 
   Result<Kernel> MakeKernel(const NodePtr& /*node*/) const override {
     return [*this](Rows references, Rows* out) {
-      const Files& files = locate_->files().files();
-      const Records records(files, std::move(references));
-      Rows rows;
-      const Status status = decoding_.decode(records, decoding_.schema.names, &rows);
-      RT_TRY(records.CheckIntact(files));
-      out->Append(std::move(rows));
-      return status.ok() ? records.status() : status;
+      const auto decode = [&](const Records& records, Rows* made) -> Status {
+        Rows rows;
+        const Status status = decoding_.decode(records, decoding_.schema.names, &rows);
+        RT_TRY(records.CheckIntact(locate_->files().files()));
+        made->Append(std::move(rows));
+        return status.ok() ? records.status() : status;
+      };
+      const RecordFiles& files = locate_->files();
+      if (decoding_.leaves_holes) return decode(Records(files.files(), std::move(references)), out);
+      return DecodeOrSkip(files, std::move(references), decode, out);
     };
   }
 
@@ -47,6 +52,10 @@ class DecodedSource : public ExpandedSource {
       : locate_(std::move(locate)), decoding_(std::move(decoding)) {}
 
   std::string Describe() const override { return decoding_.source; }
+  std::string Identify() const override {
+    return decoding_.identity.empty() ? decoding_.source : decoding_.identity;
+  }
+  Traits traits() const override { return {.skips = !!locate_->files().on_error()}; }
   Result<Origin> origin() const override { return Origin{locate_->files().files()}; }
 
   Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {

@@ -12,6 +12,8 @@ struct Decoding {
   Traits::Role role;  // kVary if a record can hold many rows.
   // Makes the `wanted` columns. On failure it appends the rows before it.
   std::function<Status(const Records& records, const Names& wanted, Rows* out)> decode;
+  std::string identity = {};  // For saved states, if `source` does not say all.
+  bool leaves_holes = false;  // `decode` itself skips what it may, and not just one record.
 };
 
 // For formats without checksums: no row comes from a file that shrank while it was decoded.

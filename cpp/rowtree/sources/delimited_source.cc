@@ -12,20 +12,18 @@ struct TextTable {
   std::vector<DelimitedFile> files;
   Table<CellType> types;
   lines::Encoding encoding;
+  bool skips;
 };
 
 using TablePtr = std::shared_ptr<const TextTable>;
 
-Result<std::unique_ptr<ByteStream>> OpenText(const File& file, const lines::Encoding& encoding) {
-  RT_ASSIGN(const std::optional<Codec> codec, FindCodec(file));
-  RT_ASSIGN(auto stream, codec ? OpenCompressed(file, *codec) : file.OpenStream());
-  return encoding.convert ? encoding.convert(std::move(stream)) : std::move(stream);
-}
-
-// Lines are counted only now, so that reading and the index need not keep them.
-Status Locate(const Status& fault, const TextTable& table, size_t number, int64_t offset) {
+// Lines are counted only now, so that reading and the index need not keep them. That is a pass over
+// the file, which is too dear for each of many skipped rows.
+Status Locate(const Status& fault, const TextTable& table, size_t file, int64_t row,
+              int64_t offset) {
   if (fault.code() != Status::Code::kDataError) return fault;
-  const DelimitedFile& part = table.files[number];
+  const DelimitedFile& part = table.files[file];
+  if (table.skips) return BlameFile(fault, *part.file, Cat(", row ", row, " at byte ", offset));
   RT_ASSIGN(auto text, OpenText(*part.file, table.encoding));
   RT_ASSIGN(const int64_t line, delimited::LineAt(std::move(text), part.layout.newline, offset));
   return BlameFile(fault, *part.file, Cat(", line ", line));
@@ -37,13 +35,13 @@ class FileScanner {
   static Result<FileScanner> Open(const TablePtr& table, size_t file) {
     const DelimitedFile& part = table->files[file];
     RT_ASSIGN(auto text, OpenText(*part.file, table->encoding));
-    return FileScanner(table, file, {std::move(text), part.layout});
+    return FileScanner(table, file, {std::move(text), part.layout, table->skips});
   }
 
   Status Next(std::string_view* row) {
     ++number_;
     const Status status = scanner_.Next(row);
-    return status.ok() ? status : Locate(status, *table_, file_, offset());
+    return status.ok() ? status : Locate(status, *table_, file_, number_, offset());
   }
   int64_t number() const { return number_; }
   int64_t offset() const { return scanner_.offset(); }
@@ -140,7 +138,7 @@ Status Decode(const TextTable& table, const Records& records, const Names& wante
   for (; row < records.size(); ++row) {
     const Records::Place& place = records.place(row);
     if (status = decoder.Add(records.Read(row), table.files[place.file]); !status.ok()) {
-      status = Locate(status, table, place.file, place.offset);
+      status = Locate(status, table, place.file, place.number, place.offset);
       break;
     }
   }
@@ -149,6 +147,12 @@ Status Decode(const TextTable& table, const Records& records, const Names& wante
 }
 
 }  // namespace
+
+Result<std::unique_ptr<ByteStream>> OpenText(const File& file, const lines::Encoding& encoding) {
+  RT_ASSIGN(const std::optional<Codec> codec, FindCodec(file));
+  RT_ASSIGN(auto stream, codec ? OpenCompressed(file, *codec) : file.OpenStream());
+  return encoding.convert ? encoding.convert(std::move(stream)) : std::move(stream);
+}
 
 Result<std::string> ReadTextHead(const File& file, const lines::Encoding& encoding, size_t size) {
   RT_ASSIGN(auto text, OpenText(file, encoding));
@@ -161,7 +165,8 @@ Result<std::string> ReadTextHead(const File& file, const lines::Encoding& encodi
 }
 
 Result<NodePtr> ReadDelimited(std::vector<DelimitedFile> files, Table<CellType> types,
-                              const lines::Encoding& encoding) {
+                              const lines::Encoding& encoding, const OnError& on_error,
+                              std::string_view options) {
   for (const CellType& type : types.columns) RT_TRY(CheckCellType(type));
   Files plain;
   bool indexed = !encoding.convert;
@@ -176,20 +181,21 @@ Result<NodePtr> ReadDelimited(std::vector<DelimitedFile> files, Table<CellType> 
     indexed &= !codec;
     plain.push_back(part.file);
   }
-  const auto table =
-      std::make_shared<const TextTable>(TextTable{std::move(files), std::move(types), encoding});
+  const auto table = std::make_shared<const TextTable>(
+      TextTable{std::move(files), std::move(types), encoding, !!on_error});
   const auto scanned = std::make_shared<ScannedFiles<FileScanner>>(
       plain, indexed,
-      [table](const FilePtr& /*file*/, size_t number) { return FileScanner::Open(table, number); });
+      [table](const FilePtr& /*file*/, size_t number) { return FileScanner::Open(table, number); },
+      on_error);
   return MakeDecodedSource(
       std::make_shared<LocateScanned<FileScanner>>(scanned),
       {.source = Cat("read_table(", FilesText(plain), ")"),
        .step = "decode_cells",
        .schema = SchemaOf(table->types),
        .role = Traits::Role::kMap,
-       .decode = [table](const Records& records, const Names& wanted, Rows* out) {
-         return Decode(*table, records, wanted, out);
-       }});
+       .decode = [table](const Records& records, const Names& wanted,
+                         Rows* out) { return Decode(*table, records, wanted, out); },
+       .identity = Cat("read_table(...", options, ") of ", CellsText(table->types))});
 }
 
 }  // namespace rowtree

@@ -1,6 +1,7 @@
 // TSV and CSV files, read by a schema of cells.
 #pragma once
 
+#include "rowtree/core/losses.h"
 #include "rowtree/engine/dataset_node.h"
 #include "rowtree/formats/cell.h"
 #include "rowtree/formats/delimited.h"
@@ -14,11 +15,16 @@ struct DelimitedFile {
   std::vector<size_t> places;  // For each column of the schema, its cell in a row.
 };
 
+// The file's text as UTF-8, unpacked if need be.
+Result<std::unique_ptr<ByteStream>> OpenText(const File& file, const lines::Encoding& encoding);
+
 // The first `size` bytes of the file's text, as UTF-8. If it is damaged, those before the damage.
 Result<std::string> ReadTextHead(const File& file, const lines::Encoding& encoding, size_t size);
 
-// It is indexed unless a file is compressed or must be converted to UTF-8.
+// It is indexed unless a file is compressed or must be converted to UTF-8. Saved states know
+// the layouts by `options`, the text of whatever chose them.
 Result<NodePtr> ReadDelimited(std::vector<DelimitedFile> files, Table<CellType> types,
-                              const lines::Encoding& encoding = {});
+                              const lines::Encoding& encoding = {},
+                              const OnError& on_error = nullptr, std::string_view options = "");
 
 }  // namespace rowtree

@@ -15,8 +15,33 @@ class Fetch {
  public:
   explicit Fetch(const ShardSet& set) : set_(set) {}
 
-  Status Run(std::span<const RowId> positions, const Names& wanted, Rows* out) {
+  Status Run(std::span<const RowId> positions, const Names& wanted, const OnError& on_error,
+             Rows* out) && {
+    const auto decode = [&](const Rows& numbers, Rows* made) {
+      return Decode(numbers.chunks()[0].ids, wanted, made);
+    };
+    Rows rows;
+    Status status =
+        on_error
+            ? RunSkipping(on_error, Rows(Chunk{{}, Array<RowId>::CopyOf(positions)}), decode, &rows)
+            : Decode(positions, wanted, &rows);
+    RT_TRY(CheckIntact(/*sealed_too=*/AnyLosses(rows)));
+    out->Append(std::move(rows));
+    return status;
+  }
+
+ private:
+  static constexpr size_t kRowsAhead = 4;
+
+  struct Record {
+    const Shard* shard;
+    int64_t number;  // In its file.
+    RowBytes bytes = {};
+  };
+
+  Status Decode(std::span<const RowId> positions, const Names& wanted, Rows* out) {
     Status status;
+    records_.clear();
     records_.reserve(positions.size());
     for (size_t i = 0; i < positions.size() && status.ok(); ++i) status = Locate(positions[i].row);
 
@@ -30,36 +55,31 @@ class Fetch {
         break;
       }
     }
-    // Without checksums, nothing else tells of a file that shrank and now reads as zeros.
-    for (const auto& [shard, mapping] : mappings_) {
-      if (shard->header().origin == mindrecord::Origin::kRowtree) continue;
-      RT_TRY(shard->file()->CheckUnchanged());
-      if (mapping->faulted()) {
-        return mindrecord::Damaged("part of ", Quote(shard->file()->path()), " could not be read");
-      }
-    }
     out->Append(Chunk{std::move(decoder).Finish(static_cast<int64_t>(done)),
                       Array<RowId>::CopyOf(positions.first(done))});
     return status;
   }
 
- private:
-  static constexpr size_t kRowsAhead = 4;
-
-  struct Record {
-    const Shard* shard;
-    int64_t number;  // In its file.
-    RowBytes bytes = {};
-  };
+  // A file that shrank reads as zeros. Only checksums would tell, and they would blame its rows.
+  Status CheckIntact(bool sealed_too) const {
+    for (const auto& [shard, mapping] : mappings_) {
+      if (!sealed_too && shard->header().origin == mindrecord::Origin::kRowtree) continue;
+      RT_TRY(shard->file()->CheckUnchanged());
+      if (mapping && mapping->faulted()) {
+        return mindrecord::Damaged("part of ", Quote(shard->file()->path()), " could not be read");
+      }
+    }
+    return {};
+  }
 
   Status Locate(int64_t row) {
     const auto [shard, number] = set_.Find(row);
     if (records_.empty() || records_.back().shard != shard) {
-      if (!mappings_.contains(shard)) {
-        RT_ASSIGN(auto mapping, shard->file()->Map());
-        mappings_[shard] = std::move(mapping);
+      auto& mapping = mappings_[shard];
+      if (!mapping) {
+        RT_ASSIGN(mapping, shard->file()->Map());
       }
-      mapped_ = mappings_[shard]->bytes();
+      mapped_ = mapping->bytes();
     }
     Record record{shard, number};
     if (const Status found = shard->Find(mapped_, number, &record.bytes); !found.ok()) {
@@ -98,13 +118,14 @@ class Fetch {
 // The headers give the count, so a row's number is all the reference that it needs.
 class MindRecordSource : public Operation {
  public:
-  MindRecordSource(std::shared_ptr<const ShardSet> set, Names wanted)
-      : set_(std::move(set)), wanted_(std::move(wanted)) {}
+  MindRecordSource(std::shared_ptr<const ShardSet> set, Names wanted, OnError on_error)
+      : set_(std::move(set)), wanted_(std::move(wanted)), on_error_(std::move(on_error)) {}
 
   std::string Describe() const override {
     return Cat("read_mindrecord(", FilesText(set_->files()), ", ", NamesText(wanted_.list()), ")");
   }
 
+  Traits traits() const override { return {.skips = !!on_error_}; }
   Result<Origin> origin() const override { return Origin{set_->files()}; }
 
   Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
@@ -121,30 +142,31 @@ class MindRecordSource : public Operation {
 
   Result<Pruning> Prune(const NodePtr& /*node*/, const Names& wanted) const override {
     if (wanted == wanted_) return Pruning{};
-    return Pruning{.replacement = std::make_shared<MindRecordSource>(set_, wanted)};
+    return Pruning{.replacement = std::make_shared<MindRecordSource>(set_, wanted, on_error_)};
   }
 
   Result<NodePtr> Expand(const NodePtr& node) const override { return FetchAll(node); }
 
   Result<Fetcher> OpenFetcher(const NodePtr& /*node*/) const override {
     for (const FilePtr& file : set_->files()) RT_TRY(file->CheckUnchanged());
-    return [set = set_, wanted = wanted_](std::span<const RowId> positions, Rows* out) {
-      return Fetch(*set).Run(positions, wanted, out);
+    return [*this](std::span<const RowId> positions, Rows* out) {
+      return Fetch(*set_).Run(positions, wanted_, on_error_, out);
     };
   }
 
  private:
   std::shared_ptr<const ShardSet> set_;
   Names wanted_;
+  OnError on_error_;
 };
 
 }  // namespace
 
 Result<NodePtr> ReadMindRecord(const Files& files, std::span<const mindrecord::Found> found,
-                               const std::optional<Names>& columns) {
+                               const std::optional<Names>& columns, const OnError& on_error) {
   if (columns && columns->size() == 0) return Status::Invalid("name at least one column");
   RT_ASSIGN(const auto set, ShardSet::Open(files, found));
-  return MakeNode<MindRecordSource>({}, set, columns.value_or(set->schema().names));
+  return MakeNode<MindRecordSource>({}, set, columns.value_or(set->schema().names), on_error);
 }
 
 }  // namespace rowtree

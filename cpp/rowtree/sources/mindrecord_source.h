@@ -2,6 +2,7 @@
 #pragma once
 
 #include "rowtree/core/file.h"
+#include "rowtree/core/losses.h"
 #include "rowtree/engine/dataset_node.h"
 #include "rowtree/formats/mindrecord_set.h"
 
@@ -10,6 +11,7 @@ namespace rowtree {
 // `found` has an entry for each file. Without `columns`, it reads every one. It is indexed, and
 // needs no .db.
 Result<NodePtr> ReadMindRecord(const Files& files, std::span<const mindrecord::Found> found,
-                               const std::optional<Names>& columns);
+                               const std::optional<Names>& columns,
+                               const OnError& on_error = nullptr);
 
 }  // namespace rowtree

@@ -15,11 +15,13 @@ using Headers = std::vector<Header>;
 
 class SequenceFiles : public ScannedFiles<Scanner> {
  public:
-  SequenceFiles(Files files, Headers headers)
-      : ScannedFiles(std::move(files), std::ranges::none_of(headers, &Header::blocks),
-                     [this](const FilePtr& file, size_t number) {
-                       return Scanner::Open(file, &headers_[number]);
-                     }),
+  SequenceFiles(Files files, Headers headers, OnError if_bad)
+      : ScannedFiles(
+            std::move(files), std::ranges::none_of(headers, &Header::blocks),
+            [this](const FilePtr& file, size_t number) {
+              return Scanner::Open(file, &headers_[number], !!on_error());
+            },
+            std::move(if_bad)),
         headers_(std::move(headers)) {}
 
   const Header& header(size_t file) const { return headers_[file]; }
@@ -61,60 +63,122 @@ class SequenceFiles : public ScannedFiles<Scanner> {
   Headers headers_;
 };
 
-// Decodes some of a job's records at a time, and gives their rows ids.
+// Decodes some of a job's records at a time, gives their rows ids, and leaves holes for bad ones.
 class Job {
  public:
-  Job(const SequenceFiles& files, const Records& records, hadoop::Decoder decoder)
-      : files_(files), records_(records), decoder_(std::move(decoder)) {
+  Job(const SequenceFiles& files, const Records& records, hadoop::Decoder decoder, Rows* out)
+      : files_(files), records_(records), decoder_(std::move(decoder)), out_(out) {
     ids_.Reserve(records.size());
   }
 
-  Status Run(Rows* out) && {
+  Status Run() && {
     Status status;
     while (status.ok() && next_ < records_.size()) {
       status = header(next_).blocks ? AddBlock() : AddRecords();
     }
-    out->Append(Chunk{std::move(decoder_).Finish(), std::move(ids_).Finish()});
+    Flush();
     return status;
   }
 
  private:
+  static constexpr std::string_view kUpToMarker = " (all is lost up to the next sync marker)";
+
   const Header& header(int64_t i) const { return files_.header(records_.place(i).file); }
 
+  RowId IdOf(int64_t row_in_block) const {
+    const RowId first = records_.ids(next_ + 1)[next_];
+    return {first.row + row_in_block, first.pass};
+  }
+
   Status AddBlock() {
-    const Status status = decoder_.AddBlock(header(next_), records_.Read(next_));
-    const int64_t added = decoder_.rows() - ids_.size();
-    ids_.Append(CountFrom(records_.ids(next_ + 1)[next_], added));
-    RT_TRY(Locate(status, added));
+    const std::string_view block = records_.Read(next_);
+    const Result<int64_t> rows = decoder_.OpenBlock(header(next_), block);
+    RT_TRY(rows.ok() ? AddRowsOfBlock(*rows) : LoseBlock(rows.status(), block));
     ++next_;
     return {};
   }
 
+  Status AddRowsOfBlock(int64_t count) {
+    for (int64_t row = 0; row < count; ++row) {
+      const Status status = decoder_.AddFromBlock(header(next_), row, count);
+      const int64_t added = decoder_.rows() - ids_.size();
+      ids_.Append(CountFrom(IdOf(row), added));
+      row += added;
+      if (!status.ok()) RT_TRY(Lose(status, row, 1, ""));
+    }
+    return {};
+  }
+
+  // It leaves as many holes as the scanner counted rows.
+  Status LoseBlock(const Status& fault, std::string_view block) {
+    if (!MaySkip(fault)) return Locate(fault, 0);
+    RT_ASSIGN(const int64_t rows, hadoop::Block::ConfirmRows(*header(next_).codec, block));
+    if (rows == 0) return Lose(fault, 0, 1, kUpToMarker);
+    return Lose(fault, 0, rows, Cat(" (the block's ", rows, " records are lost)"));
+  }
+
   Status AddRecords() {
+    if (const Status framed = CheckFrame(next_); !framed.ok())
+      return LoseRecord(framed, kUpToMarker);
     const int64_t most = header(next_).codec ? 1 : std::min(kTextsAtOnce, records_.size() - next_);
     int64_t count = 0;
     do {
       some_[count] = records_.Read(next_ + count);
       ++count;
-    } while (count < most && !header(next_ + count).codec);
+    } while (count < most && !header(next_ + count).codec && CheckFrame(next_ + count).ok());
     const Status status = decoder_.AddRecords(header(next_), std::span(some_).first(count));
     const int64_t added = decoder_.rows() - ids_.size();
     ids_.Append(records_.ids(next_ + added).Slice(next_, added));
     next_ += added;
-    return Locate(status, 0);
+    return status.ok() ? status : LoseRecord(status, "");
   }
 
-  // For a fault at this row of the next record or block.
+  // Only a scanner that resyncs hands over what is no record.
+  Status CheckFrame(int64_t i) const {
+    if (!files_.on_error()) return {};
+    std::string_view bytes = records_.Read(i);
+    // The index gives a record with the markers after it.
+    const std::string& marker = header(i).marker;
+    while (bytes.ends_with(marker)) bytes.remove_suffix(marker.size());
+    return hadoop::CheckRecord(bytes);
+  }
+
+  Status LoseRecord(const Status& fault, std::string_view extent) {
+    RT_TRY(Lose(fault, 0, 1, extent));
+    ++next_;
+    return {};
+  }
+
+  bool MaySkip(const Status& fault) const {
+    return files_.on_error() && fault.code() == Status::Code::kDataError;
+  }
+
+  // Leaves `count` holes from this row of the next record or block on, if it may.
+  Status Lose(const Status& fault, int64_t row, int64_t count, std::string_view extent) {
+    if (!MaySkip(fault)) return Locate(fault, row);
+    RT_TRY(CheckInterrupt());
+    Flush();
+    Chunk hole = MakeHole({}, {{Cat(Locate(fault, row).message(), extent), files_.on_error()}});
+    const Array<RowId> ids = CountFrom(IdOf(row), count);
+    for (int64_t i = 0; i < count; ++i) {
+      hole.ids = ids.Slice(i, 1);
+      out_->Append(hole);
+    }
+    return {};
+  }
+
   Status Locate(const Status& fault, int64_t row) const {
-    if (fault.ok()) return {};
     const Records::Place& place = records_.place(next_);
     return hadoop::Locate(fault, *files_.files()[place.file], header(next_), place.number + row,
                           place.offset);
   }
 
+  void Flush() { out_->Append(Chunk{decoder_.Take(), std::exchange(ids_, {}).Finish()}); }
+
   const SequenceFiles& files_;
   const Records& records_;
   hadoop::Decoder decoder_;
+  Rows* out_;
   ArrayBuilder<RowId> ids_;
   std::array<std::string_view, kTextsAtOnce> some_;
   int64_t next_ = 0;
@@ -159,22 +223,24 @@ Result<Schema> ChooseColumns(const Header& header, bool raw, hadoop::Writables* 
 
 }  // namespace
 
-Result<NodePtr> ReadSequenceFile(const Files& files, bool raw) {
+Result<NodePtr> ReadSequenceFile(const Files& files, bool raw, const OnError& on_error) {
   if (files.empty()) return Status::Invalid("the list of files is empty");
   RT_ASSIGN(Headers headers, ReadHeaders(files));
   hadoop::Writables writables;
   const Result<Schema> schema = ChooseColumns(headers[0], raw, &writables);
   RT_TRY(schema.status().At(Quote(files[0]->path())));
-  const auto scanned = std::make_shared<SequenceFiles>(files, std::move(headers));
+  const auto scanned = std::make_shared<SequenceFiles>(files, std::move(headers), on_error);
   return MakeDecodedSource(
       std::make_shared<LocateScanned<Scanner>>(scanned),
       {.source = Cat("read_sequence_file(", FilesText(files), raw ? ", raw=True)" : ")"),
        .step = "decode_writables",
        .schema = *schema,
        .role = scanned->indexed() ? Traits::Role::kMap : Traits::Role::kVary,
-       .decode = [scanned, writables](const Records& records, const Names& wanted, Rows* out) {
-         return Job(*scanned, records, {writables, wanted, records.ByteSize()}).Run(out);
-       }});
+       .decode =
+           [scanned, writables](const Records& records, const Names& wanted, Rows* out) {
+             return Job(*scanned, records, {writables, wanted, records.ByteSize()}, out).Run();
+           },
+       .leaves_holes = true});
 }
 
 }  // namespace rowtree

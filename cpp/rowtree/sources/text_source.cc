@@ -42,7 +42,7 @@ Status Decode(const Files& files, const Encoding& encoding, const Records& recor
 
 }  // namespace
 
-Result<NodePtr> ReadText(const Files& files, const Encoding& encoding) {
+Result<NodePtr> ReadText(const Files& files, const Encoding& encoding, const OnError& on_error) {
   if (files.empty()) return Status::Invalid("the list of files is empty");
   std::vector<std::optional<Codec>> codecs;
   bool indexed = !encoding.convert;
@@ -52,9 +52,11 @@ Result<NodePtr> ReadText(const Files& files, const Encoding& encoding) {
     indexed &= !codecs.back();
   }
   const auto scanned = std::make_shared<ScannedFiles<Scanner>>(
-      files, indexed, [codecs, encoding](const FilePtr& file, size_t number) {
+      files, indexed,
+      [codecs, encoding](const FilePtr& file, size_t number) {
         return Scanner::Open(file, codecs[number], encoding);
-      });
+      },
+      on_error);
   RT_ASSIGN(const Names names, Names::Make({"text"}));
   const std::string option = encoding.convert ? ", encoding=" + Quote(encoding.name) : "";
   return MakeDecodedSource(

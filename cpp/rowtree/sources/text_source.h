@@ -1,12 +1,14 @@
 // Text files, as one row for each line.
 #pragma once
 
+#include "rowtree/core/losses.h"
 #include "rowtree/engine/dataset_node.h"
 #include "rowtree/formats/lines.h"
 
 namespace rowtree {
 
 // The column "text". It is indexed unless a file is compressed or must be converted to UTF-8.
-Result<NodePtr> ReadText(const Files& files, const lines::Encoding& encoding = {});
+Result<NodePtr> ReadText(const Files& files, const lines::Encoding& encoding = {},
+                         const OnError& on_error = nullptr);
 
 }  // namespace rowtree

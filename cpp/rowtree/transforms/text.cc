@@ -1,6 +1,7 @@
 // Lookup and Ngram, which work on tokens.
 #include "rowtree/transforms/text.h"
 
+#include "rowtree/formats/crc32c.h"
 #include "rowtree/transforms/rebuild.h"
 
 namespace rowtree::transforms {
@@ -10,10 +11,13 @@ class LookupTransform : public Transform {
  public:
   LookupTransform(VocabPtr vocab, int32_t unknown) : vocab_(std::move(vocab)), unknown_(unknown) {}
 
-  std::string Describe() const override {
-    return Cat("Lookup(<Vocab of ", vocab_->size(), " tokens>",
-               unknown_ == Vocab::kAbsent ? "" : ", " + QuoteToken(vocab_->tokens()[unknown_]),
-               ")");
+  std::string Describe() const override { return Text(""); }
+
+  // Counts decide no id.
+  std::string Identify() const override {
+    uint64_t checksum = 0;
+    for (const std::string& token : vocab_->tokens()) checksum = Derive(checksum, Crc32c(token));
+    return Text(Cat(", checksum ", checksum >> 32));
   }
 
   Result<ValueType> Infer(const ValueType& input) const override {
@@ -49,6 +53,12 @@ class LookupTransform : public Transform {
   }
 
  private:
+  std::string Text(std::string_view detail) const {
+    return Cat("Lookup(<Vocab of ", vocab_->size(), " tokens", detail, ">",
+               unknown_ == Vocab::kAbsent ? "" : ", " + QuoteToken(vocab_->tokens()[unknown_]),
+               ")");
+  }
+
   VocabPtr vocab_;
   int32_t unknown_;
 };

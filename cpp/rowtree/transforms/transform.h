@@ -25,6 +25,8 @@ class Transform {
 
   // As it is written in Python: "Cast('int32')".
   virtual std::string Describe() const = 0;
+  // As saved states know it, so it must never change: all that decides its results.
+  virtual std::string Identify() const { return Describe(); }
   virtual bool random() const { return false; }
   // Whether it calls the host's code, and so must stay off the compute pool.
   virtual bool blocks() const { return false; }

@@ -1,0 +1,204 @@
+// What iterators and device queues share: turns among threads, states, closing and failures.
+#pragma once
+
+#include <thread>
+
+#include "casters.h"
+#include "functions.h"
+#include "rowtree/core/fork.h"
+#include "rowtree/core/interrupt.h"
+#include "rowtree/engine/dataset_node.h"
+#include "timing.h"
+
+namespace rowtree::python {
+
+// Lets any Python thread use a consumer that is for one at a time. The GIL guards its members.
+// `Derived` supplies:
+//   std::unique_ptr<Consumer> Make(int64_t epochs, int64_t start_epoch);
+//   py::object Next(self, bool within_epoch);  // Null at the end of the last epoch, or of this
+//   one. bool Lasts(const Status&);                 // Whether that failure ends the run. void
+//   DropRows();                           // Those that it holds itself.
+template <typename Derived, typename Consumer>
+class Cursor {
+ public:
+  Cursor(const Cursor&) = delete;
+  Cursor& operator=(const Cursor&) = delete;
+
+  // A class with all that rowtree._run.Run asks of it.
+  static py::class_<Derived> Bind(py::module_& module, const char* name) {
+    const auto set_slots = [](PyHeapTypeObject* type) {
+      type->ht_type.tp_iter = PyObject_SelfIter;
+      type->ht_type.tp_iternext = NextSlot;
+    };
+    return py::class_<Derived>(module, name, py::custom_type_setup(set_slots))
+        .def_property_readonly("_epoch", [](const Derived& run) { return run.consumer_->epoch(); })
+        .def_property_readonly("_finished", &Cursor::finished)
+        .def("_next_in_epoch",
+             [](const py::object& self) {
+               const py::object row = self.cast<Derived&>().Next(self, /*within_epoch=*/true);
+               return row ? row : py::none();
+             })
+        .def("_position", &Cursor::Position)
+        .def("_restart", &Cursor::Restart)
+        .def("_skipped", [](const Derived& run) { return run.consumer_->losses().list(); })
+        .def("_timing", &Cursor::Times)
+        .def("_skip_epoch", [](const py::object& self) { Call(self, &Consumer::SkipEpoch); })
+        .def("_close", &Cursor::Close);
+  }
+
+  // Runs `method(consumer)` in its turn, without the GIL.
+  template <typename Method>
+  static void Call(const py::handle& self, Method method) {
+    Cursor& run = self.cast<Derived&>();
+    const Turn turn(&run);
+    run.CheckFailed(self);
+    run.Settle(self, run.Blocking([&] { return std::invoke(method, *run.consumer_); }));
+  }
+
+ protected:
+  // Keeps other threads out while this one waits without the GIL.
+  class Turn {
+   public:
+    // A signal handler may look at the run whose wait it has broken into.
+    explicit Turn(Cursor* cursor, bool only_looks = false) : cursor_(cursor) {
+      const uint64_t thread = PyThread_get_thread_ident();
+      if (only_looks && cursor->user_ == thread) {
+        cursor_ = nullptr;
+        return;
+      }
+      while (cursor->user_ != 0 && cursor->generation_ == ForkGeneration()) {
+        if (cursor->user_ == thread) Check(Status::Misuse("the iterator is already running"));
+        Check(WithoutGil([] {
+          std::this_thread::sleep_for(std::chrono::microseconds(200));
+          return CheckInterrupt();
+        }));
+      }
+      cursor->user_ = thread;
+    }
+    Turn(const Turn&) = delete;
+    Turn& operator=(const Turn&) = delete;
+    ~Turn() {
+      if (cursor_ != nullptr) cursor_->user_ = 0;
+    }
+
+   private:
+    Cursor* cursor_;
+  };
+
+  Consumer& consumer() const { return *consumer_; }
+  bool finished() const { return consumer_->finished(); }
+  bool closing() const { return closing_.stop_requested(); }
+
+  Status Open(NodePtr root, int64_t epochs, int64_t start_epoch) {
+    consumer_ = derived().Make(epochs, start_epoch);
+    failed_ = warned_ = false;
+    return consumer_->Init(std::move(root));
+  }
+
+  void CheckFailed(const py::handle& self) const {
+    if (failed_) Raise(self.attr("_failure"));
+  }
+
+  template <typename Row>
+  void Fetch(const py::handle& self, Row* row) {
+    const auto get = [&] { return consumer_->GetNext(row); };
+    Settle(self, consumer_->Ready() ? get() : Blocking(get));
+  }
+
+  // True once, when a row has been lost. The warning may be raised as an error, so the caller puts
+  // its row back before it calls `Warn`.
+  bool MustWarn() { return !warned_ && (warned_ = consumer_->losses().size() > 0); }
+  static void Warn(const py::handle& self) { self.attr("_on_first_loss")(); }
+
+  // Runs `work` without the GIL. `Close` interrupts it.
+  template <typename Work>
+  Status Blocking(Work work) {
+    return WithoutGil([&] {
+      const StopScope scope(closing_.get_token());
+      return work();
+    });
+  }
+
+ private:
+  friend Derived;
+
+  Cursor() = default;
+  ~Cursor() {
+    if (consumer_) std::ignore = WithoutGil([&] { return consumer_->Terminate(); });
+  }
+
+  Derived& derived() { return static_cast<Derived&>(*this); }
+  static Status Closed() { return Status::Misuse("the iterator is closed: make a new one"); }
+
+  // The slot itself, because a bound method costs more than making a row does.
+  static PyObject* NextSlot(PyObject* self) {
+    try {
+      return py::cast<Derived&>(py::handle(self)).Next(self, false).release().ptr();
+    } catch (py::error_already_set& error) {
+      error.restore();
+    } catch (const std::exception& error) {
+      PyErr_SetString(PyExc_RuntimeError, error.what());
+    }
+    return nullptr;
+  }
+
+  std::pair<int64_t, int64_t> Position() {
+    const Turn turn(this, /*only_looks=*/true);
+    return {consumer_->position().epoch, consumer_->position().rows};
+  }
+
+  py::tuple Times() {
+    const Turn turn(this, /*only_looks=*/true);
+    return ToPython(consumer_->profile());
+  }
+
+  // Starts afresh, from a row of `start_epoch`.
+  Status Restart(NodePtr root, int64_t epochs, int64_t start_epoch, int64_t rows,
+                 const py::object& update) {
+    const Turn turn(this);
+    if (closing()) return Closed();
+    Terminate();
+    RT_TRY(Open(std::move(root), epochs, start_epoch));
+    const Progress replayed = MakeProgress(update);
+    const Status status = Blocking([&] { return consumer_->Seek({start_epoch, rows}, replayed); });
+    if (!closing()) return status;
+    Terminate();
+    return Closed();
+  }
+
+  void Close() {
+    closing_.request_stop();
+    // From a signal handler, the call that it broke into finishes the job.
+    if (user_ == PyThread_get_thread_ident()) return;
+    const Turn turn(this);
+    Terminate();
+  }
+
+  void Terminate() {
+    derived().DropRows();
+    std::ignore = WithoutGil([&] { return consumer_->Terminate(); });
+  }
+
+  void Settle(const py::handle& self, const Status& status) {
+    if (!status.ok()) Fail(self, status);
+  }
+
+  // The exception moves to where the garbage collector sees it: its traceback leads back here.
+  [[noreturn]] void Fail(const py::handle& self, const Status& status) {
+    if (!closing() && !derived().Lasts(status)) Raise(ExceptionOf(status));
+    Terminate();
+    if (closing()) Raise(ExceptionOf(Closed()));
+    self.attr("_failure") = ExceptionOf(status);
+    failed_ = true;
+    Raise(self.attr("_failure"));
+  }
+
+  std::unique_ptr<Consumer> consumer_;
+  std::stop_source closing_;
+  uint64_t user_ = 0;  // The thread whose turn it is.
+  uint64_t generation_ = ForkGeneration();
+  bool failed_ = false;
+  bool warned_ = false;
+};
+
+}  // namespace rowtree::python

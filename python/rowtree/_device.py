@@ -1,0 +1,43 @@
+"""Queues of batches on a device."""
+
+from __future__ import annotations
+
+from rowtree import _args, _core
+from rowtree._plan import Plan
+from rowtree._run import Run
+
+
+class DeviceQueue(Run, _core.ToDevice):
+    """Dicts of `DeviceArray`, which a background sender keeps ready.
+
+    It has all of an iterator's calls. They count the batches delivered, and not those sent.
+    """
+
+    def __init__(
+        self, plan: Plan, device: object, epochs: int | None, start_epoch: int, depth: int
+    ) -> None:
+        span = self._set_up(plan, epochs, start_epoch)
+        # The text of a torch or JAX device is its name.
+        super().__init__(plan.node, *span, str(device), _args.integer("depth", depth))
+
+    def send(self) -> None:
+        """Starts the sender, and returns at once. The first `next` does so too."""
+        self._send()
+
+    def stop(self) -> None:
+        """Pauses a sender that has started. The batches in the queue can still be read.
+
+        Reading past them raises in this thread, and in any other waits for `resume`.
+        """
+        self._stop()
+
+    def resume(self) -> None:
+        """Lets a stopped sender go on. No batch is lost or repeated."""
+        self._continue()
+
+    def data_info(self) -> dict[str, tuple[str, tuple[int, ...]]]:
+        """Each column's dtype and shape in the next batch, or in the last if none is left.
+
+        It waits for that batch, and leaves it in the queue. The sender must have started.
+        """
+        return self._data_info()
