@@ -22,7 +22,7 @@ extension: build/dev/build.ninja
 	ninja -C build/dev -j$(JOBS) _core
 
 test: build
-	pytest
+	pytest -n $(JOBS)
 	build/dev/rowtree_tests --gtest_brief=1
 
 demo: extension
@@ -56,6 +56,7 @@ test-interop: extension java $(PEERS)/.installed $(MINDSPORE)/.installed
 
 bench: build java $(PEERS)/.installed $(MINDSPORE)/.installed
 	PYTHONPATH=$(CURDIR)/python $(PEERS)/bin/python benchmarks/make_data.py build/data
+	PYTHONPATH=$(CURDIR)/python $(MINDSPORE)/bin/python benchmarks/make_data.py build/data
 	PYTHONPATH=$(CURDIR)/python $(PEERS)/bin/python benchmarks/run.py build/data
 	PYTHONPATH=$(CURDIR)/python $(PEERS)/bin/python benchmarks/to_device.py
 

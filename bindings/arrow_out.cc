@@ -97,27 +97,47 @@ class Export : public std::enable_shared_from_this<Export> {
   std::string message_;
 };
 
-// Holds a rowtree._parquet.Writer.
+// Runs `work`, in which pyarrow writes `path`. Its errors name no file.
+template <typename Work>
+Status Writing(const std::string& path, Work work) {
+  return WithGil([&]() -> Status {
+    try {
+      work();
+      return {};
+    } catch (const py::error_already_set& error) {
+      if (!error.matches(PyExc_OSError) || error.value().attr("errno").is_none()) throw;
+      errno = error.value().attr("errno").cast<int>();
+      return Status::FromErrno("write", path);
+    }
+  });
+}
+
 class ParquetSink : public arrow::Sink {
  public:
-  explicit ParquetSink(py::object writer) : writer_(Share(std::move(writer))) {}
+  static Result<std::unique_ptr<Sink>> Open(const std::string& path, Owned<arrow::CSchema> schema) {
+    auto sink = std::make_unique<ParquetSink>();
+    sink->path_ = path;
+    RT_TRY(Writing(path, [&] {
+      const py::object module = py::module_::import("rowtree._parquet");
+      sink->writer_ =
+          Share(CallMethod(module, "Writer", py::bytes(path), ToCapsule(std::move(schema))));
+    }));
+    return sink;
+  }
 
   Status Write(Owned<arrow::CSchema> schema, Owned<arrow::CArray> batch) override {
-    return WithGil([&] {
+    return Writing(path_, [&] {
       CallMethod(writer_.get(), "write", ToCapsule(std::move(schema)), ToCapsule(std::move(batch)));
-      return Status();
     });
   }
 
   Status Close() override {
-    return WithGil([&] {
-      CallMethod(writer_.get(), "close");
-      return Status();
-    });
+    return Writing(path_, [&] { CallMethod(writer_.get(), "close"); });
   }
 
  private:
-  std::shared_ptr<PyObject> writer_;
+  std::string path_;
+  std::shared_ptr<PyObject> writer_;  // A rowtree._parquet.Writer.
 };
 
 }  // namespace
@@ -129,19 +149,11 @@ void BindArrowExport(py::module_& module) {
           "__arrow_c_stream__",
           [](Export& self, const py::object& /*requested_schema*/) { return self.Capsule(); },
           py::arg("requested_schema") = py::none())
-
       .def("raise_failure", [](const Export& self) { return self.failure(); });
 }
 
 std::shared_ptr<const ShardFormat> ParquetFormat() {
-  const auto open = [](const std::string& path, Owned<arrow::CSchema> schema) {
-    return WithGil([&]() -> Result<std::unique_ptr<arrow::Sink>> {
-      return std::make_unique<ParquetSink>(CallMethod(py::module_::import("rowtree._parquet"),
-                                                      "Writer", py::bytes(path),
-                                                      ToCapsule(std::move(schema))));
-    });
-  };
-  return arrow::SinkFormat(open, kRowGroupBytes);
+  return arrow::SinkFormat(ParquetSink::Open, kRowGroupBytes);
 }
 
 }  // namespace rowtree::python

@@ -1,5 +1,7 @@
 #include "functions.h"
 
+#include <pybind11/stl.h>
+
 #include "row_collector.h"
 #include "rowtree/core/interrupt.h"
 #include "to_python.h"
@@ -43,6 +45,23 @@ class Caller {
 
   // If it is batched, on all the rows.
   py::object Call(int64_t row) {
+    if (results_) return Own(Unwindless([&] { return PyIter_Next(results_.ptr()); }));
+    SetArguments(row);
+    return Invoke(function_, arguments_);
+  }
+
+  // Hands over the first `count` calls at once. `Call` then takes their results, in order.
+  void CallInBulk(int64_t count) {
+    py::list calls;
+    for (int64_t row = 0; row < count; ++row) {
+      SetArguments(row);
+      calls.append(py::cast(arguments_));
+    }
+    results_ = Invoke(function_, std::array<py::object, 1>{calls});
+  }
+
+ private:
+  void SetArguments(int64_t row) {
     arguments_.clear();
     if (form_.whole_row) {
       arguments_.push_back(form_.batched ? exporter_.StackedDict() : exporter_.Dict(row));
@@ -52,16 +71,15 @@ class Caller {
       }
     }
     if (form_.keyed) arguments_.push_back(py::int_(ids_[row].Key(seed_)));
-    return Invoke(function_, arguments_);
   }
 
- private:
   py::object function_;
   CallForm form_;
   RowExporter exporter_;
   Array<RowId> ids_;
   uint64_t seed_;
   std::vector<py::object> arguments_;
+  py::object results_;
 };
 
 // Unless the exception tells of the process, as `MemoryError` and `SystemExit` do.
@@ -79,27 +97,27 @@ class PythonMap : public Wrapper<MapFunction> {
       : Wrapper(code), form_(form), results_{std::move(outputs)} {}
 
   Status Call(const Chunk& arguments, uint64_t seed, Rows* results) const override {
-    Status status = Run(arguments, seed, results);
-    if (!form_.blames_rows || status.code() != Status::Code::kForeign) return status;
-    return WithGil([&] { return AsFaultOfRow(status); });
-  }
-
- private:
-  Status Run(const Chunk& arguments, uint64_t seed, Rows* results) const {
     return WithGil([&]() -> Status {
       RT_ASSIGN(py::object function, code().Target());
       Caller caller(std::move(function), form_, arguments, seed);
-      RowCollector collector(results_, results);
-      const Array<RowId>& ids = arguments.ids;
-      if (form_.batched) {
-        return ForEachRow(ids.Slice(0, 1),
-                          [&](int64_t) { return collector.AddGroup(caller.Call(0), ids); });
-      }
-      Status status =
-          ForEachRow(ids, [&](int64_t row) { return collector.Add(caller.Call(row), ids[row]); });
-      collector.Flush();
-      return status;
+      if (form_.in_bulk) caller.CallInBulk(form_.batched ? 1 : arguments.size());
+      Status status = Collect(&caller, arguments.ids, results);
+      const bool raised = status.code() == Status::Code::kForeign;
+      return raised && form_.blames_rows ? AsFaultOfRow(status) : status;
     });
+  }
+
+ private:
+  Status Collect(Caller* caller, const Array<RowId>& ids, Rows* results) const {
+    RowCollector collector(results_, results);
+    if (form_.batched) {
+      return ForEachRow(ids.Slice(0, 1),
+                        [&](int64_t) { return collector.AddGroup(caller->Call(0), ids); });
+    }
+    Status status =
+        ForEachRow(ids, [&](int64_t row) { return collector.Add(caller->Call(row), ids[row]); });
+    collector.Flush();
+    return status;
   }
 
   CallForm form_;

@@ -35,6 +35,8 @@ struct CallForm {
   bool batched = false;
   bool keyed = false;        // The row's random key is one more argument.
   bool blames_rows = false;  // An `Exception` becomes text about its row, which may be skipped.
+  // It takes a list of the arguments of many calls, and returns an iterator of their results.
+  bool in_bulk = false;
 };
 
 std::shared_ptr<const MapFunction> MakeMapFunction(const py::object& code, CallForm form,

@@ -2,6 +2,7 @@
 
 #include "numpy_api.h"
 #include "rowtree/core/cpu.h"
+#include "rowtree/core/interrupt.h"
 #include "rowtree/core/libraries.h"
 #include "rowtree/core/thread_pool.h"
 #include "rowtree/engine/dataset_node.h"
@@ -43,6 +44,7 @@ void Bind(py::module_& module) {
   module.attr("VERSION") = ROWTREE_VERSION;
   module.attr("PASSES") = py::tuple(py::cast(kPasses));
   module.def("disable_passes", DisablePasses);
+  module.def("check_interrupt", [] { return WithoutGil(CheckInterrupt); });
   module.def("set_num_threads", SetNumThreads);
   module.def("set_memory_limit", SetMemoryLimit);
   module.def("build_info", BuildInfo);

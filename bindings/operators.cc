@@ -36,8 +36,9 @@ Result<NodePtr> MapNative(NodePtr input, const py::list& transforms, const Colum
 
 Result<NodePtr> MapPython(NodePtr input, const py::object& code, const Columns& inputs,
                           const Columns& outputs, std::optional<int64_t> batch_size,
-                          int64_t workers, std::optional<Seed> seed, const OnError& on_error) {
-  const CallForm form{!inputs, batch_size.has_value(), seed.has_value(), !!on_error};
+                          int64_t workers, std::optional<Seed> seed, const OnError& on_error,
+                          bool in_bulk) {
+  const CallForm form{!inputs, batch_size.has_value(), seed.has_value(), !!on_error, in_bulk};
   return Map(std::move(input), MakeMapFunction(code, form, outputs ? outputs : inputs),
              {inputs, outputs}, {batch_size, workers, seed, on_error});
 }

@@ -1,6 +1,5 @@
 #include "module.h"
 #include "rowtree/consumers/save_to_disk.h"
-#include "rowtree/core/interrupt.h"
 #include "rowtree/formats/blame.h"
 #include "rowtree/formats/delimited_format.h"
 #include "rowtree/operators/decode_cells.h"
@@ -123,7 +122,6 @@ void BindTables(py::module_& module) {
     return std::make_unique<SaveToDisk>(std::move(path), 1, "table", overwrite,
                                         DelimitedFormat(commas));
   });
-  module.def("check_interrupt", [] { return WithoutGil(CheckInterrupt); });
 }
 
 }  // namespace rowtree::python

@@ -221,9 +221,8 @@ def test_times_are_values_like_any_other(tmp_path):
         ds.map(rt.transforms.Cast("float64"), "x")
     with pytest.raises(BAD_ARGUMENT, match="astype"):
         rt.from_numpy({"x": days.astype("datetime64[h]")})
-    for name in ("a.mindrecord", "a.tfrecord"):
-        with pytest.raises(BAD_ARGUMENT, match="datetime64"):
-            ds.save(tmp_path / name)
+    assert_rows(rt.read_mindrecord(ds.save(tmp_path / "a.mindrecord")), ds)
+    assert values(rt.read_tfrecord(ds.take(1).save(tmp_path / "a.tfrecord"))) == [[19724]]
 
 
 def test_pyarrow_is_an_extra(tmp_path):

@@ -119,6 +119,34 @@ def test_by_epoch_skips_what_a_loop_leaves(device, size):
     assert starts == [values(itertools.islice(rows, 2)) for rows in ds.iter_dicts(6).by_epoch()]
 
 
+@pytest.mark.parametrize("depth", [1, 50])
+def test_a_state_counts_delivered_batches_and_suits_iterators_too(device, source, depth):
+    def build():
+        return source(7).shuffle(4).batch(2)
+
+    queue = build().to_device(device, epochs=2, depth=depth)
+    states, batches = [queue.state_dict()], []
+    for batch in queue:
+        batches += read([batch])
+        states.append(queue.state_dict())
+    for step, state in enumerate(states):
+        resumed, iterator = build().to_device(device, epochs=2), build().iter_dicts(2)
+        resumed.load_state_dict(state)
+        iterator.load_state_dict(state)
+        assert resumed.state_dict() == state
+        assert read(resumed) == values(iterator) == batches[step:]
+
+
+def test_losses_and_the_profile_are_those_of_delivered_batches(device):
+    ds = numbers(6).map(lambda x: 1 // int(x - 4) * 0 + x, "x", on_error="skip").batch(2)
+    queue = ds.to_device(device, depth=9)
+    assert (read([next(queue)]), queue.skipped) == ([[0, 1]], [])
+    with pytest.warns(RuntimeWarning, match="row 4"):
+        assert read(queue) == [[2, 3], [5]]
+    assert len(queue.skipped) == 1
+    assert f"to_device({device})" in queue.profile()
+
+
 def test_send_starts_it_and_nothing_before_does():
     called = threading.Event()
     queue = numbers(3).map(lambda row: called.set() or row).to_device()

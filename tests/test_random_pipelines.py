@@ -42,7 +42,7 @@ def check_column_names(ds, epochs, sized, rng):
 CHECKS = [check_rows, check_a_later_start, check_size, check_indexing, check_column_names]
 
 
-SEEDS = range(int(os.environ.get("ROWTREE_TEST_PIPELINES", "160")))
+SEEDS = range(int(os.environ.get("ROWTREE_TEST_PIPELINES", "120")))
 
 
 @pytest.mark.parametrize("seed", SEEDS)

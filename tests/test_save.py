@@ -68,8 +68,10 @@ def test_memory_is_bounded(tmp_path, form):
                 return next(int(line.split()[1]) >> 10 for line in status if "VmHWM" in line)
 
         rt.set_num_threads(2)
+        numbers(1).save(sys.argv[1])  # Loads any library.
         before = peak_megabytes()
-        rt.from_generator(lambda: ({"x": bytes(1 << 18)} for _ in range(1200))).save(sys.argv[1], 3)
+        rows = rt.from_generator(lambda: ({"x": bytes(1 << 18)} for _ in range(1200)))
+        rows.save(sys.argv[1], 3, None, True)
         print(peak_megabytes() - before)
     """
     assert int(run_script(code, tmp_path / form.name)) < 150

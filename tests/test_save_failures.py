@@ -189,13 +189,12 @@ def test_a_limit_on_the_size_of_files(target, form, step):
 def test_a_staged_file_that_vanishes_fails_the_save(target, form):
     staged = target.parent / ".rowtree-saving" / form.name / "files" / form.name
 
-    def rows():
-        while not staged.exists():
-            yield {"x": 0}
-        staged.unlink()
+    def remove_it(x):
+        staged.unlink(missing_ok=True)
+        return True
 
-    with pytest.raises(FileNotFoundError):
-        rt.from_generator(rows).save(target, overwrite=True)
+    with pytest.raises(FileNotFoundError):  # Reading ahead cannot pass so many before it is made.
+        numbers(200_000).filter(remove_it, "x").save(target, overwrite=True)
     assert_untouched(target, form)
 
 

@@ -52,7 +52,8 @@ class Dataset:
         *,
         batched: bool = False,
         batch_size: int = 1024,
-        workers: int = 1,
+        workers: int | None = None,
+        processes: bool = False,
         rng: bool = False,
         seed: int | None = None,
         on_error: str = "raise",
@@ -67,16 +68,21 @@ class Dataset:
                 many as the inputs take their places, and any other number come first.
             batched: `fn` takes `batch_size` consecutive rows, stacked, and returns as many.
             workers: Threads that call `fn`. More than one helps if it waits or releases the GIL.
+            processes: The workers are processes, by default one for each core. It is for heavy
+                functions of pure Python, which are pickled, lambdas too.
             rng: Also passes `rng=`, a NumPy generator of that row and epoch, made from `seed`.
             on_error: "skip" leaves out each row that `fn` fails at, up to `max_skipped` of them,
                 and lists it in the iterator's `skipped`.
         """
         group = _args.integer("batch_size", batch_size, least=1)
+        if _args.flag("processes", processes) and workers is None:
+            workers = _core.build_info()["threads"]
         options = MapOptions(
             _args.optional_names("inputs", inputs),
             _args.optional_names("outputs", outputs),
             group if _args.flag("batched", batched) else None,
-            _args.integer("workers", workers, least=1),
+            _args.integer("workers", 1 if workers is None else workers, least=1),
+            bool(processes),
             _args.flag("rng", rng),
             _config.resolve_seed(seed),
             _losses.most_skipped(on_error, max_skipped),

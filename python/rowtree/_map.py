@@ -8,6 +8,7 @@ from typing import Any
 from rowtree import _args, _user_code
 from rowtree._config import Seed
 from rowtree._plan import Plan
+from rowtree._processes import InProcesses
 from rowtree._transform import Transform
 
 
@@ -17,6 +18,7 @@ class MapOptions:
     outputs: list[str] | None
     batch_size: int | None  # If it is batched.
     workers: int
+    processes: bool
     rng: bool
     seed: Seed
     most_skipped: int | None  # If bad rows are skipped.
@@ -62,10 +64,10 @@ def _add_python(plan: Plan, steps: list[Any], options: MapOptions) -> Plan:
             "give it a map of its own"
         )
     plain = len(steps) == 1 and not options.rng
-    code = _user_code.UserCode(
-        steps[0] if plain else _user_code.Chain(steps, options.rng),
-        ", ".join(map(_user_code.name_of, steps)),
-    )
+    target = steps[0] if plain else _user_code.Chain(steps, options.rng)
+    if options.processes:
+        target = InProcesses(target, options.workers)
+    code = _user_code.UserCode(target, ", ".join(map(_user_code.name_of, steps)))
     return Plan(
         "map_python",
         [plan],
@@ -76,4 +78,5 @@ def _add_python(plan: Plan, steps: list[Any], options: MapOptions) -> Plan:
         options.workers,
         options.seed if options.rng else None,
         options.most_skipped,
+        options.processes,
     )

@@ -11,6 +11,8 @@ from rowtree._identity import Identity
 
 _Step: TypeAlias = tuple[str, list[int], tuple[Any, ...], int | None]
 
+_BATCHERS = ("batch", "padded_batch", "bucket_by_length")
+
 
 class Plan:
     """The node that `_core.<builder>(*inputs, *args)` makes, or one `part` of those that it makes.
@@ -58,17 +60,25 @@ class Plan:
         steps = [(p.builder, [places[i] for i in p.inputs], p.args, p.part) for p in places]
         return _replay, (steps,)
 
+    def batch_depth(self) -> int:
+        """How many times its rows have been batched, and not taken apart again."""
+        depth, step = 0, self
+        while step.inputs and step.builder != "flat_map":  # Its function decides what a row is.
+            depth += (step.builder in _BATCHERS) - (step.builder == "unbatch")
+            step = step.inputs[0]
+        return depth
+
     def drawn_seeds(self) -> list[int]:
         """The seeds that nobody stated. Saved states depend on their order."""
         return [arg.value for plan in self._walk() for arg in plan.args if _is_drawn(arg)]
 
-    def with_drawn_seeds(self, seeds: Iterable[int]) -> Plan:
+    def with_drawn_seeds(self, seeds: Iterable[int], stated: bool = False) -> Plan:
         """The plan as it would be had it drawn these. Steps that stay the same are shared."""
         left = iter(seeds)
         made: dict[Plan, Plan] = {}
         for plan in self._walk():
             inputs = [made[p] for p in plan.inputs]
-            args = [Seed(next(left), stated=False) if _is_drawn(a) else a for a in plan.args]
+            args = [Seed(next(left), stated) if _is_drawn(a) else a for a in plan.args]
             same = inputs == list(plan.inputs) and all(
                 old == new for old, new in zip(plan.args, args, strict=True) if _is_drawn(old)
             )

@@ -14,7 +14,6 @@ from rowtree._progress import progress_bar
 from rowtree._table_layout import is_csv
 from rowtree._table_schema import check_slice
 
-_BATCHERS = ("batch", "padded_batch", "bucket_by_length")
 _MOST_FILES = 99_999
 
 
@@ -63,10 +62,7 @@ def _saver(plan: Plan, path: str, overwrite: bool) -> _core.SaveToDisk:
 
 def _examples_of(plan: Plan, columns: list[str] | None) -> Plan:
     """Those columns, with a row for each example."""
-    depth, step = 0, plan
-    while step.inputs and step.builder != "flat_map":  # Its rows are whatever its function says.
-        depth += (step.builder in _BATCHERS) - (step.builder == "unbatch")
-        step = step.inputs[0]
+    depth = plan.batch_depth()
     if columns is not None:
         plan = Plan("project", [plan], columns)
     for _ in range(depth):

@@ -42,7 +42,7 @@ void CheckEveryRange(DType dtype) {
       Column back;
       ASSERT_TRUE(ImportColumn(fields->at(0), {type}, array, true, first, rows, &back).ok());
       ASSERT_EQ(back.size(), rows);
-      EXPECT_EQ(back.bytes(0, rows), column.bytes(first, first + rows));
+      EXPECT_EQ(back.bytes(0, rows), column.bytes(first, rows));
       EXPECT_EQ(ShapeText(back.shape(rows - 1)), ShapeText(column.shape(first + rows - 1)));
     }
   }

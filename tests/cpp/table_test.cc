@@ -110,7 +110,8 @@ std::string Cut(std::string_view text, size_t step, bool by_offset) {
   for (std::string_view row;; cut += '\n') {
     Status status = scanner.Next(&row);
     if (!status.ok() || row.empty()) return cut + status.message();
-    status = splitter.Split(Exact(by_offset ? text.substr(scanner.offset()) : row).view(), layout);
+    const Exact exact(by_offset ? text.substr(scanner.offset()) : row);
+    status = splitter.Split(exact.view(), layout);
     if (!status.ok()) return cut + status.message();
     for (size_t i = 0; i < splitter.size(); ++i) cut += Cat("[", splitter.Cell(i), "]");
   }

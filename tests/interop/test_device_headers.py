@@ -46,7 +46,8 @@ DLPACK = """
 using namespace rowtree::dlpack;
 
 #define FIELD(Ours, ours, Theirs, theirs) \\
-  static_assert(sizeof(Ours) == sizeof(Theirs) && sizeof(Ours::ours) == sizeof(Theirs{}.theirs) && \\
+  static_assert(sizeof(Ours) == sizeof(Theirs) && \\
+                sizeof(Ours::ours) == sizeof(Theirs{}.theirs) && \\
                 offsetof(Ours, ours) == offsetof(Theirs, theirs));
 
 static_assert(kMajorVersion == DLPACK_MAJOR_VERSION && kIsCopied == DLPACK_FLAG_BITMASK_IS_COPIED);

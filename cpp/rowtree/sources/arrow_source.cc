@@ -70,7 +70,7 @@ class Reader : public RowReader {
     for (const Declared& column : columns_.columns) {
       if (seen.insert(column.top_name).second) names.push_back(column.top_name);
     }
-    return names.empty() ? NameList{shared_->first_field} : names;
+    return names.empty() && !shared_->first_field.empty() ? NameList{shared_->first_field} : names;
   }
 
   Status NextStream() {

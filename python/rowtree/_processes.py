@@ -1,0 +1,120 @@
+"""Calling a user's function in a pool of processes."""
+
+from __future__ import annotations
+
+import os
+import pickle
+import signal
+import threading
+import traceback
+import weakref
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from rowtree import _core
+
+_IDLE_SECONDS = 60  # Then a worker ends, as it does if its parent was killed.
+_POLL_SECONDS = 0.05
+
+_function: Callable[..., Any]  # In a worker.
+
+
+class InProcesses:
+    """Takes the arguments of many calls, and gives their results up to any that raises.
+
+    The pool starts at the first call, and lasts for all epochs.
+    """
+
+    def __init__(self, function: Callable[..., Any], workers: int) -> None:
+        self._function, self._workers = function, workers
+        self._pools: dict[int, _Pool] = {}  # By process, since a fork cannot use its parent's.
+        self._lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return InProcesses, (self._function, self._workers)
+
+    def __call__(self, calls: list[list[Any]]) -> Iterator[Any]:
+        with self._lock:
+            pool = self._pools.get(os.getpid())
+            if pool is None or pool.broken:
+                pool = self._pools[os.getpid()] = _Pool(self._function, self._workers)
+        return _unpack(*pool.run(calls))
+
+
+class _Pool:
+    def __init__(self, function: Callable[..., Any], workers: int) -> None:
+        import cloudpickle
+        import loky
+
+        try:
+            pickled = cloudpickle.dumps(function)
+        except (TypeError, pickle.PicklingError) as error:
+            raise TypeError(
+                f"processes=True must pickle the function, and {error}: make that within the "
+                "function, or use threads"
+            ) from error
+        self.broken = False
+        self._executor = loky.ProcessPoolExecutor(
+            workers, timeout=_IDLE_SECONDS, initializer=_start_worker, initargs=(pickled,)
+        )
+        kill = weakref.finalize(self, _kill, self._executor, os.getpid())
+        self._executor.submit(int)  # Makes loky register the wait at exit that ours must precede.
+        threading._register_atexit(kill)  # type: ignore[attr-defined]
+
+    def run(self, calls: list[list[Any]]) -> Any:
+        import concurrent.futures
+
+        try:
+            future = self._executor.submit(_run, pickle.dumps(calls, pickle.HIGHEST_PROTOCOL))
+            while not concurrent.futures.wait([future], _POLL_SECONDS).done:
+                _core.check_interrupt()
+            return future.result()
+        except concurrent.futures.BrokenExecutor as error:
+            self.broken = True
+            raise _core.Error(
+                "a worker process died: look for a crash or a lack of memory, or call the "
+                "function without processes=True"
+            ) from error
+
+
+def _kill(executor: Any, owner: int) -> None:
+    if os.getpid() == owner:
+        executor.shutdown(wait=False, kill_workers=True)
+
+
+class _WorkerTraceback(Exception):
+    pass
+
+
+def _unpack(results: list[bytes], failure: tuple[bytes, str] | None) -> Iterator[Any]:
+    yield from map(pickle.loads, results)
+    if failure:
+        raise pickle.loads(failure[0]) from _WorkerTraceback(f"\n{failure[1]}")
+
+
+def _start_worker(pickled: bytes) -> None:
+    global _function
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which may go on.
+    _function = pickle.loads(pickled)
+
+
+def _run(calls: bytes) -> tuple[list[bytes], tuple[bytes, str] | None]:
+    results = []
+    try:
+        for arguments in pickle.loads(calls):
+            # At once, since the function may use its buffers again.
+            results.append(pickle.dumps(_function(*arguments), pickle.HIGHEST_PROTOCOL))
+    except Exception as error:
+        return results, (_pickle_error(error), traceback.format_exc())
+    return results, None
+
+
+def _pickle_error(error: Exception) -> bytes:
+    import cloudpickle
+
+    try:
+        pickled: bytes = cloudpickle.dumps(error)
+        pickle.loads(pickled)
+    except Exception:  # As where its class takes other arguments than it passes on.
+        return pickle.dumps(RuntimeError(repr(error)))
+    return pickled

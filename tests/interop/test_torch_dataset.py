@@ -1,0 +1,157 @@
+"""rowtree.torch, alone, in a DataLoader and under torchrun."""
+
+import itertools
+import os
+import signal
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import rowtree as rt
+from checks import epoch_values, numbers, values
+
+torch = pytest.importorskip("torch")
+
+from rowtree.torch import IterableDataset  # noqa: E402
+
+pytestmark = pytest.mark.filterwarnings("ignore:This DataLoader will create", "ignore:.*fork")
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "train_and_resume.py"
+
+
+def loader_of(data, workers, **options):
+    return torch.utils.data.DataLoader(
+        data, batch_size=None, num_workers=workers, timeout=120 if workers else 0, **options
+    )
+
+
+def test_numbers_are_tensors_and_text_stays():
+    ds = rt.from_numpy({"x": np.float32([1, 2]), "t": ["a", "b"]})
+    row = next(iter(IterableDataset(ds)))
+    assert (row["x"].dtype, row["x"].shape, row["t"]) == (torch.float32, (), "a")
+    batch = next(iter(IterableDataset(ds.batch(2))))
+    assert (batch["x"].tolist(), batch["t"]) == ([1, 2], ["a", "b"])
+    collated = next(iter(torch.utils.data.DataLoader(IterableDataset(ds), batch_size=2)))
+    assert (collated["x"].tolist(), collated["t"]) == ([1, 2], ["a", "b"])
+
+
+@pytest.mark.parametrize(
+    ("workers", "options"),
+    [
+        (0, {}),
+        (3, {}),
+        (2, {"persistent_workers": True}),
+        (2, {"persistent_workers": True, "multiprocessing_context": "spawn"}),
+    ],
+)
+@pytest.mark.parametrize("indexed", [True, False])
+def test_each_loop_is_the_next_epoch_whatever_the_workers(workers, options, indexed):
+    rows = numbers(50).shuffle()
+    ds = (rows if indexed else rows.filter(bool, "x")).batch(4)
+    data = IterableDataset(ds)
+    loader = loader_of(data, workers, **options)
+    for epoch in range(3):
+        torch.manual_seed(0)
+        assert values(loader) == epoch_values(ds, epoch)
+    data.set_epoch(7)
+    assert values(loader) == epoch_values(ds, 7)
+    assert values(loader_of(data, 1)) == epoch_values(ds, 8)
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_a_loop_that_is_left_early_is_not_replayed(workers):
+    ds = numbers(50).shuffle()
+    loader = loader_of(IterableDataset(ds), workers)
+    for epoch in range(2):
+        assert values(itertools.islice(loader, 5)) == epoch_values(ds, epoch)[:5]
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_ranks_come_from_the_environment_and_a_peek_is_harmless(monkeypatch, workers):
+    ds = numbers(100).shuffle(seed=0).batch(6)
+    monkeypatch.setenv("WORLD_SIZE", "3")
+    for rank in range(3):
+        monkeypatch.setenv("RANK", str(rank))
+        part, data = ds.distribute(3, rank), IterableDataset(ds)
+        loader = loader_of(data, workers)
+        next(iter(loader))
+        assert len(loader) == 17
+        assert [values(loader), values(loader)] == [epoch_values(part, e) for e in (0, 1)]
+        assert values(IterableDataset(part)) == epoch_values(part, 0)
+        assert values(IterableDataset(numbers(7))) == list(range(7))[rank::3]
+
+
+@pytest.mark.parametrize("steps", [0, 2, 5, 6])
+def test_a_state_resumes_the_next_loop(steps):
+    def build():
+        return IterableDataset(numbers(5).shuffle())
+
+    data, fresh = build(), build()
+    data.set_epoch(3)
+    loop = iter(data)
+    list(itertools.islice(loop, steps))
+    fresh.load_state_dict(data.state_dict())
+    fresh.set_epoch(fresh.epoch)
+    if steps <= 5:
+        assert values(fresh) == values(loop)
+    assert values(fresh) == values(data)
+
+
+def test_states_are_refused_in_workers():
+    data = IterableDataset(numbers(5))
+    state = data.state_dict()
+    list(loader_of(data, 1))
+    with pytest.raises(ValueError, match="num_workers=0"):
+        data.state_dict()
+    data.load_state_dict(state)
+    with pytest.raises(ValueError, match="num_workers=0"):
+        list(loader_of(data, 1))
+
+
+def torchrun(folder):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    place = ["--master-addr", "127.0.0.1", "--master-port", str(port)]
+    return subprocess.Popen(
+        [
+            sys.executable,
+            "-m",
+            "torch.distributed.run",
+            "--nproc-per-node=2",
+            *place,
+            EXAMPLE,
+            folder,
+        ],
+        env={**os.environ, "GLOO_SOCKET_IFNAME": "lo"},
+        stdout=subprocess.PIPE,
+        text=True,
+    )
+
+
+def train_to_the_end(folder):
+    with torchrun(folder) as run:
+        log = run.communicate(timeout=110)[0]
+    assert run.returncode == 0
+    return log, torch.load(folder / "weights.pt")
+
+
+def test_two_ranks_that_are_killed_end_with_the_weights_of_an_unbroken_run(tmp_path):
+    whole_log, expected = train_to_the_end(tmp_path / "unbroken")
+    losses = [float(line.split()[-1]) for line in whole_log.splitlines()]
+    assert losses[-1] < losses[0] / 3
+
+    with torchrun(tmp_path / "killed") as run:
+        next(line for line in run.stdout if line.startswith("epoch 2"))
+        for rank in Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text().split():
+            os.kill(int(rank), signal.SIGKILL)
+    assert run.returncode != 0
+    assert torch.load(tmp_path / "killed" / "checkpoint.pt")["data"]["rows"] > 0
+
+    log, weights = train_to_the_end(tmp_path / "killed")
+    assert "epoch 0" not in log
+    assert all(torch.equal(weights[name], expected[name]) for name in expected)
