@@ -8,7 +8,7 @@ from typing import Any
 from rowtree import _args, _user_code
 from rowtree._config import Seed
 from rowtree._plan import Plan
-from rowtree._processes import InProcesses
+from rowtree._processes import CALLS_PER_PROCESS, InProcesses
 from rowtree._transform import Transform
 
 
@@ -75,7 +75,7 @@ def _add_python(plan: Plan, steps: list[Any], options: MapOptions) -> Plan:
         options.inputs,
         options.outputs,
         options.batch_size,
-        options.workers,
+        options.workers * (CALLS_PER_PROCESS if options.processes else 1),
         options.seed if options.rng else None,
         options.most_skipped,
         options.processes,

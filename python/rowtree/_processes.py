@@ -13,6 +13,9 @@ from typing import Any
 
 from rowtree import _core
 
+# In flight at once, so that no worker waits for its next, and the engine keeps each one short.
+CALLS_PER_PROCESS = 4
+
 _IDLE_SECONDS = 60  # Then a worker ends, as it does if its parent was killed.
 _POLL_SECONDS = 0.05
 

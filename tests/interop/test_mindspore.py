@@ -65,7 +65,8 @@ def test_our_file_looks_like_that_of_its_own_save(path, tmp_path):
     back, seen = rt.read_mindrecord(theirs), dataset_rows(theirs)
     for name in back.column_names():
         if name not in ("text", "data"):
-            assert_rows(back.project([name]), [{name: row[name][()]} for row in seen])
+            dtype = seen[0][name].dtype.name  # It gives longlong for int64.
+            assert_rows(back.project([name]), [{name: row[name].view(dtype)} for row in seen])
     assert_rows(back.project(["text", "data"]), rt.from_sequence(rows).project(["text", "data"]))
 
 
