@@ -1,6 +1,6 @@
 """What resuming costs late in ten million rows, and what processes gain on a heavy function.
 
-    python training.py DATA_DIR
+python training.py DATA_DIR
 """
 
 import sys
@@ -8,9 +8,9 @@ import tempfile
 import time
 from pathlib import Path
 
-import make_data as md
 import numpy as np
 
+import make_data as md
 import rowtree as rt
 
 ROWS = 10_000_000
