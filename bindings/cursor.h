@@ -107,7 +107,11 @@ class Cursor {
 
   // True once, when a row has been lost. The warning may be raised as an error, so the caller puts
   // its row back before it calls `Warn`.
-  bool MustWarn() { return !warned_ && (warned_ = consumer_->losses().size() > 0); }
+  bool MustWarn() {
+    if (warned_) return false;
+    warned_ = consumer_->losses().size() > 0;
+    return warned_;
+  }
   static void Warn(const py::handle& self) { self.attr("_on_first_loss")(); }
 
   // Runs `work` without the GIL. `Close` interrupts it.
@@ -160,7 +164,7 @@ class Cursor {
     Terminate();
     RT_TRY(Open(std::move(root), epochs, start_epoch));
     const Progress replayed = MakeProgress(update);
-    const Status status = Blocking([&] { return consumer_->Seek({start_epoch, rows}, replayed); });
+    Status status = Blocking([&] { return consumer_->Seek({start_epoch, rows}, replayed); });
     if (!closing()) return status;
     Terminate();
     return Closed();

@@ -1,7 +1,5 @@
 #include "rowtree/devices/cuda_gpu.h"
 
-#include <bit>
-
 namespace rowtree::cuda {
 
 Result<std::shared_ptr<const Gpu>> Gpu::Open(int index) {
@@ -20,7 +18,8 @@ Result<std::shared_ptr<const Gpu>> Gpu::Open(int index) {
 
 template <typename T, typename Handle>
 std::shared_ptr<T> Gpu::Own(Handle handle, Driver::Function<Handle> Driver::* destroy) const {
-  return {std::bit_cast<T*>(handle), [gpu = shared_from_this(), handle, destroy](T*) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver gives device addresses as integers.
+  return {reinterpret_cast<T*>(handle), [gpu = shared_from_this(), handle, destroy](T*) {
             std::ignore = gpu->Run([&](const Driver& driver) { return (driver.*destroy)(handle); });
           }};
 }

@@ -128,7 +128,7 @@ Status PageFile::WriteHeader(std::string_view header) const {
   if (pread(fd.get(), tail.data(), tail.size(), end - std::ssize(tail)) < 0) {
     return Status::FromErrno("read", path_);
   }
-  return tail == kEncrypted ? Write(fd, {"", 1}, end) : Status();
+  return tail == kEncrypted ? Write(fd, std::string(1, '\0'), end) : Status();
 }
 
 Result<Descriptor> PageFile::OpenToWrite() const {

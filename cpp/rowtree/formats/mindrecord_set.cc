@@ -66,7 +66,7 @@ class RollCall {
             return NotOfTheSave(place->first, shard, set.member);
           }
         } else if (lacking) {
-          const Status status = FindSibling(set.member, shards, shard).status();
+          Status status = FindSibling(set.member, shards, shard).status();
           if (status.ok()) continue;
           if (status.error_number() != ENOENT) return status;
           return {status.code(),
@@ -96,7 +96,7 @@ Result<std::shared_ptr<const ShardSet>> ShardSet::Open(const Files& files,
                                                        std::span<const Found> found) {
   if (files.empty()) return Status::Invalid("the list of files is empty");
   if (found.size() != files.size()) return Status::Misuse("say how each file was found");
-  const auto set = std::make_shared<ShardSet>();
+  auto set = std::make_shared<ShardSet>();
   RollCall roll_call;
   for (size_t i = 0; i < files.size(); ++i) {
     RT_ASSIGN(Header header, ReadHeader(*files[i]));
