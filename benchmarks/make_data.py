@@ -16,6 +16,8 @@ TensorFlow and once with a Python that has MindSpore.
     flat.parquet           parquet_flat: 2,000,000 rows of 13 floats, 12 ids and a label, likewise
     zipf.txt               vocab: 400,000 lines of 20 Zipf words, about 50 MB
     text.seq               seqfile: 1,000,000 Text/Text records of about 100 B, uncompressed
+    images/                images: 2,048 JPEGs of about 500 by 375 in 8 folders, quality 90, 4:2:0;
+                           crops of the colour photographs that come with scikit-image
 
 Peer scripts:
 
@@ -62,6 +64,12 @@ BUSY_ROWS = 100 * BATCH  # A short pass: each wait for the GIL costs millisecond
 MEMORY_ROWS, RECORD_ROWS, TABLE_ROWS = 200_000, 100_000, 50_000
 FLAT_ROWS = 2_000_000
 TEXT_LINES, TOP_K, SEQFILE_ROWS = 400_000, 30_000, 1_000_000
+IMAGE_ROWS, IMAGE_SIZE, IMAGE_BATCH = 2048, 224, 64
+IMAGE_MEAN, IMAGE_STD = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
+
+
+def image_files(data):
+    return sorted(map(str, data.glob("images/*/*.jpg")))
 
 
 def bert_files(data):
@@ -225,6 +233,25 @@ def write_seqfile(data):
             out.write(struct.pack(">ii", len(key) + len(value), len(key)) + key + value)
 
 
+def write_images(data):
+    import numpy as np
+    import skimage.data
+    from PIL import Image
+
+    rng = np.random.default_rng(7)
+    names = ("astronaut.png", "coffee.png", "motorcycle_left.png", "rocket.jpg")
+    photos = [Image.open(Path(skimage.data.data_dir, name)).convert("RGB") for name in names]
+    for i in range(IMAGE_ROWS):
+        photo = photos[i % len(photos)]
+        size = np.array([500, 375]) + rng.integers(-25, 26, 2)
+        part = size * (photo.size / size).min() * rng.uniform(0.85, 0.99)
+        corner = (photo.size - part) * rng.random(2)
+        path = data / f"images/{i * 8 // IMAGE_ROWS}/{i}.jpg"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        crop = photo.resize(size.tolist(), Image.Resampling.LANCZOS, (*corner, *(corner + part)))
+        crop.save(path, quality=90)
+
+
 WRITERS = {
     "qa.tfrecord": write_qa,
     "bert-3.tfrecord": write_bert,
@@ -235,6 +262,7 @@ WRITERS = {
     "flat.parquet": write_flat_parquet,
     "zipf.txt": write_text,
     "text.seq": write_seqfile,
+    "images/7/2047.jpg": write_images,
 }
 
 
@@ -289,6 +317,20 @@ def beside_busy_thread(setup):
         return one_pass
 
     return busy_setup
+
+
+def native_passes(name, *args):
+    """A pass of a C++ program of this folder, whose time cpu_s leaves out."""
+    program = Path(__file__).resolve().parents[1] / "build/dev" / name
+    child = subprocess.Popen(
+        [program, *args], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
+    )
+
+    def one_pass():
+        child.stdin.write(b"\n")
+        return int(child.stdout.readline().split()[0])
+
+    return one_pass
 
 
 def count_rows(batches, column):

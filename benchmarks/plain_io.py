@@ -1,4 +1,4 @@
-"""One thread that only reads or writes the same bytes. Usage and output: see make_data.py."""
+"""Limits: only reading, writing or decoding the same bytes. Usage and output: see make_data.py."""
 
 import os
 import tempfile
@@ -50,5 +50,16 @@ def record_save(data):
     return one_pass
 
 
+def images(data):
+    return md.native_passes("bare_jpeg", *md.image_files(data))
+
+
 if __name__ == "__main__":
-    md.main("plain", {"record_read": {"read": record_read}, "record_save": {"write": record_save}})
+    md.main(
+        "plain",
+        {
+            "record_read": {"read": record_read},
+            "record_save": {"write": record_save},
+            "images": {"libjpeg-turbo": images},
+        },
+    )

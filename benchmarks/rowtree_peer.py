@@ -1,6 +1,5 @@
 """rowtree, with its default settings. Usage and output: see make_data.py."""
 
-import subprocess
 import tempfile
 from functools import partial
 from importlib import import_module
@@ -109,23 +108,28 @@ def parquet(data, name):
 
 
 def seqfile(data):
-    """Row by row in C++, as Hadoop's rows stay in the JVM. cpu_s leaves that process out."""
-    program = Path(__file__).resolve().parents[1] / "build/dev/read_sequence_file"
-    reader = subprocess.Popen(
-        [program, data / "text.seq"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
-    )
-
-    def one_pass():
-        reader.stdin.write(b"\n")
-        return int(reader.stdout.readline().split()[0])
-
-    return one_pass
+    """Row by row in C++, as Hadoop's rows stay in the JVM."""
+    return md.native_passes("read_sequence_file", data / "text.seq")
 
 
 def seqfile_python(data):
     import rowtree as rt
 
     return lambda: md.count_rows(rt.read_sequence_file(data / "text.seq").batch(md.BATCH), "value")
+
+
+def images(data):
+    import rowtree as rt
+
+    steps = [
+        rt.vision.Decode(),
+        rt.vision.RandomResizedCrop(md.IMAGE_SIZE),
+        rt.vision.RandomHorizontalFlip(),
+        rt.vision.Normalize(md.IMAGE_MEAN, md.IMAGE_STD),
+        rt.vision.HWC2CHW(),
+    ]
+    files = rt.read_image_folder(data / "images").shuffle(seed=0).repeat()
+    return endless(files.map(steps, "image").batch(md.IMAGE_BATCH), md.IMAGE_ROWS, md.IMAGE_BATCH)
 
 
 def startup(data):
@@ -152,6 +156,7 @@ if __name__ == "__main__":
             "parquet_flat": {"default": partial(parquet, name="flat.parquet")},
             "seqfile": {"default": seqfile},
             "seqfile_python": {"default": seqfile_python},
+            "images": {"default": images},
             "startup": {"bert": startup},
         },
     )

@@ -6,6 +6,7 @@ Each figure is that library's best configuration. Every configuration's result g
 """
 
 import argparse
+import functools
 import json
 import subprocess
 import sys
@@ -31,6 +32,7 @@ class Workload:
     others: tuple[Peer, ...] = ()
     target: float | None = None
     share_of: Peer | None = None  # Always run, to say how near the machine's limit rowtree is.
+    same_as: str | None = None  # The workload to run, if this only gives it another target.
 
 
 ROWTREE = Peer("rowtree", "rowtree_peer.py")
@@ -46,6 +48,7 @@ PYARROW = Peer("pyarrow", "others.py", ("pyarrow-threads1", "pyarrow-threads2"))
 ITER_BATCHES = Peer("pyarrow", "parquet.py")
 HADOOP = Peer("Hadoop", "others.py", ("hadoop",))
 PLAIN_IO = Peer("plain I/O", "plain_io.py")
+BARE_JPEG = Peer("bare libjpeg-turbo", "plain_io.py")
 MINDSPORE = Peer(
     "MindSpore", "mindspore_peer.py", python=HERE.parent / "build/mindspore/bin/python"
 )
@@ -64,11 +67,14 @@ WORKLOADS = {
     "parquet_flat": Workload((ITER_BATCHES,), target=1),
     "seqfile": Workload((HADOOP,), target=3),
     "seqfile_python": Workload((HADOOP,), (LOOP,), target=1),
+    "images": Workload((TORCH,), target=2, share_of=BARE_JPEG),
+    "images_tf": Workload((TF,), target=1.3, same_as="images"),
     "startup": Workload((MINDSPORE, TORCH, TF), target=5),
 }
 HEADINGS = ("Workload", "rowtree", "Against", "Ratio", "Target", "Met", "Others")
 
 
+@functools.cache
 def best_result(peer, workload, data):
     """The peer's best result, or None if it could not run."""
     if not peer.python.exists():
@@ -90,12 +96,13 @@ def figure(result):
 def compare(name, data, fastest_only):
     """Runs one workload, and returns its cells of the table."""
     workload = WORKLOADS[name]
-    ours = best_result(ROWTREE, name, data)
+    job = workload.same_as or name
+    ours = best_result(ROWTREE, job, data)
     if ours is None:
         sys.exit(f"rowtree failed on {name}")
     results = {}
     for peer in workload.rivals + workload.others:
-        results[peer] = best_result(peer, name, data)
+        results[peer] = best_result(peer, job, data)
         if fastest_only and results[peer]:
             break
 
@@ -109,7 +116,7 @@ def compare(name, data, fastest_only):
             met = "yes" if times >= workload.target else "no"
     target = f"{workload.target}x" if workload.target else "none"
     others = [f"{peer.name} {figure(result)}" for peer, result in results.items()]
-    if workload.share_of and (limit := best_result(workload.share_of, name, data)):
+    if workload.share_of and (limit := best_result(workload.share_of, job, data)):
         share = ours["rows_per_s"] / limit["rows_per_s"]
         others.append(f"{share:.0%} of {workload.share_of.name} at {figure(limit)}")
     return name, figure(ours), against, ratio, target, met, ", ".join(others)

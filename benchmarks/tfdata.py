@@ -128,6 +128,42 @@ def table(data, reader, cells, autotune=True):
     return endless(batches, md.TABLE_ROWS, md.BATCH)
 
 
+def images(data, autotune, transpose_batch):
+    import tensorflow as tf
+
+    def prepare(path, label):
+        encoded = tf.io.read_file(path)
+        corner, size, _ = tf.image.sample_distorted_bounding_box(
+            tf.image.extract_jpeg_shape(encoded),
+            tf.zeros([1, 0, 4]),
+            min_object_covered=0,
+            aspect_ratio_range=(3 / 4, 4 / 3),
+            area_range=(0.08, 1),
+            max_attempts=10,
+            use_image_if_no_bounding_boxes=True,
+        )
+        image = tf.io.decode_and_crop_jpeg(encoded, tf.concat([corner[:2], size[:2]], 0), 3)
+        image = tf.image.resize(image, [md.IMAGE_SIZE] * 2, antialias=True)
+        image = tf.image.random_flip_left_right(image)
+        if not transpose_batch:
+            image = (tf.transpose(image, [2, 0, 1]) - mean) / std
+        return {"image": image, "label": label}
+
+    def finish(batch):
+        return {**batch, "image": (tf.transpose(batch["image"], [0, 3, 1, 2]) - mean) / std}
+
+    mean, std = (tf.reshape(values, [3, 1, 1]) for values in (md.IMAGE_MEAN, md.IMAGE_STD))
+    paths = md.image_files(data)
+    files = tf.data.Dataset.from_tensor_slices((paths, [int(p.split("/")[-2]) for p in paths]))
+    calls = tf.data.AUTOTUNE if autotune else 4
+    batches = files.shuffle(len(paths)).repeat().map(prepare, calls).batch(md.IMAGE_BATCH)
+    if transpose_batch:
+        batches = batches.map(finish, calls)
+    return endless(
+        batches.prefetch(tf.data.AUTOTUNE if autotune else 2), md.IMAGE_ROWS, md.IMAGE_BATCH
+    )
+
+
 def startup(data):
     return md.measure_startup(
         lambda: import_module("tensorflow"), lambda: next(bert_dataset(data).as_numpy_iterator())
@@ -164,6 +200,11 @@ if __name__ == "__main__":
                 "csv-decode_csv-fixed": partial(
                     table, reader="csv", cells="decode_csv", autotune=False
                 ),
+            },
+            "images": {
+                "autotune": partial(images, autotune=True, transpose_batch=False),
+                "fixed": partial(images, autotune=False, transpose_batch=False),
+                "by-batch": partial(images, autotune=True, transpose_batch=True),
             },
             "startup": {"bert": startup},
         },

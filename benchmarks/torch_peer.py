@@ -120,6 +120,46 @@ def pymap(data, workers, collate):
     return lambda: md.count_rows(batches if collate else numpy_batches(batches), "x")
 
 
+def random_box(width, height):
+    for _ in range(10):
+        area = width * height * random.uniform(0.08, 1)
+        ratio = (4 / 3) ** random.uniform(-1, 1)
+        across, down = round((area * ratio) ** 0.5), round((area / ratio) ** 0.5)
+        if across <= width and down <= height:
+            left, top = random.randint(0, width - across), random.randint(0, height - down)
+            return left, top, left + across, top + down
+    return 0, 0, width, height
+
+
+def images(data, workers, by_batch):
+    """With `by_batch`, the workers send bytes, a quarter the size, and the loop normalises."""
+    import numpy as np
+    import torch
+    from PIL import Image
+
+    paths = md.image_files(data)
+    mean, std = (torch.tensor(values).view(3, 1, 1) for values in (md.IMAGE_MEAN, md.IMAGE_STD))
+
+    def normalised(pixels):
+        return pixels.to(torch.float32, memory_format=torch.contiguous_format).sub_(mean).div_(std)
+
+    class Folder:
+        def __getitem__(self, i):
+            with Image.open(paths[i]) as file:
+                size = [md.IMAGE_SIZE] * 2
+                image = file.resize(size, Image.Resampling.BILINEAR, random_box(*file.size))
+            if random.random() < 0.5:
+                image = image.transpose(Image.Transpose.FLIP_LEFT_RIGHT)
+            pixels = torch.from_numpy(np.array(image)).permute(2, 0, 1)
+            return pixels if by_batch else normalised(pixels), int(paths[i].split("/")[-2])
+
+    order = torch.utils.data.RandomSampler(paths, num_samples=1 << 40)
+    batches = iter(loader(Folder(), workers, batch_size=md.IMAGE_BATCH, sampler=order))
+    if by_batch:
+        batches = ((normalised(pixels), labels) for pixels, labels in batches)
+    return lambda: md.count_rows(itertools.islice(batches, md.IMAGE_ROWS // md.IMAGE_BATCH), 0)
+
+
 def startup(data):
     return md.measure_startup(
         lambda: (import_module("torch"), import_module("tfrecord")),
@@ -139,6 +179,13 @@ if __name__ == "__main__":
             "bert": grid(bert),
             "rows": grid(rows),
             "pymap": {**grid(pymap, collate=None), **grid(pymap, "-numpy-collate", collate=stack)},
+            "images": {
+                f"workers{workers}{'-by-batch' * by_batch}": partial(
+                    images, workers=workers, by_batch=by_batch
+                )
+                for workers in (0, 2, 3, 4)
+                for by_batch in (False, True)
+            },
             "startup": {"bert": startup},
         },
     )

@@ -38,6 +38,15 @@ py::tuple IdentityOf(const NodePtr& node) {
   return py::make_tuple(identity.steps, files);
 }
 
+// A folder's name need not be UTF-8.
+py::dict GetClassIndexing(const TreeGetters& getters) {
+  ClassIndexing classes;
+  Check(getters.GetClassIndexing(&classes));
+  py::dict labels;
+  for (const auto& [name, label] : classes) labels[py::bytes(name)] = label;
+  return labels;
+}
+
 }  // namespace
 
 void BindGetters(py::module_& module) {
@@ -54,7 +63,7 @@ void BindGetters(py::module_& module) {
       .def("batch_size", Returning(&TreeGetters::GetBatchSize))
       .def("repeat_count", Returning(&TreeGetters::GetRepeatCount))
       .def("num_classes", Returning(&TreeGetters::GetNumClasses))
-      .def("class_indexing", Returning(&TreeGetters::GetClassIndexing))
+      .def("class_indexing", GetClassIndexing)
       .def("row", GetRow);
 
   py::classh<DatasetSizeGetter, TreeGetters>(module, "DatasetSizeGetter")

@@ -40,6 +40,7 @@ void Bind(py::module_& module) {
   BindText(module);
   BindArrow(module);
   BindTables(module);
+  BindVision(module);
 
   module.attr("VERSION") = ROWTREE_VERSION;
   module.attr("PASSES") = py::tuple(py::cast(kPasses));

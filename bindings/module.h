@@ -17,5 +17,6 @@ void BindToDevice(py::module_& module);
 void BindText(py::module_& module);
 void BindArrow(py::module_& module);
 void BindTables(py::module_& module);
+void BindVision(py::module_& module);
 
 }  // namespace rowtree::python

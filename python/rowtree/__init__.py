@@ -1,6 +1,6 @@
 """Fast, exact input pipelines for training, without a framework."""
 
-from rowtree import text, transforms
+from rowtree import text, transforms, vision
 from rowtree._arrow_sources import from_arrow, read_csv, read_jsonl, read_parquet
 from rowtree._config import build_info, set_memory_limit, set_num_threads, set_seed
 from rowtree._core import VERSION as __version__
@@ -8,6 +8,7 @@ from rowtree._core import DataError, DeviceArray, Error
 from rowtree._dataset import Dataset, concat, mix, zip
 from rowtree._device import DeviceQueue
 from rowtree._feature import Feature
+from rowtree._image_folder import read_image_folder
 from rowtree._iterator import Iterator
 from rowtree._save import finish_save
 from rowtree._sources import (
@@ -40,6 +41,7 @@ __all__ = [
     "from_sequence",
     "mix",
     "read_csv",
+    "read_image_folder",
     "read_jsonl",
     "read_mindrecord",
     "read_parquet",
@@ -52,5 +54,6 @@ __all__ = [
     "set_seed",
     "text",
     "transforms",
+    "vision",
     "zip",
 ]

@@ -35,6 +35,12 @@ def optional_integer(name: str, value: Any, least: int | None = None) -> int | N
     return None if value is None else integer(name, value, least)
 
 
+def number(name: str, value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float | np.integer | np.floating):
+        raise wrong_type(name, "a number", value)
+    return float(value)
+
+
 def flag(name: str, value: object) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise wrong_type(name, "True or False", value)
@@ -70,6 +76,11 @@ def texts(name: str, values: Iterable[str]) -> list[str]:
 def integers(name: str, values: Iterable[int]) -> list[int]:
     listed = ordered(name, "a list of integers", values)
     return [integer(f"each of {name}", value) for value in listed]
+
+
+def numbers(name: str, values: Iterable[float]) -> list[float]:
+    listed = ordered(name, "a list of numbers", values)
+    return [number(f"each of {name}", value) for value in listed]
 
 
 def name(what: str, value: object) -> str:

@@ -310,7 +310,7 @@ class Dataset:
 
     def class_indexing(self) -> dict[str, int]:
         """The label of each of the source's classes."""
-        return self._getter.class_indexing()
+        return {os.fsdecode(name): label for name, label in self._getter.class_indexing().items()}
 
     def save(
         self,

@@ -19,19 +19,19 @@ _LISTED, _MATCHED, _AS_SET = range(3)  # As mindrecord::Found.
 
 def find_files(files: Files) -> list[bytes]:
     """Absolute paths, so that a plan outlives a change of directory."""
-    return [_absolute(path) for pattern in _patterns(files) for path in _expand(pattern)]
+    return [absolute(path) for pattern in _patterns(files) for path in _expand(pattern)]
 
 
 def find_shards(files: Files) -> tuple[list[bytes], list[int]]:
     """As `find_files`, and how each was found. One path stands for a whole set of shards."""
     patterns = _patterns(files)
     single = isinstance(files, str | bytes | os.PathLike)
-    if single and (numbered := _core.find_numbered_set(_absolute(patterns[0]))):
+    if single and (numbered := _core.find_numbered_set(absolute(patterns[0]))):
         return numbered, [_AS_SET] * len(numbered)
     named = _AS_SET if single else _LISTED
     found = [(path, at) for at in patterns for path in sorted(_expand(at), key=_shard_order)]
     ways = [named if path == pattern else _MATCHED for path, pattern in found]
-    return [_absolute(path) for path, _ in found], ways
+    return [absolute(path) for path, _ in found], ways
 
 
 def _shard_order(path: str) -> tuple[bytes, int, str]:
@@ -50,7 +50,7 @@ def _patterns(files: Files) -> list[str]:
     return [os.path.expanduser(os.fsdecode(pattern)) for pattern in patterns]
 
 
-def _absolute(path: str) -> bytes:
+def absolute(path: str) -> bytes:
     return os.fsencode(os.path.join(os.getcwd(), path))
 
 

@@ -117,7 +117,7 @@ Status TreeGetters::GetRepeatCount(int64_t* count) const {
 Status TreeGetters::GetNumClasses(int64_t* count) const {
   RT_ASSIGN(const NodePtr node, root());
   const auto& classes = node->properties().classes;
-  *count = classes ? std::ssize(*classes) : -1;
+  *count = classes && !classes->empty() ? std::ssize(*classes) : -1;
   return {};
 }
 

@@ -1,5 +1,7 @@
 #include "rowtree/core/buffer.h"
 
+#include <sys/mman.h>
+
 #include <bit>
 #include <new>
 #include <vector>
@@ -11,8 +13,12 @@ namespace {
 
 constexpr std::align_val_t kAlignment{64};
 constexpr size_t kSmallestKept = size_t{16} << 10;  // malloc does well below this.
+constexpr size_t kLargestKept = size_t{160} << 20;  // A batch of 256 images.
 constexpr size_t kMostBytesKept = size_t{64} << 20;
 constexpr size_t kMostBlocksKept = 256;
+// Few blocks of this size can be kept, so their page faults had better be few.
+constexpr size_t kSmallestOnHugePages = size_t{16} << 20;
+constexpr size_t kHugePage = size_t{2} << 20;
 
 class SpareBlocks {
  public:
@@ -25,11 +31,11 @@ class SpareBlocks {
   }
 
   void Give(char* data, size_t size) {
-    if (size > kMostBytesKept) return operator delete(data, kAlignment);
+    if (size > kLargestKept) return operator delete(data, kAlignment);
     const std::scoped_lock lock(BufferMutex());
     blocks_.push_back({data, size});
     bytes_ += size;
-    while (bytes_ > kMostBytesKept || blocks_.size() > kMostBlocksKept) {
+    while (blocks_.size() > kMostBlocksKept || TooManyBytes()) {
       operator delete(Remove(blocks_.begin()), kAlignment);
     }
   }
@@ -39,6 +45,11 @@ class SpareBlocks {
     char* data;
     size_t size;
   };
+
+  // Threads finish their batches together, so there must be room for a few, however large.
+  bool TooManyBytes() const {
+    return bytes_ > kMostBytesKept && bytes_ > 3 * std::ranges::max(blocks_, {}, &Block::size).size;
+  }
 
   char* Remove(std::vector<Block>::iterator block) {
     char* data = block->data;
@@ -53,7 +64,14 @@ class SpareBlocks {
 
 SpareBlocks& spare_blocks = *new SpareBlocks;  // Never destroyed: arrays may outlive main.
 
-char* NewBlock(size_t size) { return static_cast<char*>(operator new(size, kAlignment)); }
+char* NewBlock(size_t size) {
+  auto* block = static_cast<char*>(operator new(size, kAlignment));
+  if (size >= kSmallestOnHugePages) {
+    const size_t skipped = -reinterpret_cast<uintptr_t>(block) % kHugePage;
+    madvise(block + skipped, (size - skipped) / kHugePage * kHugePage, MADV_HUGEPAGE);
+  }
+  return block;
+}
 
 }  // namespace
 

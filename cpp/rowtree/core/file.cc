@@ -147,13 +147,18 @@ Result<Files> FindLocalFiles(const std::vector<std::string>& paths) {
 }
 
 Result<std::string> ReadHead(const File& file, size_t size) {
-  RT_ASSIGN(const auto stream, file.OpenStream());
   std::string head(std::min<size_t>(size, file.size()), '\0');
-  for (size_t filled = 0; filled < head.size();) {
-    RT_ASSIGN(const size_t count, stream->Read(&head[filled], head.size() - filled));
-    filled += count;
-  }
+  RT_TRY(ReadHeadInto(file, head));
   return head;
+}
+
+Status ReadHeadInto(const File& file, std::span<char> room) {
+  RT_ASSIGN(const auto stream, file.OpenStream());
+  while (!room.empty()) {
+    RT_ASSIGN(const size_t count, stream->Read(room.data(), room.size()));
+    room = room.subspan(count);
+  }
+  return {};
 }
 
 std::string FilesText(const Files& files) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -40,6 +41,9 @@ Result<Files> FindLocalFiles(const std::vector<std::string>& paths);
 
 // The first `size` bytes, or all if there are fewer.
 Result<std::string> ReadHead(const File& file, size_t size);
+
+// Fills `room`, which is no larger than the file.
+Status ReadHeadInto(const File& file, std::span<char> room);
 
 // "'a.tfrecord' and 3 more"
 std::string FilesText(const Files& files);

@@ -10,6 +10,7 @@
 #include "rowtree/engine/count.h"
 #include "rowtree/engine/profile.h"
 #include "rowtree/engine/properties.h"
+#include "rowtree/engine/whereabouts.h"
 
 namespace rowtree {
 
@@ -77,6 +78,8 @@ class Operation {
   // As saved states know it, so it must never change: all that decides its rows, and no more.
   virtual std::string Identify() const { return Describe(); }
   virtual Result<Origin> origin() const { return Origin(); }
+  // For a source of files: where a row is. The place may be wrong if no reader has given the row.
+  virtual std::optional<Whereabouts> Locate(int64_t /*row*/) const { return std::nullopt; }
   virtual Traits traits() const { return {}; }
 
   // A plan that the operation reads in its own way, and that passes therefore leave alone.
@@ -98,6 +101,9 @@ class Operation {
 
   // For one that keeps part of each row: the same, without the work on the other parts.
   virtual Result<NodePtr> Narrow(const NodePtr& node) const { return node; }
+
+  // The same rows by one operation in place of this and its input, if that is faster.
+  virtual Result<NodePtr> Fuse(const NodePtr& node) const { return node; }
 
   // For an order operation: what picks the same rows before they are merged into groups, if any.
   virtual OperationPtr BeforeMerging(int64_t /*group*/) const { return nullptr; }

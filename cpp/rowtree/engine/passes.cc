@@ -68,6 +68,11 @@ Result<NodePtr> Narrow(const NodePtr& node) {
   return narrowed->operation().Narrow(narrowed);
 }
 
+Result<NodePtr> Fuse(const NodePtr& node) {
+  RT_ASSIGN(const NodePtr fused, RewriteInputs(node, Fuse));
+  return fused->operation().Fuse(fused);
+}
+
 bool HasReferencesUnderMaps(NodePtr node) {
   while (node->traits().rowwise()) node = node->input();
   return node->properties().references;
@@ -132,6 +137,7 @@ Result<NodePtr> Optimize(NodePtr root, Purpose purpose) {
   RT_TRY(Apply("prune", [&](const NodePtr& node) { return Prune(node, needs); }, &root));
   RT_TRY(Apply("expand", Expand, &root));
   RT_TRY(Apply("sink", Sink, &root));
+  RT_TRY(Apply("fuse", Fuse, &root));
   RT_TRY(Apply("narrow", Narrow, &root));
   RT_TRY(Apply("index", Index, &root));
   RT_TRY(Apply("sink", Sink, &root));
@@ -140,6 +146,7 @@ Result<NodePtr> Optimize(NodePtr root, Purpose purpose) {
 
 Result<NodePtr> OptimizeForFetching(NodePtr root) {
   RT_TRY(Apply("prune", [](const NodePtr& node) { return Prune(node, {}); }, &root));
+  RT_TRY(Apply("fuse", Fuse, &root));
   return root;
 }
 

@@ -12,7 +12,8 @@ namespace rowtree {
 //   sink    moves order operations below maps, so that they move references
 //   narrow  runs maps only on the rows of this rank
 //   index   turns those that skip rows into arithmetic, where the index is at hand
-//   fuse    runs native kernels in one job, so that a batch is decoded in place
+//   fuse    runs native kernels in one job, so that a batch is decoded in place, and
+//           transforms of images as one
 inline constexpr std::array<std::string_view, 6> kPasses = {"prune",  "expand", "sink",
                                                             "narrow", "index",  "fuse"};
 

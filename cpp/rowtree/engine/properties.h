@@ -50,7 +50,7 @@ struct Properties {
 
   int64_t batch_size = 1;
   int64_t repeat_count = 1;
-  std::shared_ptr<const ClassIndexing> classes;
+  std::shared_ptr<const ClassIndexing> classes;  // Empty if the sources disagree.
 
   // How many empty passes in a row end what would otherwise go on for ever.
   int EmptyPassesToEnd() const { return by_pass.count && !endless ? kMostEmptyPasses : 1; }
@@ -87,7 +87,10 @@ struct Properties {
     by_process.Merge(other.by_process);
     batch_size = other.batch_size;
     repeat_count = other.repeat_count;
-    classes = other.classes;
+    if (!classes) classes = other.classes;
+    if (other.classes && other.classes != classes && *other.classes != *classes) {
+      classes = std::make_shared<ClassIndexing>();
+    }
   }
 };
 

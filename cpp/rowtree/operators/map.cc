@@ -3,6 +3,7 @@
 #include "rowtree/core/gather.h"
 #include "rowtree/core/thread_pool.h"
 #include "rowtree/engine/kernel_chain.h"
+#include "rowtree/engine/passes.h"
 
 namespace rowtree {
 namespace {
@@ -65,8 +66,10 @@ class MapOperation : public Operation {
 
 class NativeMap : public MapOperation {
  public:
-  NativeMap(std::vector<TransformPtr> transforms, MapColumns columns, Seed seed, OnError on_error)
+  NativeMap(NodePtr written_input, std::vector<TransformPtr> transforms, MapColumns columns,
+            Seed seed, OnError on_error)
       : MapOperation(std::move(columns)),
+        written_input_(std::move(written_input)),
         transforms_(std::move(transforms)),
         seed_(seed),
         on_error_(std::move(on_error)) {}
@@ -94,25 +97,68 @@ class NativeMap : public MapOperation {
     return {};
   }
 
+  Result<NodePtr> Fuse(const NodePtr& node) const override {
+    const NodePtr& input = node->input();
+    const auto* below = dynamic_cast<const NativeMap*>(&input->operation());
+    // Each map's own rule decides what becomes of a row that it fails at.
+    if (below == nullptr || on_error_ || below->on_error_ || columns().outputs ||
+        below->columns().outputs || columns().inputs != below->columns().inputs ||
+        !below->transforms_.back()->Fuse(0, *transforms_.front(), 0)) {
+      return node;
+    }
+    const auto both = std::make_shared<NativeMap>(*below);
+    both->fused_seeds_ = below->Seeds(*input);
+    std::ranges::copy(Seeds(*node), std::back_inserter(both->fused_seeds_));
+    std::ranges::copy(transforms_, std::back_inserter(both->transforms_));
+    return node->Rewrite(both, input->inputs());
+  }
+
   Result<Kernel> MakeKernel(const NodePtr& node) const override {
-    return ForEachChunk([*this, key = node->Key(seed_), name = Describe()](const Chunk& chunk,
-                                                                           Rows* out) -> Status {
-      // A missing column is no fault of a row.
-      if (on_error_) RT_TRY(Arguments<Column>(chunk).status().At(name));
-      const auto run = [&](const Rows& rows, Rows* made) {
-        return Run(rows.chunks()[0], key, made).At(name);
-      };
-      return RunSkipping(on_error_, Rows(chunk), run, out);
-    });
+    return ForEachChunk(
+        [*this, steps = Steps(*node), name = Describe()](const Chunk& chunk, Rows* out) -> Status {
+          // A missing column is no fault of a row.
+          if (on_error_) RT_TRY(Arguments<Column>(chunk).status().At(name));
+          const auto run = [&](const Rows& rows, Rows* made) {
+            return Run(rows.chunks()[0], steps, made).At(name);
+          };
+          return RunSkipping(on_error_, Rows(chunk), run, out);
+        });
   }
 
  private:
+  struct Step {
+    TransformPtr transform;
+    uint64_t seed;
+  };
+
   bool random() const { return std::ranges::any_of(transforms_, &Transform::random); }
+
+  std::vector<uint64_t> Seeds(const DatasetNode& node) const {
+    std::vector<uint64_t> seeds = fused_seeds_;
+    while (seeds.size() < transforms_.size())
+      seeds.push_back(Derive(node.Key(seed_), seeds.size()));
+    return seeds;
+  }
+
+  std::vector<Step> Steps(const DatasetNode& node) const {
+    const std::vector<uint64_t> seeds = Seeds(node);
+    std::vector<Step> steps;
+    for (size_t i = 0; i < seeds.size(); ++i) {
+      TransformPtr fused;
+      if (i > 0 && PassEnabled("fuse")) {
+        fused = steps.back().transform->Fuse(steps.back().seed, *transforms_[i], seeds[i]);
+      }
+      if (fused) steps.pop_back();
+      steps.push_back({fused ? fused : transforms_[i], seeds[i]});
+    }
+    return steps;
+  }
 
   std::string TextBy(std::string (Transform::*text)() const) const {
     const std::string all = Join(transforms_, std::mem_fn(text));
-    return Text(transforms_.size() == 1 ? all : Cat("[", all, "]"),
-                random() && seed_.stated ? Cat(", seed=", seed_.value) : "");
+    return Text(
+        transforms_.size() == 1 ? all : Cat("[", all, "]"),
+        random() && seed_.stated && fused_seeds_.empty() ? Cat(", seed=", seed_.value) : "");
   }
 
   template <typename T>
@@ -131,19 +177,24 @@ class NativeMap : public MapOperation {
   }
 
   // All the columns of a row draw alike, so that an image and its mask stay in step.
-  Status Run(const Chunk& chunk, uint64_t key, Rows* out) const {
-    RT_ASSIGN(Table<Column> made, Arguments<Column>(chunk));
+  Status Run(const Chunk& chunk, std::span<const Step> steps, Rows* out) const {
+    RT_ASSIGN(const Table<Column> given, Arguments<Column>(chunk));
+    Table<Column> made = given;
     int64_t rows = chunk.size();
     Status status;
     for (size_t i = 0; i < made.columns.size(); ++i) {
       Column& column = made.columns[i];
-      for (size_t step = 0; step < transforms_.size() && rows > 0; ++step) {
+      for (size_t step = 0; step < steps.size() && rows > 0; ++step) {
         const Column before = std::exchange(column, {}).Slice(0, rows);
         const Status applied =
-            transforms_[step]->Apply(before, {chunk.ids, Derive(key, step)}, &column);
+            steps[step].transform->Apply(before, {chunk.ids, steps[step].seed}, &column);
         if (applied.ok()) continue;
         rows = column.size();
-        status = applied.At("row ", chunk.ids[rows].row, ", column ", Quote(made.names[i]));
+        const int64_t number = chunk.ids[rows].row;
+        const std::string from =
+            Provenance(written_input_, number, std::ssize(given.columns[i].bytes(rows)));
+        status = applied.At("row ", number, ", column ", Quote(made.names[i]),
+                            from.empty() ? "" : ", from ", from);
       }
     }
     if (rows == 0) return status;
@@ -152,7 +203,9 @@ class NativeMap : public MapOperation {
     return status;
   }
 
+  NodePtr written_input_;
   std::vector<TransformPtr> transforms_;
+  std::vector<uint64_t> fused_seeds_;  // Of each transform, if they stem from several maps.
   Seed seed_;
   OnError on_error_;
 };
@@ -259,14 +312,15 @@ Status CheckNotEmpty(const MapColumns& columns) {
 
 }  // namespace
 
-Result<NodePtr> Map(NodePtr input, std::vector<TransformPtr> transforms, MapColumns columns,
+Result<NodePtr> Map(const NodePtr& input, std::vector<TransformPtr> transforms, MapColumns columns,
                     Seed seed, OnError on_error) {
   RT_TRY(CheckNotEmpty(columns));
   if (columns.outputs && columns.outputs->size() != (columns.inputs ? columns.inputs->size() : 1)) {
     return Status::Invalid("map: a native transform makes one output of each input, not ",
                            NamesText(columns.outputs->list()));
   }
-  return MakeNode<NativeMap>({std::move(input)}, std::move(transforms), std::move(columns), seed,
+  if (transforms.empty()) return Status::Invalid("map: give at least one transform");
+  return MakeNode<NativeMap>({input}, input, std::move(transforms), std::move(columns), seed,
                              std::move(on_error));
 }
 

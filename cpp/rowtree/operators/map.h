@@ -15,7 +15,7 @@ struct MapColumns {
 };
 
 // Applies the transforms, in order, to each input. Without inputs there must be one column.
-Result<NodePtr> Map(NodePtr input, std::vector<TransformPtr> transforms, MapColumns columns,
+Result<NodePtr> Map(const NodePtr& input, std::vector<TransformPtr> transforms, MapColumns columns,
                     Seed seed = {}, OnError on_error = nullptr);
 
 struct MapOptions {

@@ -26,6 +26,7 @@ struct Shared {
   std::string first_field;  // Read if only the number of rows matters.
   Memo<std::optional<int64_t>> size;
   std::atomic<bool> had_rows = false;
+  PartStarts starts;
 };
 
 Status CheckCall(arrow::CStream* stream, int error) {
@@ -148,7 +149,9 @@ class Reader : public RowReader {
     }
     first_ = batch->offset;
     end_ = first_ + batch->length;
-    if (batch->length > 0) shared_->had_rows = true;
+    if (batch->length == 0) return {};
+    shared_->had_rows = true;
+    shared_->starts.Note(place_start_, place_ + ", row");
     return {};
   }
 
@@ -216,6 +219,9 @@ class ArrowSource : public Operation {
     return Origin{std::move(files)};
   }
 
+  std::optional<Whereabouts> Locate(int64_t row) const override {
+    return shared_->starts.Locate(row);
+  }
   Traits traits() const override { return {.skips = !!shared_->on_error}; }
 
   Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {

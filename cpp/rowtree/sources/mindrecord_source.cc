@@ -127,6 +127,11 @@ class MindRecordSource : public Operation {
 
   Traits traits() const override { return {.skips = !!on_error_}; }
   Result<Origin> origin() const override { return Origin{set_->files()}; }
+  std::optional<Whereabouts> Locate(int64_t row) const override {
+    if (row >= set_->rows()) return Whereabouts();
+    const auto [shard, number] = set_->Find(row);
+    return Whereabouts{Cat(Quote(shard->file()->path()), ", record ", number)};
+  }
 
   Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
     Result<Schema> schema = set_->schema().Select(wanted_);

@@ -86,6 +86,7 @@ Result<RecordFiles::Index> RecordFiles::OpenIndex() const {
   for (size_t file = 0; file < files_.size(); ++file) {
     RT_TRY(files_[file]->CheckUnchanged());
     const Survey& survey = *surveys_[file].Get();
+    if (survey.records > 0) NoteStart(file, start);
     index.starts_.push_back(std::exchange(start, start + survey.records));
     index.offsets_.push_back(survey.offsets.data());
   }

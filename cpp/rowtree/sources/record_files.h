@@ -5,7 +5,7 @@
 #include "rowtree/core/file.h"
 #include "rowtree/core/fork.h"
 #include "rowtree/core/losses.h"
-#include "rowtree/engine/count.h"
+#include "rowtree/engine/whereabouts.h"
 
 namespace rowtree {
 
@@ -55,6 +55,12 @@ class RecordFiles : public std::enable_shared_from_this<RecordFiles> {
 
   Result<Index> OpenIndex() const;
 
+  // Readers tell of each file's first row, so that a row's file can be named without a scan.
+  void NoteStart(size_t file, int64_t row) const {
+    starts_.Note(row, Quote(files_[file]->path()) + ", row");
+  }
+  Whereabouts Locate(int64_t row) const { return starts_.Locate(row); }
+
  protected:
   // Passes over the records of one file, or over `cap` of them. It may run on any thread.
   virtual Result<Survey> Scan(size_t file, int64_t cap) const = 0;
@@ -69,6 +75,7 @@ class RecordFiles : public std::enable_shared_from_this<RecordFiles> {
   bool indexed_;
   OnError on_error_;
   std::vector<Memo<Survey>> surveys_;
+  PartStarts starts_;
 };
 
 }  // namespace rowtree

@@ -106,6 +106,7 @@ class LocateScanned : public LocateRecords {
           ++file_;
           break;
         }
+        if (std::exchange(noted_, file_) != file_) files_->NoteStart(file_, next_.row);
         references->Add(
             {static_cast<int64_t>(file_), scanner.number(), scanner.offset(), std::ssize(record)});
         if (!mapped) references->AddCopy(record);
@@ -118,6 +119,7 @@ class LocateScanned : public LocateRecords {
     FilesPtr files_;
     RowId next_;
     size_t file_ = 0;
+    size_t noted_ = SIZE_MAX;
     std::optional<Scanner> scanner_;
     std::optional<Loss> lost_;  // The next row is a hole, in place of the rest of this file.
   };

@@ -37,6 +37,13 @@ class Transform {
   // Makes one row of each. `input` is not used again, so `*out` may share its memory. Its type may
   // never have met `Infer`. On failure, `*out` holds the rows before the one that failed.
   virtual Status Apply(const Column& input, const Draws& draws, Column* out) const = 0;
+
+  // A transform that gives the results of this one and then `next` in one go, if there is one. It
+  // draws as they would from these seeds.
+  virtual std::shared_ptr<const Transform> Fuse(uint64_t /*seed*/, const Transform& /*next*/,
+                                                uint64_t /*next_seed*/) const {
+    return nullptr;
+  }
 };
 
 using TransformPtr = std::shared_ptr<const Transform>;

@@ -1,0 +1,52 @@
+#include "rowtree/engine/whereabouts.h"
+
+#include "rowtree/engine/dataset_node.h"
+
+namespace rowtree {
+namespace {
+
+constexpr size_t kMostSourcesNamed = 4;
+
+// Clears `*numbered` if a row's number need not be the one that it has in the one source.
+void FindSources(const NodePtr& node, std::vector<NodePtr>* sources, bool* numbered) {
+  const std::vector<NodePtr> children = node->children();
+  if (children.empty()) return sources->push_back(node);
+  const Traits::Role role = node->traits().role;
+  if (children.size() > 1 || role == Traits::Role::kReader || role == Traits::Role::kMerge) {
+    *numbered = false;
+  }
+  for (const NodePtr& child : children) FindSources(child, sources, numbered);
+}
+
+}  // namespace
+
+void PartStarts::Note(int64_t first_row, std::string label) const {
+  const std::scoped_lock lock(SharedStateMutex());
+  labels_[first_row] = std::move(label);
+}
+
+Whereabouts PartStarts::Locate(int64_t row) const {
+  const std::scoped_lock lock(SharedStateMutex());
+  const auto after = labels_.upper_bound(row);
+  if (after == labels_.begin()) return {};
+  const auto& [first_row, label] = *std::prev(after);
+  return {Cat(label, " ", row - first_row)};
+}
+
+std::string Provenance(const NodePtr& plan, int64_t row, int64_t bytes) {
+  std::vector<NodePtr> sources;
+  bool numbered = true;
+  FindSources(plan, &sources, &numbered);
+  std::string all;
+  size_t count = 0;
+  for (const NodePtr& source : sources) {
+    const std::optional<Whereabouts> found = source->operation().Locate(row);
+    if (!found) continue;
+    if (numbered || found->bytes == bytes) return found->place;
+    if (count++ < kMostSourcesNamed)
+      all += Cat(all.empty() ? "" : " or ", source->operation().Describe());
+  }
+  return count > kMostSourcesNamed ? Cat(all, " or another") : all;
+}
+
+}  // namespace rowtree

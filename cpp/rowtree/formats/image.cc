@@ -1,0 +1,72 @@
+#include "rowtree/formats/image.h"
+
+#include "rowtree/core/libraries.h"
+
+namespace rowtree {
+
+std::string_view ImageFormatOf(std::string_view bytes) {
+  using namespace std::string_view_literals;
+  struct Signature {
+    size_t offset;
+    std::string_view magic;
+    std::string_view format;
+  };
+  static constexpr Signature kSignatures[] = {
+      {0, "\xff\xd8\xff", "JPEG"},
+      {0, "\x89PNG\r\n\x1a\n", "PNG"},
+      {0, "GIF8", "GIF"},
+      {0, "BM", "BMP"},
+      {0, "II*\0"sv, "TIFF"},
+      {0, "MM\0*"sv, "TIFF"},
+      {0, "P5", "PGM"},
+      {0, "P6", "PPM"},
+      {8, "WEBP", "WebP"},
+      {4, "ftypavi", "AVIF"},
+      {4, "ftyphei", "HEIC"},
+      {4, "ftypmif", "HEIC"},
+  };
+  for (const auto& [offset, magic, format] : kSignatures) {
+    if (bytes.size() > offset && bytes.substr(offset).starts_with(magic)) return format;
+  }
+  return {};
+}
+
+Result<ImageDecoderPtr> OpenImage(std::string_view bytes, const DecodeOptions& options) {
+  const std::string_view format = ImageFormatOf(bytes);
+  if (format == "JPEG") return OpenJpeg(bytes, options);
+  if (format == "PNG") return OpenPng(bytes, options);
+  if (bytes.empty()) return Status::DataError("the image is empty: replace it, or skip it");
+  if (format.empty()) {
+    return Status::DataError("this is no JPEG or PNG image, since it starts with ",
+                             Quote(bytes.substr(0, 16)), ": replace it, or skip it");
+  }
+  return Status::DataError("the image is in the format ", format, ", and Decode reads JPEG and ",
+                           "PNG: convert it, or decode it in a Python function");
+}
+
+Status CheckPixelLimit(Size size, const DecodeOptions& options) {
+  if (size.area() <= options.max_pixels) return {};
+  return Status::DataError("the image claims ", size, " pixels, past the limit of ",
+                           options.max_pixels, ": if that is true, raise Decode's max_pixels");
+}
+
+Status BadImage(std::string_view format, std::string_view fault) {
+  return Status::DataError("the ", format, " image cannot be decoded (", fault,
+                           "): replace it, or give the map on_error='skip'");
+}
+
+// Misuse, since a missing library is no bad row that could be skipped.
+
+#ifndef ROWTREE_HAS_JPEG
+Result<ImageDecoderPtr> OpenJpeg(std::string_view /*bytes*/, const DecodeOptions& /*options*/) {
+  return Status::Misuse(CheckLibrary("jpeg", "decoding a JPEG image").message());
+}
+#endif
+
+#ifndef ROWTREE_HAS_PNG
+Result<ImageDecoderPtr> OpenPng(std::string_view /*bytes*/, const DecodeOptions& /*options*/) {
+  return Status::Misuse(CheckLibrary("png", "decoding a PNG image").message());
+}
+#endif
+
+}  // namespace rowtree

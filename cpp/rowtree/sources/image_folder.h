@@ -1,0 +1,20 @@
+// Image files with labels.
+#pragma once
+
+#include "rowtree/core/losses.h"
+#include "rowtree/engine/dataset_node.h"
+
+namespace rowtree {
+
+struct ImageFolder {
+  std::string path;
+  std::vector<std::string> images;  // Their paths in it.
+  std::vector<int32_t> labels;
+  ClassIndexing classes;
+};
+
+// The columns are `image`, a file's bytes, and `label`. With `on_error`, it decodes each JPEG and
+// PNG to see if it is whole.
+Result<NodePtr> ReadImageFolder(ImageFolder folder, const OnError& on_error = nullptr);
+
+}  // namespace rowtree

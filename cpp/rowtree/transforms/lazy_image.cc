@@ -1,0 +1,152 @@
+#include "rowtree/transforms/lazy_image.h"
+
+#include "rowtree/core/bytes.h"
+#include "rowtree/formats/exif.h"
+
+namespace rowtree::vision {
+namespace {
+
+// A thin image can turn into a vast one, when its shorter side is resized.
+Status CheckGrowth(Size from, Size to) {
+  const int64_t most = std::max(kDefaultMaxPixels, from.area());
+  if (to.height <= most / to.width) return {};
+  return Status::Invalid("an image of ", from, " would become ", to, ", past the limit of ",
+                         kDefaultMaxPixels, " pixels: give a smaller height and width");
+}
+
+}  // namespace
+
+LazyImage::LazyImage(const Column& column, int64_t row)
+    : type_{column.dtype(), {column.shape(row).begin(), column.shape(row).end()}},
+      bytes_(column.bytes(row)) {
+  if (IsText(type_.dtype) || type_.shape.size() < 2) return;
+  Adopt(column.memory().Slice(bytes_.data() - column.memory().data(), std::ssize(bytes_)));
+}
+
+void LazyImage::Adopt(Array<char> elements) {
+  const int64_t channels = type_.shape.size() > 2 ? type_.shape[2] : 1;
+  const int64_t stride = size().width * channels * ItemSize(type_.dtype);
+  pixels_ = {size(), channels, type_.dtype, elements.data(), stride, std::move(elements)};
+  window_ = {0, 0, size()};
+  decoder_.reset();
+  resizing_.reset();
+  finish_ = {};
+}
+
+void LazyImage::SetSize(Size size) {
+  type_.shape[0] = size.height;
+  type_.shape[1] = size.width;
+}
+
+Status LazyImage::Decode(const DecodeOptions& options, bool apply_orientation) {
+  RT_ASSIGN(decoder_, OpenImage(bytes_, options));
+  window_ = {0, 0, decoder_->size()};
+  const int orientation = apply_orientation ? OrientationOf(decoder_->exif()) : kUpright;
+  if (orientation != kUpright) {
+    RT_ASSIGN(const Pixels stored, std::exchange(decoder_, nullptr)->Read(window_));
+    pixels_ = TurnUpright(stored, orientation);
+    window_.size = pixels_.size;
+  }
+  type_ = {DType::kUInt8, {window_.size.height, window_.size.width, 3}};
+  return {};
+}
+
+Status LazyImage::Crop(const Box& box, std::string_view fill) {
+  const Size before = size();
+  if (box.top < 0 || box.left < 0 || box.bottom() > before.height || box.right() > before.width) {
+    return Pad(box, fill);
+  }
+  if (finish_.channels_first) RT_TRY(Settle());
+  Box& shown = resizing_ ? resizing_->wanted : window_;
+  shown = shown.Inside({box.top, finish_.flip ? before.width - box.right() : box.left, box.size});
+  SetSize(box.size);
+  return {};
+}
+
+Status LazyImage::Pad(const Box& box, std::string_view fill) {
+  RT_TRY(CheckGrowth(size(), box.size));
+  RT_TRY(Settle());
+  const Pixels padded = Pixels::Make(box.size, pixels_.channels, pixels_.dtype);
+  if (fill.size() <= 1) {
+    std::ranges::fill(padded.memory, fill.empty() ? '\0' : fill[0]);
+  } else {
+    for (char* to = padded.data; to < padded.memory.end();) to = CopyBytes(fill, to);
+  }
+  const int64_t left = std::max<int64_t>(box.left, 0);
+  const int64_t right = std::min(box.right(), size().width);
+  const int64_t bottom = std::min(box.bottom(), size().height);
+  for (int64_t y = std::max<int64_t>(box.top, 0); y < bottom && left < right; ++y) {
+    CopyBytes({pixels_.at(y, left), pixels_.at(y, right)}, padded.at(y - box.top, left - box.left));
+  }
+  SetSize(box.size);
+  Adopt(padded.memory);
+  return {};
+}
+
+Status LazyImage::Resize(Size size, const Filter& filter) {
+  if (size == this->size()) return {};
+  RT_TRY(CheckGrowth(this->size(), size));
+  if (resizing_ || finish_.flip || finish_.normalization != nullptr || finish_.channels_first) {
+    RT_TRY(Settle());
+  }
+  resizing_ = {size, filter, {0, 0, size}};
+  SetSize(size);
+  return {};
+}
+
+Status LazyImage::Flip() {
+  if (finish_.channels_first) RT_TRY(Settle());
+  finish_.flip = !finish_.flip;
+  return {};
+}
+
+Status LazyImage::Normalize(const Normalization& normalization, bool channels_first) {
+  channels_first &= type_.shape.size() > 2;
+  if (finish_.normalization != nullptr || finish_.channels_first != channels_first) {
+    RT_TRY(Settle());
+  }
+  if (channels_first && !finish_.channels_first) {
+    // Each plane is an image of one channel.
+    const Array<char> floats(NumElements(type_.shape) * int64_t{sizeof(float)});
+    const int64_t planes = type_.shape[0];
+    for (int64_t c = 0; c < planes; ++c) {
+      const Pixels plane{{1, NumElements(type_.shape) / planes}, 1, type_.dtype, pixels_.at(c)};
+      const Normalization own{{normalization.Mean(c)}, {normalization.Deviation(c)}};
+      WriteImage(plane, {.normalization = &own}, &floats[floats.size() / planes * c]);
+    }
+    type_.dtype = DType::kFloat32;
+    Adopt(floats);
+    return {};
+  }
+  finish_.normalization = &normalization;
+  type_.dtype = DType::kFloat32;
+  return {};
+}
+
+Status LazyImage::PutChannelsFirst() {
+  if (type_.shape.size() == 2) return {};
+  if (finish_.channels_first) RT_TRY(Settle());
+  finish_.channels_first = true;
+  std::ranges::rotate(type_.shape, type_.shape.begin() + 2);
+  return {};
+}
+
+Status LazyImage::WriteTo(char* out) {
+  std::optional<Resampler> resampler;
+  if (resizing_) {
+    resampler.emplace(window_.size, resizing_->size, resizing_->wanted, resizing_->filter);
+  }
+  const Box needed = resampler ? window_.Inside(resampler->needs()) : window_;
+  RT_ASSIGN(const Pixels source, decoder_ ? decoder_->Read(needed) : pixels_.Crop(needed));
+  WriteImage(resampler ? resampler->Run(source) : source, finish_, out);
+  return {};
+}
+
+Status LazyImage::Settle() {
+  Array<char> elements(NumElements(type_.shape) * ItemSize(type_.dtype));
+  RT_TRY(WriteTo(elements.data()));
+  Adopt(std::move(elements));
+  return {};
+}
+
+}  // namespace rowtree::vision

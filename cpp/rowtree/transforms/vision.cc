@@ -1,0 +1,398 @@
+#include "rowtree/transforms/vision.h"
+
+#include <cmath>
+
+#include "rowtree/core/cast.h"
+#include "rowtree/core/column_builder.h"
+#include "rowtree/transforms/image_step.h"
+
+namespace rowtree::vision {
+namespace {
+
+// The draws of one row, in turn. Saved states depend on them.
+class Dice {
+ public:
+  explicit Dice(uint64_t key) : key_(key) {}
+
+  // Both ends included.
+  int64_t Between(int64_t low, int64_t high) { return low + Below(Next(), high - low + 1); }
+  double Uniform(double low, double high) {
+    return low + ((high - low) * std::ldexp(static_cast<double>(Next() >> 11), -53));
+  }
+
+ private:
+  uint64_t Next() { return Derive(key_, count_++); }
+
+  uint64_t key_;
+  uint64_t count_ = 0;
+};
+
+std::string PairText(auto first, auto second) { return Cat("(", first, ", ", second, ")"); }
+std::string SizeText(Size size) { return PairText(size.height, size.width); }
+
+std::string FilterText(const Filter& filter) {
+  static constexpr std::array kNames = {", interpolation='nearest'", "",
+                                        ", interpolation='bicubic'"};
+  return Cat(kNames[static_cast<size_t>(filter.interpolation)],
+             filter.antialias ? "" : ", antialias=False");
+}
+
+Status CheckSize(Size size) {
+  if (size.height >= 1 && size.width >= 1 && size.height <= kDefaultMaxPixels / size.width)
+    return {};
+  return Status::Invalid("a size must be at least 1 each way, and at most ", kDefaultMaxPixels,
+                         " pixels, not ", SizeText(size));
+}
+
+Status CheckImage(const ValueType& type) {
+  if (IsText(type.dtype) || type.shape.size() < 2 || type.shape.size() > 3) {
+    return Status::Invalid("an image has numbers in a shape of [height, width] or [height, width, ",
+                           "channels], and this is ", type, ": Decode first, and batch last");
+  }
+  if (NumElements(type.shape) > 0) return {};
+  return Status::Invalid("the image is empty, ", type, ": filter it out");
+}
+
+Result<ValueType> WithSize(ValueType type, Size size) {
+  RT_TRY(CheckImage(type));
+  type.shape[0] = size.height;
+  type.shape[1] = size.width;
+  return type;
+}
+
+class DecodeStep : public ImageStep {
+ public:
+  DecodeStep(const DecodeOptions& options, bool orient) : options_(options), orient_(orient) {}
+
+  std::string Describe() const override {
+    NameList options;
+    if (orient_) options.emplace_back("apply_orientation=True");
+    if (options_.reduce_to) options.push_back("reduce_to=" + SizeText(*options_.reduce_to));
+    return Cat("Decode(", Join(options, std::identity()), ")");
+  }
+
+  Result<ValueType> Infer(const ValueType& input) const override {
+    const bool one_value = input.dtype == DType::kBytes && NumElements(input.shape) == 1;
+    if (input.shape.size() <= 1 &&
+        (one_value || (input.dtype == DType::kUInt8 && !input.shape.empty()))) {
+      return ValueType{DType::kUInt8, {kVaries, kVaries, 3}};
+    }
+    return Status::Invalid("Decode takes the bytes of one image file, not ", input,
+                           ": decode once, and before batch");
+  }
+
+  Status Apply(uint64_t /*key*/, LazyImage* image) const override {
+    return image->Decode(options_, orient_);
+  }
+
+ private:
+  DecodeOptions options_;
+  bool orient_;
+};
+
+class ResizeStep : public ImageStep {
+ public:
+  ResizeStep(Size size, bool shorter_side, const Filter& filter)
+      : size_(size), shorter_side_(shorter_side), filter_(filter) {}
+
+  std::string Describe() const override {
+    return Cat("Resize(", shorter_side_ ? Cat(size_.height) : SizeText(size_), FilterText(filter_),
+               ")");
+  }
+
+  Result<ValueType> Infer(const ValueType& input) const override {
+    RT_TRY(CheckImage(input));
+    RT_TRY(CheckResizable(input.dtype, filter_));
+    return WithSize(input, SizeFor({input.shape[0], input.shape[1]}));
+  }
+
+  Status Apply(uint64_t /*key*/, LazyImage* image) const override {
+    return image->Resize(SizeFor(image->size()), filter_);
+  }
+
+ private:
+  Size SizeFor(Size input) const {
+    if (!shorter_side_) return size_;
+    if (input.height == kVaries || input.width == kVaries) return {kVaries, kVaries};
+    const int64_t shorter = std::min(input.height, input.width);
+    return {size_.height * input.height / shorter, size_.width * input.width / shorter};
+  }
+
+  Size size_;
+  bool shorter_side_;
+  Filter filter_;
+};
+
+Box Centred(Size crop, Size image) {
+  return {(image.height - crop.height) / 2, (image.width - crop.width) / 2, crop};
+}
+
+class CenterCropStep : public ImageStep {
+ public:
+  explicit CenterCropStep(Size size) : size_(size) {}
+
+  std::string Describe() const override { return Cat("CenterCrop(", SizeText(size_), ")"); }
+  Result<ValueType> Infer(const ValueType& input) const override { return WithSize(input, size_); }
+  Status Apply(uint64_t /*key*/, LazyImage* image) const override {
+    return image->Crop(Centred(size_, image->size()));
+  }
+
+ private:
+  Size size_;
+};
+
+class RandomCropStep : public ImageStep {
+ public:
+  RandomCropStep(Size size, const CropPadding& padding) : size_(size), padding_(padding) {}
+
+  std::string Describe() const override {
+    const auto& [left, top, right, bottom, if_needed, fill] = padding_;
+    const std::string sides = Cat(", padding=(", left, ", ", top, ", ", right, ", ", bottom, ")");
+    return Cat("RandomCrop(", SizeText(size_), left + top + right + bottom > 0 ? sides : "",
+               if_needed ? ", pad_if_needed=True" : "", fill == 0 ? "" : Cat(", fill=", fill), ")");
+  }
+  bool random() const override { return true; }
+
+  Result<ValueType> Infer(const ValueType& input) const override {
+    RT_TRY(CheckImage(input));
+    RT_TRY(Fill(input.dtype).status().At("fill"));
+    const Size image{input.shape[0], input.shape[1]};
+    const Size spare = Spare(image);
+    if (!padding_.if_needed && ((image.height != kVaries && spare.height < 0) ||
+                                (image.width != kVaries && spare.width < 0))) {
+      return Status::Invalid("the image, ", input, ", is smaller than the crop of ", size_,
+                             ": Resize it first, or pass pad_if_needed=True");
+    }
+    return WithSize(input, size_);
+  }
+
+  Status Apply(uint64_t key, LazyImage* image) const override {
+    Dice dice(key);
+    const auto offset = [&](int64_t spare) {
+      return dice.Between(std::min<int64_t>(spare, 0), std::max<int64_t>(spare, 0));
+    };
+    const Size spare = Spare(image->size());
+    const int64_t top = offset(spare.height) - padding_.top;
+    const int64_t left = offset(spare.width) - padding_.left;
+    RT_ASSIGN(const Column fill, Fill(image->type().dtype));
+    return image->Crop({top, left, size_}, fill.bytes(0));
+  }
+
+ private:
+  Size Spare(Size image) const {
+    return {padding_.top + image.height + padding_.bottom - size_.height,
+            padding_.left + image.width + padding_.right - size_.width};
+  }
+  Result<Column> Fill(DType dtype) const {
+    return CastExactly(NumberScalar(DType::kFloat64, padding_.fill), dtype);
+  }
+
+  Size size_;
+  CropPadding padding_;
+};
+
+class RandomResizedCropStep : public ImageStep {
+ public:
+  RandomResizedCropStep(Size size, Bounds scale, Bounds ratio, const Filter& filter)
+      : size_(size), scale_(std::move(scale)), ratio_(std::move(ratio)), filter_(filter) {}
+
+  std::string Describe() const override {
+    return Cat("RandomResizedCrop(", SizeText(size_),
+               ", scale=", PairText(scale_.first, scale_.second),
+               ", ratio=", PairText(ratio_.first, ratio_.second), FilterText(filter_), ")");
+  }
+  bool random() const override { return true; }
+
+  Result<ValueType> Infer(const ValueType& input) const override {
+    RT_TRY(CheckImage(input));
+    RT_TRY(CheckResizable(input.dtype, filter_));
+    return WithSize(input, size_);
+  }
+
+  Status Apply(uint64_t key, LazyImage* image) const override {
+    RT_TRY(image->Crop(Choose(Dice(key), image->size())));
+    return image->Resize(size_, filter_);
+  }
+
+ private:
+  Box Choose(Dice dice, Size image) const {
+    constexpr int kTries = 10;
+    const auto height = static_cast<double>(image.height);
+    const auto width = static_cast<double>(image.width);
+    for (int i = 0; i < kTries; ++i) {
+      const double area = height * width * dice.Uniform(scale_.first, scale_.second);
+      const double ratio = std::exp(dice.Uniform(std::log(ratio_.first), std::log(ratio_.second)));
+      const double down = std::round(std::sqrt(area / ratio));
+      const double across = std::round(std::sqrt(area * ratio));
+      if (down < 1 || down > height || across < 1 || across > width) continue;
+      const Size crop{static_cast<int64_t>(down), static_cast<int64_t>(across)};
+      const int64_t top = dice.Between(0, image.height - crop.height);
+      return {top, dice.Between(0, image.width - crop.width), crop};
+    }
+    // The largest crop of a ratio within the bounds.
+    return Centred({std::llround(std::clamp(width / ratio_.first, 1.0, height)),
+                    std::llround(std::clamp(height * ratio_.second, 1.0, width))},
+                   image);
+  }
+
+  Size size_;
+  Bounds scale_;
+  Bounds ratio_;
+  Filter filter_;
+};
+
+class FlipStep : public ImageStep {
+ public:
+  explicit FlipStep(double probability) : probability_(probability) {}
+
+  std::string Describe() const override { return Cat("RandomHorizontalFlip(", probability_, ")"); }
+  bool random() const override { return true; }
+
+  Result<ValueType> Infer(const ValueType& input) const override {
+    RT_TRY(CheckImage(input));
+    return input;
+  }
+
+  Status Apply(uint64_t key, LazyImage* image) const override {
+    return Dice(key).Uniform(0, 1) < probability_ ? image->Flip() : Status();
+  }
+
+ private:
+  double probability_;
+};
+
+class NormalizeStep : public ImageStep {
+ public:
+  NormalizeStep(const std::vector<double>& mean, const std::vector<double>& deviation,
+                bool channels_first)
+      : normalization_{{mean.begin(), mean.end()}, {deviation.begin(), deviation.end()}},
+        channels_first_(channels_first) {
+    const auto list = [](const auto& values) {
+      return Join(values, [](double x) { return Cat(x); });
+    };
+    text_ = Cat("Normalize([", list(mean), "], [", list(deviation), "]",
+                channels_first ? ", channels_first=True)" : ")");
+  }
+
+  std::string Describe() const override { return text_; }
+
+  Result<ValueType> Infer(const ValueType& input) const override {
+    RT_TRY(CheckImage(input));
+    if (input.dtype != DType::kUInt8 && input.dtype != DType::kFloat32) {
+      return Status::Invalid("Normalize takes uint8 or float32, not ", input.dtype, ": Cast it");
+    }
+    const int64_t channels = input.shape.size() == 2 ? 1 : input.shape[channels_first_ ? 0 : 2];
+    for (const int64_t given :
+         {std::ssize(normalization_.mean), std::ssize(normalization_.deviation)}) {
+      if (given == 1 || given == channels || channels == kVaries) continue;
+      return Status::Invalid("Normalize has values for ", given, " channels, and the image, ",
+                             input, ", has ", channels, ": if they come ",
+                             channels_first_ ? "last" : "first",
+                             ", pass channels_first=", channels_first_ ? "False" : "True");
+    }
+    return ValueType{DType::kFloat32, input.shape};
+  }
+
+  Status Apply(uint64_t /*key*/, LazyImage* image) const override {
+    return image->Normalize(normalization_, channels_first_);
+  }
+
+ private:
+  Normalization normalization_;
+  bool channels_first_;
+  std::string text_;
+};
+
+class ChannelsFirstStep : public ImageStep {
+ public:
+  std::string Describe() const override { return "HWC2CHW()"; }
+
+  Result<ValueType> Infer(const ValueType& input) const override {
+    RT_TRY(CheckImage(input));
+    if (input.shape.size() == 2) return input;
+    return ValueType{input.dtype, {input.shape[2], input.shape[0], input.shape[1]}};
+  }
+
+  Status Apply(uint64_t /*key*/, LazyImage* image) const override {
+    return image->PutChannelsFirst();
+  }
+};
+
+template <typename Step, typename... Args>
+TransformPtr Make(const Args&... args) {
+  return AsTransform(std::make_shared<Step>(args...));
+}
+
+Status CheckBounds(std::string_view name, Bounds bounds) {
+  if (bounds.first > 0 && bounds.first <= bounds.second && std::isfinite(bounds.second)) return {};
+  return Status::Invalid(name, " must be two positive numbers, the smaller first, not ",
+                         PairText(bounds.first, bounds.second));
+}
+
+}  // namespace
+
+Result<TransformPtr> Decode(const DecodeOptions& options, bool apply_orientation) {
+  if (options.reduce_to) RT_TRY(CheckSize(*options.reduce_to).At("reduce_to"));
+  if (options.max_pixels < 1 || options.max_pixels > kMaxElements) {
+    return Status::Invalid("max_pixels must be 1 to ", kMaxElements, ", not ", options.max_pixels);
+  }
+  return Make<DecodeStep>(options, apply_orientation);
+}
+
+Result<TransformPtr> Resize(Size size, const Filter& filter) {
+  RT_TRY(CheckSize(size));
+  return Make<ResizeStep>(size, false, filter);
+}
+
+Result<TransformPtr> ResizeShorterSide(int64_t length, const Filter& filter) {
+  RT_TRY(CheckSize({length, length}));
+  return Make<ResizeStep>(Size{length, length}, true, filter);
+}
+
+Result<TransformPtr> CenterCrop(Size size) {
+  RT_TRY(CheckSize(size));
+  return Make<CenterCropStep>(size);
+}
+
+Result<TransformPtr> RandomCrop(Size size, const CropPadding& padding) {
+  RT_TRY(CheckSize(size));
+  for (const int64_t side : {padding.left, padding.top, padding.right, padding.bottom}) {
+    if (side >= 0 && side <= kDefaultMaxPixels) continue;
+    return Status::Invalid("padding must be 0 to ", kDefaultMaxPixels, ", not ", side);
+  }
+  return Make<RandomCropStep>(size, padding);
+}
+
+Result<TransformPtr> RandomResizedCrop(Size size, Bounds scale, Bounds ratio,
+                                       const Filter& filter) {
+  RT_TRY(CheckSize(size));
+  RT_TRY(CheckBounds("scale", scale));
+  RT_TRY(CheckBounds("ratio", ratio));
+  return Make<RandomResizedCropStep>(size, scale, ratio, filter);
+}
+
+Result<TransformPtr> RandomHorizontalFlip(double probability) {
+  if (probability >= 0 && probability <= 1) return Make<FlipStep>(probability);
+  return Status::Invalid("the probability must be 0 to 1, not ", probability);
+}
+
+Result<TransformPtr> Normalize(const std::vector<double>& mean,
+                               const std::vector<double>& deviation, bool channels_first) {
+  const size_t fewer = std::min(mean.size(), deviation.size());
+  if (fewer == 0 || (fewer > 1 && mean.size() != deviation.size())) {
+    return Status::Invalid("mean and std must have one value, or one for each channel, not ",
+                           mean.size(), " and ", deviation.size());
+  }
+  for (const double value : mean) {
+    if (!std::isfinite(value)) return Status::Invalid("each mean must be finite, not ", value);
+  }
+  for (const double value : deviation) {
+    if (value > 0 && std::isnormal(static_cast<float>(value))) continue;
+    return Status::Invalid("each std must be positive and finite, not ", value);
+  }
+  return Make<NormalizeStep>(mean, deviation, channels_first);
+}
+
+TransformPtr HwcToChw() { return Make<ChannelsFirstStep>(); }
+
+}  // namespace rowtree::vision

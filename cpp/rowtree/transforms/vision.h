@@ -1,0 +1,44 @@
+// Transforms of images: arrays of height by width, or of height by width by channels.
+#pragma once
+
+#include "rowtree/formats/image.h"
+#include "rowtree/transforms/resample.h"
+#include "rowtree/transforms/transform.h"
+
+namespace rowtree::vision {
+
+// Makes uint8 RGB of a JPEG or a PNG, which is one bytes value or a list of uint8.
+Result<TransformPtr> Decode(const DecodeOptions& options = {}, bool apply_orientation = false);
+
+Result<TransformPtr> Resize(Size size, const Filter& filter = {});
+Result<TransformPtr> ResizeShorterSide(int64_t length, const Filter& filter = {});
+
+// A smaller image is padded with zeros.
+Result<TransformPtr> CenterCrop(Size size);
+
+struct CropPadding {
+  int64_t left = 0;
+  int64_t top = 0;
+  int64_t right = 0;
+  int64_t bottom = 0;
+  bool if_needed = false;  // And more, so that a small image can lie anywhere in the crop.
+  double fill = 0;
+};
+
+Result<TransformPtr> RandomCrop(Size size, const CropPadding& padding = {});
+
+// `scale` bounds the share of the area that is cropped, and `ratio` its width over its height.
+using Bounds = std::pair<double, double>;
+Result<TransformPtr> RandomResizedCrop(Size size, Bounds scale = {0.08, 1},
+                                       Bounds ratio = {3.0 / 4, 4.0 / 3},
+                                       const Filter& filter = {});
+
+Result<TransformPtr> RandomHorizontalFlip(double probability = 0.5);
+
+// (value - mean) / deviation in float32, with one of each for all channels or for each.
+Result<TransformPtr> Normalize(const std::vector<double>& mean,
+                               const std::vector<double>& deviation, bool channels_first = false);
+
+TransformPtr HwcToChw();
+
+}  // namespace rowtree::vision

@@ -1,0 +1,183 @@
+"""Native transforms of images, for `map`. Each can also be called on one value.
+
+An image is an array of height by width by channels, or of height by width. A size is
+(height, width), or one number for a square.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TypeAlias
+
+from rowtree import _args, _core
+from rowtree._transform import Transform as _Transform
+
+__all__ = [
+    "HWC2CHW",
+    "CenterCrop",
+    "Decode",
+    "Normalize",
+    "RandomCrop",
+    "RandomHorizontalFlip",
+    "RandomResizedCrop",
+    "Resize",
+]
+
+_Size: TypeAlias = int | Iterable[int]
+
+_INTERPOLATIONS = ("nearest", "bilinear", "bicubic")  # As vision::Interpolation.
+
+
+class Decode(_Transform):
+    """Makes uint8 RGB of the bytes of a JPEG or a PNG. Alpha is dropped.
+
+    `apply_orientation` turns the image as its EXIF data say. `reduce_to` lets a JPEG be decoded
+    faster, at a half, a quarter or an eighth of its size, if that is still at least this size; it
+    changes the pixels. An image that claims more than `max_pixels` is refused.
+    """
+
+    def __init__(
+        self,
+        *,
+        apply_orientation: bool = False,
+        reduce_to: _Size | None = None,
+        max_pixels: int = _core.MAX_PIXELS,
+    ) -> None:
+        super().__init__(
+            "decode_image",
+            _args.flag("apply_orientation", apply_orientation),
+            None if reduce_to is None else _size("reduce_to", reduce_to),
+            _args.integer("max_pixels", max_pixels),
+        )
+
+
+class Resize(_Transform):
+    """Resizes as Pillow does. One number is the length of the shorter side, and keeps the ratio.
+
+    `interpolation` is "bilinear", "bicubic" or "nearest".
+    """
+
+    def __init__(
+        self, size: _Size, *, interpolation: str = "bilinear", antialias: bool = True
+    ) -> None:
+        how = _filter(interpolation, antialias)
+        if isinstance(size, Iterable):
+            super().__init__("resize", _size("size", size), how)
+        else:
+            super().__init__("resize_shorter_side", _args.integer("size", size), how)
+
+
+class CenterCrop(_Transform):
+    """Keeps the middle. A smaller image is padded with zeros."""
+
+    def __init__(self, size: _Size) -> None:
+        super().__init__("center_crop", _size("size", size))
+
+
+class RandomCrop(_Transform):
+    """Crops at a random place, after padding with `fill`.
+
+    `padding` is one number, (left and right, top and bottom) or (left, top, right, bottom). An
+    image that is still too small is an error, unless `pad_if_needed` is set.
+    """
+
+    def __init__(
+        self,
+        size: _Size,
+        padding: int | Iterable[int] = 0,
+        *,
+        pad_if_needed: bool = False,
+        fill: float = 0,
+    ) -> None:
+        sides = _args.integers("padding", padding if isinstance(padding, Iterable) else [padding])
+        if len(sides) not in (1, 2, 4):
+            raise ValueError(f"padding must be one, two or four numbers, not {sides}")
+        super().__init__(
+            "random_crop",
+            _size("size", size),
+            (sides * 4)[:4],
+            _args.flag("pad_if_needed", pad_if_needed),
+            _args.number("fill", fill),
+        )
+
+
+class RandomResizedCrop(_Transform):
+    """Crops a random part, and resizes it.
+
+    `scale` bounds the part's share of the area, and `ratio` its width over its height. If ten
+    draws do not fit, it takes the largest middle part of such a ratio.
+    """
+
+    def __init__(
+        self,
+        size: _Size,
+        scale: Iterable[float] = (0.08, 1.0),
+        ratio: Iterable[float] = (3 / 4, 4 / 3),
+        *,
+        interpolation: str = "bilinear",
+        antialias: bool = True,
+    ) -> None:
+        super().__init__(
+            "random_resized_crop",
+            _size("size", size),
+            _bounds("scale", scale),
+            _bounds("ratio", ratio),
+            _filter(interpolation, antialias),
+        )
+
+
+class RandomHorizontalFlip(_Transform):
+    """Mirrors left and right, with probability `p`."""
+
+    def __init__(self, p: float = 0.5) -> None:
+        super().__init__("random_horizontal_flip", _args.number("p", p))
+
+
+class Normalize(_Transform):
+    """Makes float32 of `(value - mean) / std`, with one of each for all channels or for each.
+
+    Nothing is scaled first: for uint8 images, give them on the scale of 0 to 255.
+    """
+
+    def __init__(
+        self,
+        mean: float | Iterable[float],
+        std: float | Iterable[float],
+        *,
+        channels_first: bool = False,
+    ) -> None:
+        super().__init__(
+            "normalize",
+            _args.numbers("mean", mean if isinstance(mean, Iterable) else [mean]),
+            _args.numbers("std", std if isinstance(std, Iterable) else [std]),
+            _args.flag("channels_first", channels_first),
+        )
+
+
+class HWC2CHW(_Transform):
+    """Puts the channels first. An image without them stays as it is."""
+
+    def __init__(self) -> None:
+        super().__init__("hwc_to_chw")
+
+
+def _size(name: str, size: _Size) -> list[int]:
+    lengths = (
+        _args.integers(name, size)
+        if isinstance(size, Iterable)
+        else [_args.integer(name, size)] * 2
+    )
+    if len(lengths) != 2:
+        raise ValueError(f"{name} must be one number or (height, width), not {lengths}")
+    return lengths
+
+
+def _bounds(name: str, bounds: Iterable[float]) -> list[float]:
+    if len(ends := _args.numbers(name, bounds)) != 2:
+        raise ValueError(f"{name} must be (least, most), not {ends}")
+    return ends
+
+
+def _filter(interpolation: str, antialias: bool) -> tuple[int, bool]:
+    chosen = _args.choice("interpolation", interpolation, *_INTERPOLATIONS)
+    return _INTERPOLATIONS.index(chosen), _args.flag("antialias", antialias)
