@@ -6,7 +6,6 @@ Each figure is that library's best configuration. Every configuration's result g
 """
 
 import argparse
-import functools
 import json
 import subprocess
 import sys
@@ -74,7 +73,6 @@ WORKLOADS = {
 HEADINGS = ("Workload", "rowtree", "Against", "Ratio", "Target", "Met", "Others")
 
 
-@functools.cache
 def best_result(peer, workload, data):
     """The peer's best result, or None if it could not run."""
     if not peer.python.exists():
@@ -122,11 +120,24 @@ def compare(name, data, fastest_only):
     return name, figure(ours), against, ratio, target, met, ", ".join(others)
 
 
+def median_round(name, data, args):
+    """A shared machine changes speed by the minute, which one comparison takes for a difference."""
+    rounds = [compare(name, data, args.fastest) for _ in range(args.rounds)]
+    rounds.sort(key=lambda cells: float(cells[3].rstrip("x") or 0))
+    cells = list(rounds[(len(rounds) - 1) // 2])
+    if len(rounds) > 1:
+        cells[3] += f" ({rounds[0][3]} to {rounds[-1][3]})"
+    return cells
+
+
 def main():
     names = [*WORKLOADS, "heap", "vocab_heap"]
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, metavar="DATA_DIR", help="written by make_data.py")
     parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=", ".join(names))
+    parser.add_argument(
+        "--rounds", type=int, default=1, help="give the median of so many comparisons"
+    )
     parser.add_argument("--fastest", action="store_true", help="run only the fastest known peer")
     args = parser.parse_intermixed_args()
     chosen = args.workloads or names
@@ -134,7 +145,7 @@ def main():
         parser.error(f"unknown workload {unknown[0]!r}: choose from {', '.join(names)}")
 
     data = args.data.resolve()
-    rows = [compare(name, data, args.fastest) for name in chosen if name in WORKLOADS]
+    rows = [median_round(name, data, args) for name in chosen if name in WORKLOADS]
     if rows:
         for cells in (HEADINGS, ["---"] * len(HEADINGS), *rows):
             print("| " + " | ".join(cells) + " |")

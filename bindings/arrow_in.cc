@@ -79,6 +79,7 @@ class PythonTable : public ArrowTable {
                 RT_ASSIGN(const py::object source, code_.Target());
                 return CallMethod(source, "paths").cast<NameList>();
               }));
+    if (paths.empty()) return Files();
     return FindLocalFiles(paths);
   }
 

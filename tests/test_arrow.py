@@ -15,6 +15,7 @@ from checks import (
     CONFIGURATIONS,
     Counted,
     assert_mentions,
+    assert_resumes,
     assert_rows,
     configure,
     endless_numbers,
@@ -237,3 +238,12 @@ def test_pyarrow_is_an_extra(tmp_path):
         print(error)
     """
     assert "rowtree[arrow]" in run_script(script, tmp_path / "a.csv")
+
+
+def test_a_table_resumes():
+    def build(rows=5):
+        return rt.from_arrow(pa.table({"x": range(rows)})).shuffle(3, seed=0)
+
+    assert_resumes(build)
+    with pytest.raises(ValueError, match="5 rows"):
+        build(6).iter_dicts().load_state_dict(build().iter_dicts().state_dict())

@@ -394,3 +394,8 @@ def test_ctrl_c_fork_and_exit(device, driver_path, monkeypatch):
     threading.Thread(target=lambda: all(queue), daemon=True).start()
     """
     assert finish_script(start_script(script, device)) == ("True\n" * 3 + "7\n0 1\n", "")
+
+
+def test_times_are_signed():
+    (batch,) = rt.from_numpy({"x": np.array([-1], "datetime64[D]")}).batch(1).to_device()
+    assert np.from_dlpack(batch["x"]).tolist() == [-1]

@@ -144,3 +144,18 @@ def test_refusals(build, fact):
     with pytest.raises(ValueError) as caught:
         build()
     assert_mentions(caught.value, fact)
+
+
+def test_a_state_moves_between_one_process_and_ranks():
+    batches = numbers(12).batch(4)
+    alone, rank = batches.iter_dicts(), batches.distribute(2, 1).iter_dicts()
+    next(alone)
+    rank.load_state_dict(alone.state_dict())
+    assert next(rank)["x"].tolist() == [6, 7]
+    alone.load_state_dict(rank.state_dict())
+    assert next(alone)["x"].tolist() == [8, 9, 10, 11]
+
+
+def test_the_parts_of_different_batch_sizes_vary():
+    ds = rt.concat([numbers(16).batch(8), numbers(8).batch(2)]).distribute(3, 0)
+    assert ds.output_shapes() == {"x": (None,), "valid": (None,)}

@@ -1,5 +1,6 @@
 import io
 import struct
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -228,3 +229,34 @@ def test_a_vast_claim_allocates_nothing(tmp_path):
                 print(error)
     """
     assert run_script(script, *tmp_path.iterdir()).count("past the limit of 134217728") == 2
+
+
+@pytest.mark.parametrize("name", ["luma_4x2.jpg", "luma_2x4.jpg"])
+@pytest.mark.parametrize("least", [None, 48])
+def test_rare_sampling_factors(name, least):
+    data = (Path(__file__).parent / "samples/images" / name).read_bytes()
+    whole = Decode(reduce_to=least)(data)
+    for crop in map(CenterCrop, range(1, len(whole))):
+        assert_same(from_values(data).map([Decode(reduce_to=least), crop])[0]["x"], crop(whole))
+
+
+def test_a_zeroed_tail_is_no_padding():
+    data = encode(picture(200, 200), quality=100)
+    half = len(data) // 2
+    with pytest.raises(rt.DataError):
+        Decode()(data[:half] + bytes(4 * half) + data[-2:])
+
+
+def test_a_wrong_checksum_in_a_chunk_of_its_own():
+    data = raw_png(1, 3, 8, 0, [b"abc"])
+    pixels = data[41:-16]
+    parts = png_chunk(b"IDAT", pixels[:-4]) + png_chunk(b"IDAT", bytes(4))
+    with pytest.raises(rt.DataError, match="data check"):
+        Decode()(data[:33] + parts + data[-12:])
+
+
+def test_the_least_size_is_that_of_the_upright_image():
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    data = encode(picture(400, 800), exif=exif.tobytes())
+    assert Decode(apply_orientation=True, reduce_to=(100, 200))(data).shape == (400, 200, 3)

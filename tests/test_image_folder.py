@@ -15,7 +15,7 @@ from checks import (
     read_until_error,
     values,
 )
-from images import assert_same, encode, jpeg, picture, pillow_rgb, write_tree
+from images import assert_same, encode, jpeg, picture, pillow_rgb, raw_png, write_tree
 from rowtree.vision import CenterCrop, Decode, RandomResizedCrop
 
 KEPT = ["cat/10.JPG", "cat/2.png", "cat/deep/er/1.Jpeg", "cat/é.jpg", "cat 2/a.webp", "dog/_1.jpg"]
@@ -195,6 +195,19 @@ def test_images_in_record_files(photos, tmp_path, format, shuffled):
     if shuffled:
         ds = ds.shuffle(4 if format == "parquet" else None, seed=0)
     rows, error = read_until_error(ds.map(Decode(), "image"), rt.DataError)
-    assert_mentions(error, f"{files[1]}', {'record' if format == 'mindrecord' else 'row'} 2")
+    assert_mentions(error, f"{files[1]}', row 2")
     if not shuffled:
         assert_rows(rows, [{"image": pillow_rgb(jpeg(i))} for i in range(7)])
+
+
+def test_a_twin_of_the_same_size_is_not_blamed(photos, tmp_path):
+    twin = shutil.copytree(photos, tmp_path / "twin")
+    (photos / "b/7.jpg").write_bytes(b"xx" + jpeg(7)[2:])
+    ds = rt.concat(map(rt.read_image_folder, [twin, photos])).map(Decode(), "image")
+    assert_mentions(read_until_error(ds, rt.DataError)[1], photos / "b/7.jpg")
+
+
+def test_a_skipping_source_keeps_what_it_cannot_judge(tmp_path):
+    files = {"a/1.pgm": b"P2 1 1 1 0", "a/2.png": raw_png(20_000, 20_000, 8, 0, [])}
+    ds = rt.read_image_folder(write_tree(tmp_path, files), on_error="skip")
+    assert values(ds, "image") == list(files.values())

@@ -151,3 +151,10 @@ def test_a_cut_within_a_line_is_an_error(read):
         rows, error = read_until_error(read(CLEAN[:size]), rt.DataError)
         assert len(rows) == 1
         assert_mentions(error, "line 2")
+
+
+def test_a_stated_type_makes_an_early_misfit_one_bad_row(tmp_path):
+    (tmp_path / "a").write_text('{"a":1}\n{"a":"x"}\n{"a":5}\n')
+    with pytest.warns(RuntimeWarning, match="line 2"):
+        rows = list(rt.read_jsonl(tmp_path / "a", types={"a": "int64"}, on_error="skip"))
+    assert rows == [{"a": 1}, {"a": 5}]

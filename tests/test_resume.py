@@ -1,5 +1,6 @@
 """Saved states. The property test resumes every kind of pipeline; these are the other promises."""
 
+import functools
 import itertools
 import json
 import shutil
@@ -284,3 +285,15 @@ def every_kind_of_step(folder):
 def test_a_state_of_version_1_resumes_with_the_rows_that_it_did(tmp_path):
     saved = json.loads((SAVED / "version-1.json").read_text())
     assert values(resumed(every_kind_of_step(tmp_path), saved["state"], epochs=2)) == saved["rest"]
+
+
+def test_defaults_and_partial_functions_are_part_of_the_pipeline(path):
+    numbers(3).save(path)
+
+    def build(default=0, function=max):
+        ds = rt.read_tfrecord(path, {"y": rt.Feature("int64", default=default)})
+        return ds.map(functools.partial(function, 1), "y").iter_dicts()
+
+    for other in (build(default=1), build(function=min)):
+        with pytest.raises(ValueError, match="another pipeline"):
+            other.load_state_dict(build().state_dict())

@@ -200,3 +200,29 @@ def test_a_file_that_changes_is_still_an_error(path, frames):
         ds[4]
     assert "lost" not in str(caught.value)
     read_until_error(ds, rt.DataError)
+
+
+@pytest.mark.filterwarnings("ignore:a bad row")
+@pytest.mark.parametrize(
+    "ds",
+    [
+        numbers(4).flat_map(lambda row: [{"x": i} for i in range(10)]),
+        numbers(40).batch(10).unbatch(),
+        rt.concat([rt.from_numpy({"x": np.arange(4) + 4 * i}) for i in range(10)]),
+    ],
+)
+def test_rows_that_share_a_number_are_each_listed_once(ds):
+    def refuse_odd(x):
+        if x % 2:
+            raise ValueError(np.random.random())
+        return x
+
+    iterator = ds.map(refuse_odd, "x", on_error="skip").iter_dicts(epochs=3)
+    assert (len(list(iterator)), len(iterator.skipped)) == (60, 20)
+
+
+@pytest.mark.filterwarnings("ignore:a bad row")
+def test_an_endless_dataset_of_bad_rows_is_an_error():
+    ds = numbers(100).map(lambda row: row["typo"], on_error="skip").repeat().batch(8)
+    with pytest.raises(rt.DataError, match="every row is bad.*typo"):
+        next(iter(ds))

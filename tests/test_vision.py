@@ -284,3 +284,14 @@ def test_wrong_values(transform, value, remedy):
 def test_wrong_arguments(make):
     with pytest.raises(BAD_ARGUMENT):
         make()
+
+
+def test_direct_calls_draw_anew_and_follow_the_seed():
+    def corners():
+        rt.set_seed(0)
+        try:
+            return [tuple(RandomCrop(1)(coordinates(99, 99))[0, 0]) for _ in range(5)]
+        finally:
+            rt.set_seed(None)
+
+    assert corners() == corners() and len(set(corners())) == 5

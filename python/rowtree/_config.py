@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 from typing import Any, NamedTuple
 
 from rowtree import _args, _core
 
 _default_seed: int | None = None
+_calls = itertools.count()  # Of transforms on single values, since the seed was set.
 
 
 class Seed(NamedTuple):
@@ -28,9 +30,15 @@ def resolve_seed(seed: int | None) -> Seed:
     return Seed(stated, stated=True)
 
 
+def seed_of_call() -> int:
+    """Another each time, in a series that `set_seed` starts again."""
+    return (resolve_seed(None).value + (next(_calls) << 32)) % 2**64
+
+
 def set_seed(n: int | None) -> None:
     """Sets the seed of steps made from now on with `seed=None`. With None, each draws its own."""
-    global _default_seed
+    global _default_seed, _calls
+    _calls = itertools.count()
     _default_seed = None if n is None else check_seed(n)
 
 

@@ -88,7 +88,8 @@ class Shape:
     def settle(self, types: dict[str, str]) -> None:
         """Gives each leaf its dtype. The ValueError is a message for the user."""
         kinds = {float} if self.kinds == {int, float} else self.kinds
-        if len(kinds) > 1:
+        # With a stated type, a value of another kind is the fault of its own line.
+        if len(kinds) > 1 and (self.name not in types or kinds & {list, dict}):
             mix = " and ".join(sorted(_WORDS[kind] for kind in kinds))
             raise ValueError(
                 f"column {self.name!r} holds {mix}: mend it, or leave it out with columns="

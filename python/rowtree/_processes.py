@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import pickle
 import signal
@@ -19,7 +20,9 @@ CALLS_PER_PROCESS = 4
 _IDLE_SECONDS = 60  # Then a worker ends, as it does if its parent was killed.
 _POLL_SECONDS = 0.05
 
-_function: Callable[..., Any]  # In a worker.
+_Outcome = tuple[list[bytes], tuple[bytes, str] | None]  # The results, and any error after them.
+
+_pickled: bytes  # The function, in a worker.
 
 
 class InProcesses:
@@ -37,7 +40,11 @@ class InProcesses:
         return InProcesses, (self._function, self._workers)
 
     def __call__(self, calls: list[list[Any]]) -> Iterator[Any]:
+        import multiprocessing
+
         with self._lock:
+            if multiprocessing.current_process().daemon:  # It may have no children.
+                return _unpack(*_run_with(self._function, pickle.dumps(calls)))
             pool = self._pools.get(os.getpid())
             if pool is None or pool.broken:
                 pool = self._pools[os.getpid()] = _Pool(self._function, self._workers)
@@ -96,17 +103,28 @@ def _unpack(results: list[bytes], failure: tuple[bytes, str] | None) -> Iterator
 
 
 def _start_worker(pickled: bytes) -> None:
-    global _function
+    global _pickled
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which may go on.
-    _function = pickle.loads(pickled)
+    _pickled = pickled
 
 
-def _run(calls: bytes) -> tuple[list[bytes], tuple[bytes, str] | None]:
+@functools.cache
+def _function() -> Callable[..., Any]:
+    """Not at the worker's start, where an error would look like a crash."""
+    function: Callable[..., Any] = pickle.loads(_pickled)
+    return function
+
+
+def _run(calls: bytes) -> _Outcome:
+    return _run_with(lambda *arguments: _function()(*arguments), calls)
+
+
+def _run_with(function: Callable[..., Any], calls: bytes) -> _Outcome:
     results = []
     try:
         for arguments in pickle.loads(calls):
             # At once, since the function may use its buffers again.
-            results.append(pickle.dumps(_function(*arguments), pickle.HIGHEST_PROTOCOL))
+            results.append(pickle.dumps(function(*arguments), pickle.HIGHEST_PROTOCOL))
     except Exception as error:
         return results, (_pickle_error(error), traceback.format_exc())
     return results, None

@@ -21,7 +21,7 @@ class Transform:
         self._native: _core.Transform = getattr(_core, factory)(*args)
 
     def __call__(self, value: Any) -> Any:
-        return self._native.apply(value, _config.resolve_seed(None).value)
+        return self._native.apply(value, _config.seed_of_call() if self._native.random() else 0)
 
     def __repr__(self) -> str:
         return self._native.describe()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import copy
+import functools
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
@@ -23,6 +24,8 @@ class UserCode:
 
 
 def name_of(target: object) -> str:
+    if isinstance(target, functools.partial):
+        return name_of(target.func)
     name = getattr(target, "__name__", None)
     return name if isinstance(name, str) else type(target).__name__
 

@@ -49,7 +49,13 @@ class IterableDataset(torch.utils.data.IterableDataset):  # type: ignore[misc]
 
     def __getstate__(self) -> dict[str, Any]:
         # A spawned worker has no process group to ask.
-        return {**vars(self), "_ranks": self._ranks or _find_ranks(), "_loop": None}
+        loaded = self._loop.state_dict() if self._loop and self._loaded else None
+        return {**vars(self), "_ranks": self._ranks or _find_ranks(), "_loop": loaded}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state, _loop=None)
+        if state["_loop"]:
+            self.load_state_dict(state["_loop"])
 
     def __len__(self) -> int:
         return len(self._own_part())
@@ -58,6 +64,11 @@ class IterableDataset(torch.utils.data.IterableDataset):  # type: ignore[misc]
     def epoch(self) -> int:
         """The epoch that the next loop reads. With ranks, only a finished loop advances it."""
         return self._epochs.next()
+
+    @property
+    def skipped(self) -> list[str]:
+        """As an iterator's, of the last loop in this process."""
+        return self._loop.skipped if self._loop else []
 
     def set_epoch(self, epoch: int) -> None:
         """Sets the epoch of the next loop. A state that was loaded in another one is dropped."""
@@ -73,7 +84,7 @@ class IterableDataset(torch.utils.data.IterableDataset):  # type: ignore[misc]
         return loop.state_dict()
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """The next loop goes on from there. It may have other ranks than the one that saved it."""
+        """The next loop goes on from there. A batched dataset takes the state of any rank."""
         loop = iter(self._own_part())
         loop.load_state_dict(state)
         self._loop, self._loaded = loop, not loop._finished
@@ -120,6 +131,9 @@ class _Epochs:
     def __init__(self, epoch: int) -> None:
         self._marks = torch.full([_MOST_WORKERS], epoch).share_memory_()
         self._in_workers = torch.tensor(False).share_memory_()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({name: tensor.share_memory_() for name, tensor in state.items()})
 
     @property
     def in_workers(self) -> bool:

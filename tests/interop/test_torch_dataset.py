@@ -1,5 +1,6 @@
 """rowtree.torch, alone, in a DataLoader and under torchrun."""
 
+import copy
 import itertools
 import os
 import signal
@@ -155,3 +156,24 @@ def test_two_ranks_that_are_killed_end_with_the_weights_of_an_unbroken_run(tmp_p
     log, weights = train_to_the_end(tmp_path / "killed")
     assert "epoch 0" not in log
     assert all(torch.equal(weights[name], expected[name]) for name in expected)
+
+
+def test_a_copy_keeps_its_epochs_and_a_loaded_state():
+    ds = numbers(8).shuffle(seed=0)
+    loader = loader_of(copy.deepcopy(IterableDataset(ds)), 2)
+    assert [values(loader) for _ in range(2)] == [epoch_values(ds, epoch) for epoch in range(2)]
+    data, rows = IterableDataset(ds), ds.iter_dicts()
+    next(rows)
+    data.load_state_dict(rows.state_dict())
+    assert values(copy.deepcopy(data)) == values(rows)
+
+
+def test_a_map_in_processes_runs_in_a_worker():
+    data = IterableDataset(numbers(8).map(np.negative, "x", processes=True))
+    assert values(loader_of(data, 1)) == [-i for i in range(8)]
+
+
+def test_losses_are_listed():
+    data = IterableDataset(numbers(3).map(lambda x: 2 // int(x), "x", on_error="skip"))
+    with pytest.warns(RuntimeWarning):
+        assert (values(data), len(data.skipped)) == ([2, 1], 1)

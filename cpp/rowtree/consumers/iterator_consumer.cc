@@ -25,6 +25,22 @@ class Listener {
   Progress progress_;
 };
 
+// Finds out that an endless dataset has nothing but holes.
+class HoleWatch {
+ public:
+  Status Add(const Losses& losses) {
+    constexpr int kMostMeetings = 20;
+    for (const Loss& loss : losses.list) {
+      if (loss.of_many || ++meetings_[loss.Identity()] <= kMostMeetings) continue;
+      return Status::DataError("every row is bad, so skipping would never end. One is ", loss.what);
+    }
+    return {};
+  }
+
+ private:
+  std::unordered_map<std::string, int> meetings_;
+};
+
 }  // namespace
 
 Result<TreeAdapter*> IteratorConsumer::UsableAdapter() const {
@@ -96,9 +112,13 @@ Status IteratorConsumer::NextChunk() {
   passed_ += std::exchange(row_, 0);
   RT_ASSIGN(TreeAdapter* const tree, UsableAdapter());
   RT_TRY(Await(tree));
-  while (!rows_.empty()) {
+  for (HoleWatch holes; !rows_.empty();) {
     Chunk next = std::move(rows_.TakeFront(rows_.chunks()[0].size()).chunks()[0]);
-    if (const Status logged = next.losses ? OnLosses(*next.losses) : Status(); !logged.ok()) {
+    Status logged = next.losses ? OnLosses(*next.losses) : Status();
+    if (logged.ok() && next.hole && tree->root()->properties().endless) {
+      logged = holes.Add(*next.losses);
+    }
+    if (!logged.ok()) {
       rows_ = {};
       return tree->Fail(logged);
     }

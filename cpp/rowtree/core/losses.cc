@@ -4,6 +4,20 @@
 
 namespace rowtree {
 
+std::string Loss::Identity() const {
+  return row ? Cat(reinterpret_cast<uintptr_t>(limit.get()), " ", *row) : what;
+}
+
+uint64_t ByNumber(const Chunk& row) { return row.ids[0].row; }
+
+uint64_t ByNumberAndValues(const Chunk& row) {
+  uint64_t key = ByNumber(row);
+  for (const Column& column : row.columns) {
+    key = Derive(key, std::hash<std::string_view>()(column.bytes(0)));
+  }
+  return key;
+}
+
 Chunk MakeHole(RowId id, std::vector<Loss> losses) {
   return {{}, CountFrom(id, 1), std::make_shared<Losses>(Losses{std::move(losses)}), true};
 }
@@ -50,7 +64,8 @@ bool BlamesRow(const Status& failure) {
 }
 
 Status RunSkipping(const OnError& on_error, Rows rows,
-                   const std::function<Status(Rows, Rows*)>& work, Rows* out) {
+                   const std::function<Status(Rows, Rows*)>& work, Rows* out,
+                   RowIdentifier identify) {
   if (!on_error) return work(std::move(rows), out);
   // After a failure it takes small bites, or each bad row could cost work on all that follow.
   for (int64_t bite = rows.size(); !rows.empty();) {
@@ -66,7 +81,10 @@ Status RunSkipping(const OnError& on_error, Rows rows,
     bite = status.ok() ? 2 * bite : 1;
     if (status.ok()) continue;
     if (!BlamesRow(status) || rows.empty()) return status;
-    out->Append(MakeHole(rows.TakeFront(1).chunks()[0].ids[0], {{status.message(), on_error}}));
+    const Chunk bad = rows.TakeFront(1).chunks()[0];
+    Loss loss{status.message(), on_error};
+    if (identify != nullptr) loss.row = identify(bad);
+    out->Append(MakeHole(bad.ids[0], {std::move(loss)}));
   }
   return {};
 }
@@ -74,12 +92,13 @@ Status RunSkipping(const OnError& on_error, Rows rows,
 Status LossLog::Add(const std::vector<Loss>& losses) {
   const std::scoped_lock lock(mutex_);
   for (const Loss& loss : losses) {
-    if (known_.contains(loss.what)) continue;
+    if (known_.contains(loss.Identity())) continue;
     if (++counts_[loss.limit] > loss.limit->most) {
       return Status::DataError("more rows are bad than max_skipped=", loss.limit->most,
                                " allows, so repair them or raise it. The last is ", loss.what);
     }
-    known_.insert(list_.emplace_back(loss.what));
+    known_.insert(loss.Identity());
+    list_.push_back(loss.what);
   }
   return {};
 }

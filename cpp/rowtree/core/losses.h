@@ -23,7 +23,16 @@ inline OnError SkipAtMost(int64_t rows) { return std::make_shared<SkipLimit>(Ski
 struct Loss {
   std::string what;  // Where and why.
   OnError limit;
+  // What tells it from the step's other losses, where `what` may not. It is the same in each pass.
+  std::optional<uint64_t> row = std::nullopt;
+  bool of_many = false;  // It has cost several rows, each of which tells of it.
+
+  std::string Identity() const;
 };
+
+using RowIdentifier = uint64_t (*)(const Chunk& row);
+uint64_t ByNumber(const Chunk& row);
+uint64_t ByNumberAndValues(const Chunk& row);
 
 struct Losses {
   std::vector<Loss> list;
@@ -47,7 +56,8 @@ void AttachLosses(Losses losses, Rows* rows);
 // Calls `work(Rows, Rows*)`, which makes one row of each. With `on_error`, a row that it fails at
 // becomes a hole, unless the failure is not that row's fault, and the work goes on after it.
 Status RunSkipping(const OnError& on_error, Rows rows,
-                   const std::function<Status(Rows, Rows*)>& work, Rows* out);
+                   const std::function<Status(Rows, Rows*)>& work, Rows* out,
+                   RowIdentifier identify = nullptr);
 
 // Whether `failure` blames a row, and not the machine or the caller.
 bool BlamesRow(const Status& failure);

@@ -6,7 +6,7 @@ namespace {
 uint8_t CodeOf(DType dtype) {
   if (dtype == DType::kBool) return kBool;
   if (IsFloat(dtype)) return kFloat;
-  return dtype < DType::kUInt8 ? kInt : kUInt;
+  return dtype < DType::kUInt8 || IsTime(dtype) ? kInt : kUInt;
 }
 
 template <typename AnyLoan>

@@ -66,7 +66,7 @@ Status AddSteps(const NodePtr& node, Identity* identity) {
   if (children.empty()) {
     RT_ASSIGN(text, IdentifySource(node, identity));
   }
-  identity->steps.push_back(std::move(text));
+  if (!text.empty()) identity->steps.push_back(std::move(text));
   return {};
 }
 

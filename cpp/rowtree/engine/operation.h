@@ -76,6 +76,7 @@ class Operation {
   // As it is written in Python: "batch(32)".
   virtual std::string Describe() const = 0;
   // As saved states know it, so it must never change: all that decides its rows, and no more.
+  // Empty if a state is as good with the step as without it.
   virtual std::string Identify() const { return Describe(); }
   virtual Result<Origin> origin() const { return Origin(); }
   // For a source of files: where a row is. The place may be wrong if no reader has given the row.

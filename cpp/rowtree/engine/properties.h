@@ -41,14 +41,16 @@ struct Properties {
   std::optional<Schema> schema;  // Unknown if a user's function names the columns.
   Access access = Access::kStreamed;
   bool endless = false;
-  bool references = false;  // The rows only say where the data is, so they are cheap to move.
-  bool lossy = false;       // Bad rows may have been skipped; see core/losses.h.
-  int workers = 0;          // The most threads that any user's function here or below may have.
+  bool references = false;     // The rows only say where the data is, so they are cheap to move.
+  bool lossy = false;          // Bad rows may have been skipped; see core/losses.h.
+  bool numbers_recur = false;  // Different rows may have one number in their ids.
+  int workers = 0;             // The most threads that any user's function here or below may have.
 
   Variation by_pass;
   Variation by_process;  // That is, by a seed that nobody stated.
 
   int64_t batch_size = 1;
+  bool batch_sizes_differ = false;  // That is only the last input's.
   int64_t repeat_count = 1;
   std::shared_ptr<const ClassIndexing> classes;  // Empty if the sources disagree.
 
@@ -85,6 +87,8 @@ struct Properties {
     workers = std::max(workers, other.workers);
     by_pass.Merge(other.by_pass);
     by_process.Merge(other.by_process);
+    numbers_recur = true;
+    batch_sizes_differ |= other.batch_sizes_differ || batch_size != other.batch_size;
     batch_size = other.batch_size;
     repeat_count = other.repeat_count;
     if (!classes) classes = other.classes;

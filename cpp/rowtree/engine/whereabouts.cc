@@ -18,6 +18,12 @@ void FindSources(const NodePtr& node, std::vector<NodePtr>* sources, bool* numbe
   for (const NodePtr& child : children) FindSources(child, sources, numbered);
 }
 
+bool Holds(const FilePtr& file, std::string_view bytes) {
+  if (!file || file->size() != std::ssize(bytes)) return false;
+  const Result<std::string> content = ReadHead(*file, bytes.size());
+  return content.ok() && *content == bytes;
+}
+
 }  // namespace
 
 void PartStarts::Note(int64_t first_row, std::string label) const {
@@ -33,7 +39,7 @@ Whereabouts PartStarts::Locate(int64_t row) const {
   return {Cat(label, " ", row - first_row)};
 }
 
-std::string Provenance(const NodePtr& plan, int64_t row, int64_t bytes) {
+std::string Provenance(const NodePtr& plan, int64_t row, std::string_view bytes) {
   std::vector<NodePtr> sources;
   bool numbered = true;
   FindSources(plan, &sources, &numbered);
@@ -42,7 +48,7 @@ std::string Provenance(const NodePtr& plan, int64_t row, int64_t bytes) {
   for (const NodePtr& source : sources) {
     const std::optional<Whereabouts> found = source->operation().Locate(row);
     if (!found) continue;
-    if (numbered || found->bytes == bytes) return found->place;
+    if (numbered || Holds(found->file, bytes)) return found->place;
     if (count++ < kMostSourcesNamed)
       all += Cat(all.empty() ? "" : " or ", source->operation().Describe());
   }

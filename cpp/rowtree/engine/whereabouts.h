@@ -3,19 +3,20 @@
 
 #include <map>
 
+#include "rowtree/core/file.h"
 #include "rowtree/engine/count.h"
 
 namespace rowtree {
 
 struct Whereabouts {
-  std::string place;   // "'a.tfrecord', record 7"
-  int64_t bytes = -1;  // If the row is a whole file.
+  std::string place;       // "'a.tfrecord', row 7"
+  FilePtr file = nullptr;  // If the row is a whole file.
 };
 
 // Where each part of a source starts, as far as any reader has come. For any thread.
 class PartStarts {
  public:
-  // `label` is what precedes a row's number in the part: "'a.tfrecord', record". Note only parts
+  // `label` is what precedes a row's number in the part: "'a.tfrecord', row". Note only parts
   // that have rows.
   void Note(int64_t first_row, std::string label) const;
   Whereabouts Locate(int64_t row) const;
@@ -24,8 +25,8 @@ class PartStarts {
   mutable std::map<int64_t, std::string> labels_;  // Guarded by SharedStateMutex.
 };
 
-// Where the row of `plan` whose id has this number came from; its faulty value has `bytes`. If a
+// Where the row of `plan` whose id has this number came from; `bytes` are its faulty value. If a
 // step has made the number uncertain, this names the sources that have files. It may be empty.
-std::string Provenance(const NodePtr& plan, int64_t row, int64_t bytes);
+std::string Provenance(const NodePtr& plan, int64_t row, std::string_view bytes);
 
 }  // namespace rowtree

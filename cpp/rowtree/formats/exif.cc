@@ -28,7 +28,7 @@ int OrientationOf(std::string_view exif) {
 }
 
 Pixels TurnUpright(const Pixels& stored, int orientation) {
-  const bool transposed = orientation >= 5;
+  const bool transposed = LiesOnItsSide(orientation);
   const bool from_bottom =
       orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
   const bool from_right = orientation == 2 || orientation == 3 || orientation >= 7;

@@ -10,6 +10,8 @@ inline constexpr int kUpright = 1;
 // 1 to 8. `exif` starts at its TIFF header. Data that say nothing valid mean upright.
 int OrientationOf(std::string_view exif);
 
+inline bool LiesOnItsSide(int orientation) { return orientation >= 5; }
+
 Pixels TurnUpright(const Pixels& stored, int orientation);
 
 }  // namespace rowtree

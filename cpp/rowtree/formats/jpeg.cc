@@ -74,6 +74,23 @@ class JpegDecoder : public ImageDecoder {
   }
 
   Result<Pixels> Read(const Box& box) override {
+    if (HasUsualSampling()) return ReadPart(box);
+    RT_ASSIGN(const Pixels whole, ReadPart({0, 0, size()}));
+    return whole.Crop(box);
+  }
+
+ private:
+  // With other factors, libjpeg-turbo 2.1 loses its place when it skips rows.
+  bool HasUsualSampling() const {
+    for (int i = 0; i < info_.num_components; ++i) {
+      const jpeg_component_info& component = info_.comp_info[i];
+      if (std::max(component.h_samp_factor, component.v_samp_factor) > (i == 0 ? 2 : 1))
+        return false;
+    }
+    return true;
+  }
+
+  Result<Pixels> ReadPart(const Box& box) {
     const Size whole = size();
     JDIMENSION left = 0;
     JDIMENSION width = whole.width;
@@ -101,7 +118,6 @@ class JpegDecoder : public ImageDecoder {
     return wanted.channels == 3 ? wanted : CmykToRgb(wanted);
   }
 
- private:
   // libjpeg fails by a long jump, so nothing in `calls` may need its destructor.
   template <typename Calls>
   Status Try(const Calls& calls) {
@@ -138,17 +154,19 @@ class JpegDecoder : public ImageDecoder {
       case JWRN_NOT_SEQUENTIAL:
         return true;
       case JWRN_EXTRANEOUS_DATA:
-        return info_.input_scan_number == 0 || FollowsZeros(errors_.msg_parm.i[0]);
+        return info_.input_scan_number == 0 || FollowsPadding(errors_.msg_parm.i[0]);
       default:
         return false;
     }
   }
 
-  // Bytes that are left over after a scan are either padding, or a sign that it lost its way.
-  bool FollowsZeros(size_t count) const {
-    const size_t read = bytes_.size() - info_.src->bytes_in_buffer;
-    return count <= read &&
-           bytes_.substr(read - count, count).find_first_not_of('\0') == std::string_view::npos;
+  // Bytes that are left over after a scan are either padding, or a sign that it lost its way. Zeros
+  // that reach far back into the scan were decoded, and have taken the place of its data.
+  bool FollowsPadding(size_t count) const {
+    constexpr size_t kMostZerosDecoded = 64;
+    const std::string_view read = bytes_.substr(0, bytes_.size() - info_.src->bytes_in_buffer);
+    const size_t zeros = read.size() - 1 - read.find_last_not_of('\0');
+    return zeros >= count && zeros <= count + kMostZerosDecoded;
   }
 
   static JpegDecoder& Self(j_common_ptr info) {

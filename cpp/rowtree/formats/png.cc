@@ -15,7 +15,7 @@ class PngDecoder : public ImageDecoder {
   ~PngDecoder() override { png_destroy_read_struct(&png_, &info_, nullptr); }
 
   Status Open(const DecodeOptions& options) {
-    png_ = png_create_read_struct(PNG_LIBPNG_VER_STRING, this, Fail, IgnoreWarning);
+    png_ = png_create_read_struct(PNG_LIBPNG_VER_STRING, this, Fail, Warn);
     info_ = png_create_info_struct(png_);
     if (info_ == nullptr) throw std::bad_alloc();
     RT_TRY(Try([&] {
@@ -83,7 +83,10 @@ class PngDecoder : public ImageDecoder {
     static_cast<PngDecoder*>(png_get_error_ptr(png))->fault_ = fault;
     png_longjmp(png, 1);
   }
-  static void IgnoreWarning(png_structp /*png*/, png_const_charp /*warning*/) {}
+  // If zlib's checksum is read after the last row, libpng only warns that it is wrong.
+  static void Warn(png_structp png, png_const_charp warning) {
+    if (std::string_view(warning).ends_with("incorrect data check")) Fail(png, warning);
+  }
 
   std::string_view bytes_;
   std::string_view unread_;

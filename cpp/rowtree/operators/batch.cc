@@ -46,6 +46,7 @@ class BatchOperation : public Operation {
   Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
     out->NotePositional();
     out->batch_size = size_;
+    out->batch_sizes_differ = false;
     if (!out->schema) return {};
     if (padding_) RT_TRY(padding_->Check(out->schema));
     const bool full = (drop_ || out->endless) && !out->lossy;

@@ -34,7 +34,7 @@ class DistributeOperation : public Operation {
   std::string Describe() const override {
     return Cat("distribute(", world_size_, ", ", rank_, ")");
   }
-  std::string Identify() const override { return "distribute()"; }
+  std::string Identify() const override { return ""; }
 
   Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
     if (!out->by_process.order) return {};

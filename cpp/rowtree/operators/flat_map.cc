@@ -45,6 +45,7 @@ class FlatMapOperation : public Operation {
 
   Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
     out->NoteSelective();
+    out->numbers_recur = true;
     return {};
   }
 

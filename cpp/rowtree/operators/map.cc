@@ -36,6 +36,10 @@ Result<Table<T>> Replace(Table<T> table, const Names& inputs, Table<T> made) {
   return result;
 }
 
+RowIdentifier IdentifierFor(const DatasetNode& map) {
+  return map.properties().numbers_recur ? ByNumberAndValues : ByNumber;
+}
+
 class MapOperation : public Operation {
  public:
   explicit MapOperation(MapColumns columns) : columns_(std::move(columns)) {}
@@ -114,15 +118,15 @@ class NativeMap : public MapOperation {
   }
 
   Result<Kernel> MakeKernel(const NodePtr& node) const override {
-    return ForEachChunk(
-        [*this, steps = Steps(*node), name = Describe()](const Chunk& chunk, Rows* out) -> Status {
-          // A missing column is no fault of a row.
-          if (on_error_) RT_TRY(Arguments<Column>(chunk).status().At(name));
-          const auto run = [&](const Rows& rows, Rows* made) {
-            return Run(rows.chunks()[0], steps, made).At(name);
-          };
-          return RunSkipping(on_error_, Rows(chunk), run, out);
-        });
+    return ForEachChunk([*this, steps = Steps(*node), identify = IdentifierFor(*node),
+                         name = Describe()](const Chunk& chunk, Rows* out) -> Status {
+      // A missing column is no fault of a row.
+      if (on_error_) RT_TRY(Arguments<Column>(chunk).status().At(name));
+      const auto run = [&](const Rows& rows, Rows* made) {
+        return Run(rows.chunks()[0], steps, made).At(name);
+      };
+      return RunSkipping(on_error_, Rows(chunk), run, out, identify);
+    });
   }
 
  private:
@@ -191,8 +195,7 @@ class NativeMap : public MapOperation {
         if (applied.ok()) continue;
         rows = column.size();
         const int64_t number = chunk.ids[rows].row;
-        const std::string from =
-            Provenance(written_input_, number, std::ssize(given.columns[i].bytes(rows)));
+        const std::string from = Provenance(written_input_, number, given.columns[i].bytes(rows));
         status = applied.At("row ", number, ", column ", Quote(made.names[i]),
                             from.empty() ? "" : ", from ", from);
       }
@@ -247,27 +250,35 @@ class UserMap : public MapOperation {
   }
 
   Result<Kernel> MakeKernel(const NodePtr& node) const override {
-    return [*this, key = node->Key(options_.seed.value_or(Seed())), name = Describe()](
-               Rows rows, Rows* out) -> Status {
+    const Site site{node->Key(options_.seed.value_or(Seed())), Describe(), IdentifierFor(*node)};
+    return [*this, site](Rows rows, Rows* out) -> Status {
       while (!rows.empty()) {
         const int64_t count = options_.batch_size.value_or(rows.chunks()[0].size());
-        RT_TRY(Run(rows.TakeFront(count), key, name, out));
+        RT_TRY(Run(rows.TakeFront(count), site, out));
       }
       return {};
     };
   }
 
  private:
-  Status Run(const Rows& rows, uint64_t key, const std::string& name, Rows* out) const {
+  // What depends on its place in the plan.
+  struct Site {
+    uint64_t key;
+    std::string name;
+    RowIdentifier identify;
+  };
+
+  Status Run(const Rows& rows, const Site& site, Rows* out) const {
+    const std::string& name = site.name;
     const Result<Chunk> chunk = Concatenate(rows);
     RT_TRY(chunk.status().At(name));
     const std::optional<Names>& inputs = columns().inputs;
     const Result<Chunk> arguments = chunk->WithOnly(inputs);
     RT_TRY(arguments.status().At(name));
-    if (!inputs) return Call(*arguments, key, name, out);
+    if (!inputs) return Call(*arguments, site, out);
 
     Rows results;
-    Status status = Call(*arguments, key, name, &results);
+    Status status = Call(*arguments, site, &results);
     int64_t first = 0;
     for (Chunk& made : results.chunks()) {
       if (!made.hole) {
@@ -282,18 +293,19 @@ class UserMap : public MapOperation {
     return status;
   }
 
-  Status Call(const Chunk& arguments, uint64_t key, const std::string& name, Rows* out) const {
+  Status Call(const Chunk& arguments, const Site& site, Rows* out) const {
     const auto call = [&](const Rows& rows, Rows* made) {
-      return function_->Call(rows.chunks()[0], key, made).At(name);
+      return function_->Call(rows.chunks()[0], site.key, made).At(site.name);
     };
     if (!options_.batch_size || !options_.on_error) {
-      return RunSkipping(options_.on_error, Rows(arguments), call, out);
+      return RunSkipping(options_.on_error, Rows(arguments), call, out, site.identify);
     }
     Gatherer copy;  // The function may change its arguments before it fails.
     for (int64_t row = 0; row < arguments.size(); ++row) copy.Add(arguments, row);
     if (Status status = call(copy.Finish(), out); !BlamesRow(status)) return status;
     for (int64_t row = 0; row < arguments.size(); ++row) {
-      RT_TRY(RunSkipping(options_.on_error, Rows(arguments.Slice(row, 1)), call, out));
+      RT_TRY(
+          RunSkipping(options_.on_error, Rows(arguments.Slice(row, 1)), call, out, site.identify));
     }
     return {};
   }

@@ -195,12 +195,13 @@ class PartOperation : public Operation {
   explicit PartOperation(Share share) : share_(std::move(share)) {}
 
   std::string Describe() const override { return Cat("own_part(mask=", Quote(share_.mask), ")"); }
+  std::string Identify() const override { return ""; }
   Traits traits() const override { return {.role = Role::kMap, .sees_losses = true}; }
 
   Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
     out->batch_size = share_.PartOf(0);
     if (!out->schema) return {};
-    int64_t places = share_.batch_size > 1 ? out->batch_size : kVaries;
+    int64_t places = share_.batch_size > 1 && !out->batch_sizes_differ ? out->batch_size : kVaries;
     for (size_t i = 0; i < out->schema->columns.size(); ++i) {
       std::optional<ValueType>& type = out->schema->columns[i];
       if (!type) continue;

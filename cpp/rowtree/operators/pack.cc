@@ -176,6 +176,7 @@ class PackOperation : public Operation {
 
   Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
     out->NoteSelective();
+    out->numbers_recur = true;
     out->NotePositional();
     out->batch_size = 1;
     Schema packed = UntypedSchema(packing_.inputs);

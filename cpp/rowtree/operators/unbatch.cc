@@ -41,6 +41,7 @@ class UnbatchOperation : public Operation {
 
   Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
     out->NoteSelective();
+    out->numbers_recur = true;
     out->batch_size = 1;
     for (size_t place = 0; out->schema && place < out->schema->columns.size(); ++place) {
       std::optional<ValueType>& type = out->schema->columns[place];

@@ -94,7 +94,7 @@ class Reader : public RowReader {
   // Each tells of the loss, since a shard may get any one of them.
   Status AddHoles(int64_t rows, Rows* out) {
     if (!shared_->on_error) return Status::DataError(gap_.why);
-    Chunk hole = MakeHole(next_, {{gap_.why, shared_->on_error}});
+    Chunk hole = MakeHole(next_, {{.what = gap_.why, .limit = shared_->on_error, .of_many = true}});
     for (const int64_t end = next_.row + rows; next_.row < end; ++next_.row) {
       hole.ids = CountFrom(next_, 1);
       out->Append(hole);

@@ -11,11 +11,15 @@ namespace {
 
 constexpr size_t kMostFilesStamped = 1024;
 
-// Formats that Decode does not read are left to whatever does.
-Status CheckWhole(std::string_view bytes) {
+// Other formats are left to whatever reads them, and a vast image to Decode's own limit.
+Status CheckWhole(std::string path, std::string_view bytes) {
+  for (char& c : path) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
   const std::string_view format = ImageFormatOf(bytes);
-  if (!format.empty() && format != "JPEG" && format != "PNG") return {};
-  RT_ASSIGN(const ImageDecoderPtr decoder, OpenImage(bytes));
+  const bool named = path.ends_with(".jpg") || path.ends_with(".jpeg") || path.ends_with(".png");
+  if (format != "JPEG" && format != "PNG" && !bytes.empty() && !(format.empty() && named))
+    return {};
+  RT_ASSIGN(const ImageDecoderPtr decoder, OpenImage(bytes, {.max_pixels = INT64_MAX}));
+  if (decoder->size().area() > kDefaultMaxPixels) return {};
   return decoder->Read({0, 0, {1, 1}}).status();
 }
 
@@ -49,7 +53,7 @@ class ImageFolderSource : public Operation {
   std::optional<Whereabouts> Locate(int64_t row) const override {
     if (row >= size()) return Whereabouts();
     const Result<FilePtr> file = FindLocalFile(PathOf(row));
-    return Whereabouts{Quote(PathOf(row)), file.ok() ? (*file)->size() : -1};
+    return Whereabouts{Quote(PathOf(row)), file.ok() ? *file : nullptr};
   }
 
   Traits traits() const override { return {.skips = !!on_error_}; }
@@ -119,7 +123,7 @@ class ImageFolderSource : public Operation {
     RT_ASSIGN(const FilePtr file, FindLocalFile(path));
     const std::span room(bytes->Extend(file->size()), file->size());
     RT_TRY(ReadHeadInto(*file, room));
-    return on_error_ ? CheckWhole({room.data(), room.size()}).At(Quote(path)) : Status();
+    return on_error_ ? CheckWhole(path, {room.data(), room.size()}).At(Quote(path)) : Status();
   }
 
   std::shared_ptr<const ImageFolder> folder_;

@@ -130,7 +130,7 @@ class MindRecordSource : public Operation {
   std::optional<Whereabouts> Locate(int64_t row) const override {
     if (row >= set_->rows()) return Whereabouts();
     const auto [shard, number] = set_->Find(row);
-    return Whereabouts{Cat(Quote(shard->file()->path()), ", record ", number)};
+    return Whereabouts{Cat(Quote(shard->file()->path()), ", row ", number)};
   }
 
   Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {

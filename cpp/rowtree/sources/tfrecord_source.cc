@@ -1,6 +1,7 @@
 #include "rowtree/sources/tfrecord_source.h"
 
 #include "rowtree/core/interrupt.h"
+#include "rowtree/formats/crc32c.h"
 #include "rowtree/formats/example_decoder.h"
 #include "rowtree/formats/tfrecord.h"
 #include "rowtree/sources/scanned_files.h"
@@ -71,6 +72,16 @@ class TfRecordSource : public ExpandedSource {
   std::string Describe() const override {
     return Cat("read_tfrecord(", FilesText(files_->files()), ", ", NamesText(spec_->keys.list()),
                ")");
+  }
+
+  std::string Identify() const override {
+    std::string text = Describe();
+    for (const Feature& feature : spec_->features) {
+      if (!feature.fallback) continue;
+      text += Cat(", default of ", Quote(feature.name), " with checksum ",
+                  Crc32c(feature.fallback->bytes(0)));
+    }
+    return text;
   }
 
   Traits traits() const override { return {.skips = !!files_->on_error()}; }

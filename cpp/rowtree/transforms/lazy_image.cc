@@ -40,8 +40,11 @@ void LazyImage::SetSize(Size size) {
 
 Status LazyImage::Decode(const DecodeOptions& options, bool apply_orientation) {
   RT_ASSIGN(decoder_, OpenImage(bytes_, options));
-  window_ = {0, 0, decoder_->size()};
   const int orientation = apply_orientation ? OrientationOf(decoder_->exif()) : kUpright;
+  if (const std::optional<Size>& least = options.reduce_to; least && LiesOnItsSide(orientation)) {
+    RT_ASSIGN(decoder_, OpenImage(bytes_, {Size{least->width, least->height}, options.max_pixels}));
+  }
+  window_ = {0, 0, decoder_->size()};
   if (orientation != kUpright) {
     RT_ASSIGN(const Pixels stored, std::exchange(decoder_, nullptr)->Read(window_));
     pixels_ = TurnUpright(stored, orientation);

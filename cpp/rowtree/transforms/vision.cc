@@ -77,8 +77,9 @@ class DecodeStep : public ImageStep {
         (one_value || (input.dtype == DType::kUInt8 && !input.shape.empty()))) {
       return ValueType{DType::kUInt8, {kVaries, kVaries, 3}};
     }
-    return Status::Invalid("Decode takes the bytes of one image file, not ", input,
-                           ": decode once, and before batch");
+    return Status::Invalid(
+        "Decode takes the bytes of one image file, not ", input,
+        input.dtype == DType::kStr ? ": read the file first" : ": decode once, and before batch");
   }
 
   Status Apply(uint64_t /*key*/, LazyImage* image) const override {
