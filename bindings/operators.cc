@@ -5,6 +5,7 @@
 #include "rowtree/operators/bucket.h"
 #include "rowtree/operators/cache.h"
 #include "rowtree/operators/concat.h"
+#include "rowtree/operators/declare_size.h"
 #include "rowtree/operators/distribute.h"
 #include "rowtree/operators/filter.h"
 #include "rowtree/operators/flat_map.h"
@@ -13,6 +14,8 @@
 #include "rowtree/operators/pack.h"
 #include "rowtree/operators/rename.h"
 #include "rowtree/operators/repeat.h"
+#include "rowtree/operators/sample.h"
+#include "rowtree/operators/select.h"
 #include "rowtree/operators/shuffle.h"
 #include "rowtree/operators/slice.h"
 #include "rowtree/operators/split.h"
@@ -50,26 +53,31 @@ Result<Column> PadValue(const py::handle& value) {
   return Status::Invalid("pad with a scalar, not an array of shape ", ShapeText(scalar->shape(0)));
 }
 
-Padding PaddingOf(const py::dict& pad) {
+Padding PaddingOf(const py::dict& pad, const Columns& only) {
   Table<Column> values{py::list(pad).cast<Names>(), {}};
   for (const auto& [name, value] : pad) values.columns.push_back(Unwrap(PadValue(value)));
-  return Padding(std::move(values));
+  return Padding(std::move(values), only);
 }
 
 }  // namespace
 
 void BindOperators(py::module_& module) {
   module.def("batch", Batch);
-  module.def(
-      "bucket_by_length", [](NodePtr input, std::string column, std::vector<int64_t> boundaries,
-                             std::vector<int64_t> sizes, const py::dict& pad, bool drop) {
-        return BucketByLength(std::move(input),
-                              {std::move(column), std::move(boundaries), std::move(sizes), drop},
-                              PaddingOf(pad));
-      });
+  module.def("bucket_by_length", [](NodePtr input, std::string column,
+                                    std::vector<int64_t> boundaries, std::vector<int64_t> sizes,
+                                    const py::dict& pad, bool drop, const Columns& only) {
+    return BucketByLength(std::move(input),
+                          {std::move(column), std::move(boundaries), std::move(sizes), drop},
+                          PaddingOf(pad, only));
+  });
   module.def("cache", Cache);
   module.def("concat",
              [](const py::args& inputs) { return Concat(inputs.cast<std::vector<NodePtr>>()); });
+  module.def("concat_shuffled", [](const py::args& args) {
+    return ConcatShuffled(args[py::slice(0, -1, 1)].cast<std::vector<NodePtr>>(),
+                          args[args.size() - 1].cast<Seed>());
+  });
+  module.def("declare_size", DeclareSize);
   module.def("distribute", Distribute);
   module.def("filter", [](NodePtr input, const py::object& code, const Columns& inputs) {
     return Filter(std::move(input), MakePredicate(code, {.whole_row = !inputs}), inputs);
@@ -88,12 +96,25 @@ void BindOperators(py::module_& module) {
     return Pack(std::move(input), std::move(columns), length,
                 pad.is_none() ? std::nullopt : std::optional(Unwrap(PadValue(pad))));
   });
-  module.def("padded_batch", [](NodePtr input, int64_t size, const py::dict& pad, bool drop) {
-    return PaddedBatch(std::move(input), size, PaddingOf(pad), drop);
-  });
+  module.def("padded_batch",
+             [](NodePtr input, int64_t size, const py::dict& pad, bool drop, const Columns& only) {
+               return PaddedBatch(std::move(input), size, PaddingOf(pad, only), drop);
+             });
   module.def("project", Project);
   module.def("rename", Rename);
   module.def("repeat", Repeat);
+  // The arrays of these two are vectors, of float64 and of int64.
+  module.def("sample", [](NodePtr input, int64_t count, const py::object& weights, bool replace,
+                          Seed seed) {
+    if (weights.is_none()) return Sample(std::move(input), count, {}, replace, seed);
+    const Column column = Unwrap(RowOf(weights));
+    return Sample(std::move(input), count, column.numbers<const double>(0), replace, seed);
+  });
+  module.def("select", [](NodePtr input, const py::object& indices) {
+    const Column column = Unwrap(RowOf(indices));
+    return Select(std::move(input), Array<int64_t>::CopyOf(column.numbers<const int64_t>(0)));
+  });
+  module.def("select_by", SelectBy);
   module.def("shard", Shard);
   module.def("shuffle", Shuffle);
   module.def("skip", Skip);

@@ -1,4 +1,5 @@
 #include "module.h"
+#include "rowtree/transforms/mindspore.h"
 #include "rowtree/transforms/numeric.h"
 #include "to_python.h"
 #include "value.h"
@@ -41,10 +42,12 @@ void BindTransforms(py::module_& module) {
       .def("describe", &Transform::Describe)
       .def("random", &Transform::random)
       .def("apply", ApplyToOne);
+  module.def("blank_if_empty", transforms::BlankIfEmpty);
   module.def("cast", transforms::Cast);
   module.def("decode_raw", transforms::DecodeRaw);
   module.def("one_hot", transforms::OneHot);
   module.def("pad_to", PadTo);
+  module.def("rescale", transforms::Rescale);
   module.def("reshape", transforms::Reshape);
   module.def("slice", Slice);
 }

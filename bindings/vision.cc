@@ -35,7 +35,9 @@ void BindVision(py::module_& module) {
   module.def("resize_shorter_side", [](int64_t length, const FilterPair& filter) {
     return vision::ResizeShorterSide(length, FilterOf(filter));
   });
-  module.def("center_crop", [](const Pair& size) { return vision::CenterCrop(SizeOf(size)); });
+  module.def("center_crop", [](const Pair& size, bool pad_before) {
+    return vision::CenterCrop(SizeOf(size), pad_before);
+  });
   module.def("random_crop", [](const Pair& size, const std::array<int64_t, 4>& sides,
                                bool if_needed, double fill) {
     return vision::RandomCrop(SizeOf(size),

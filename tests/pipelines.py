@@ -160,10 +160,10 @@ def grow(plan, rng, steps, operators=OPERATORS):
     return plan
 
 
-def random_plan(seed, folder, without=None):
+def random_plan(seed, folder, without=()):
     rng = random.Random(seed)
     count = rng.randint(1100, 2600) if seed % 40 == 0 else rng.randint(1, 70)
-    operators = [step for step in OPERATORS if step is not without]
+    operators = [step for step in OPERATORS if step not in without]
     return grow(source_plan(folder, count, rng), rng, rng.randint(2, 7), operators)
 
 
@@ -251,6 +251,49 @@ def full_shuffle(plan, rng):
     if not plan.indexed:
         return None
     return shuffled(plan, rng, None, runs=min(plan.runs, plan.indexed))
+
+
+def picking(plan):
+    return {
+        "sized": Holds.ALWAYS,
+        "runs": min(plan.runs, plan.indexed),
+        "varies": plan.by_position(),
+    }
+
+
+@operator
+def select(plan, rng):
+    # Each pick has random draws of its own, so the model knows the rows only if none are drawn.
+    if not plan.indexed or plan.varies == Varies.ROWS or not plan.rows(0):
+        return None
+    indices = rng.choices(range(len(plan.rows(0))), k=rng.randint(1, 80))
+    given = rng.choice([indices, rt.from_numpy({"index": np.array(indices)})])
+    return plan.then(
+        f"select({'' if given is indices else 'a dataset of '}{indices})",
+        lambda ds: ds.select(given),
+        lambda rows: [rows[index] for index in indices],
+        **picking(plan),
+    )
+
+
+@operator
+def sample(plan, rng):
+    if not plan.indexed or plan.varies or not (size := len(plan.rows(0))):
+        return None
+    weights = rng.choice([None, [1, *rng.choices([0, 1, 5], k=size - 1)]])
+    candidates = [i for i in range(size) if weights is None or weights[i]]
+    count, again, seed = rng.randint(1, len(candidates)), rng.random() < 0.5, rng.randrange(100)
+
+    def allows(given, result):
+        pool = Counter([given[i] for i in candidates] * (count if again else 1))
+        return len(result) == count and Counter(result) <= pool
+
+    return plan.then_random(
+        f"sample({count}, {weights}, replace={again}, seed={seed})",
+        lambda ds: ds.sample(count, weights, replace=again, seed=seed),
+        allows,
+        **picking(plan) | {"varies": Varies.ROWS},
+    )
 
 
 @operator

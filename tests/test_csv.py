@@ -234,3 +234,9 @@ def test_a_file_that_changes_is_an_error(read):
 def test_bad_arguments(read, options, quoted):
     with pytest.raises(BAD_ARGUMENT, match=quoted):
         read(CLEAN, **options)
+
+
+def test_an_empty_text_cell_is_null(read):
+    content = "x,y\n,1\nNA,2\n"
+    assert values(read(content, types={"x": "str"})) == ["", "NA"]
+    assert values(read(content, types={"x": "str"}, fill_null={"x": "-"})) == ["-", "NA"]

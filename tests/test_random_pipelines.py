@@ -10,7 +10,7 @@ import random
 import pytest
 
 from checks import CONFIGURATIONS, assert_resumes, assert_rows, configure
-from pipelines import INDEXED_SOURCES, STREAMED_SOURCES, random_plan, split
+from pipelines import INDEXED_SOURCES, STREAMED_SOURCES, random_plan, sample, select, split
 from rowtree import _core
 
 
@@ -83,7 +83,8 @@ def test_resuming_at_every_step(seed, tmp_path):
 @pytest.mark.filterwarnings("ignore:a bad row")
 @pytest.mark.parametrize("seed", SEEDS)
 def test_holes_are_the_same_in_every_configuration(seed, tmp_path):
-    plan = random_plan(seed, tmp_path, without=split)  # Whose sizes are those of whole rows.
+    # Their arguments are made for the whole number of rows.
+    plan = random_plan(seed, tmp_path, without=(split, select, sample))
     configure(threads=1, disabled=_core.PASSES)
     plainest = plan.build("lossy numpy").iter_dicts(epochs=2)
     expected = list(plainest)

@@ -161,6 +161,7 @@ def test_normalize_equals_numpy(dtype, width, flip):
 @pytest.mark.parametrize("dtype", ["bool", "uint8", "float16", "int32", "float64"])
 def test_any_dtype_can_be_moved(dtype):
     image = picture(4, 6, channels=2).astype(dtype)
+    assert_same(Normalize(1, 2)(image), (image.astype("float32") - 1) / 2)
     assert_same(HWC2CHW()(image), image.transpose(2, 0, 1))
     assert_same(HWC2CHW()(image[..., 0]), image[..., 0])
     assert_same(RandomHorizontalFlip(1)(image), image[:, ::-1])
@@ -252,7 +253,6 @@ def test_shapes_are_inferred_and_neighbouring_maps_fuse():
         (RandomCrop(5), picture(4, 9), "pad_if_needed=True"),
         (RandomCrop(2, fill=-1), picture(4, 9), "fill"),
         (Normalize(MEAN, STD), np.zeros((3, 8, 8), "uint8"), "channels_first=True"),
-        (Normalize(0, 1), np.zeros((2, 2)), "Cast"),
     ],
 )
 def test_wrong_values(transform, value, remedy):

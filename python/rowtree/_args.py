@@ -83,6 +83,18 @@ def numbers(name: str, values: Iterable[float]) -> list[float]:
     return [number(f"each of {name}", value) for value in listed]
 
 
+def vector(name: str, values: Any, dtype: str) -> Any:
+    """A new array of int64 or float64, made with no step of Python for each of an array's items."""
+    wanted = "a list of integers" if dtype == "int64" else "a list of numbers"
+    array = np.asarray(values if hasattr(values, "__array__") else ordered(name, wanted, values))
+    kinds = "iu" if dtype == "int64" else "biuf"
+    if array.ndim != 1 or (array.size > 0 and array.dtype.kind not in kinds):
+        raise wrong_type(name, wanted, values)
+    if dtype == "int64" and array.size > 0:
+        integer(f"each of {name}", array.max())
+    return array.astype(dtype)
+
+
 def name(what: str, value: object) -> str:
     if not isinstance(value, str):
         raise wrong_type(what, "a column's name", value)

@@ -182,6 +182,8 @@ class CsvSource(FileSource):
                 rows, fault = row, f"column {name!r} has no name: pass types={{{name!r}: 'str'}}"
         columns = [batch.column(places[name]) for name in schema.names]
         for place, field in enumerate(schema):
+            if self._types[field.name] in ("str", "bytes"):
+                columns[place] = _empty_as_null(columns[place])
             if field.type == columns[place].type:
                 continue
             cells = columns[place].slice(0, rows)
@@ -195,6 +197,12 @@ class CsvSource(FileSource):
                 )
         columns = [column.slice(0, rows) for column in columns]
         return pyarrow().RecordBatch.from_arrays(columns, schema=schema), fault
+
+
+def _empty_as_null(cells: Any) -> Any:
+    """So that `fill_null` fills them."""
+    empty = sizes_of(cells) == 0
+    return pyarrow("compute").if_else(empty, None, cells) if empty.any() else cells
 
 
 def _parse_times(cells: Any, arrow_type: Any) -> Any:

@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from rowtree import _args, _core, _encoding
 from rowtree._arrow_files import MOST_ROW_BYTES, ROW_LIMIT, SAMPLE_BYTES, LocalFile
@@ -27,9 +27,11 @@ class Dialect:
     skip_lines: int | None = None
     encoding: str = "utf-8"
     quoted: bool = True  # Otherwise a quote is a character like any other.
+    keeps_empty_rows: ClassVar[bool] = False  # Those of nothing but delimiters.
 
-    @staticmethod
+    @classmethod
     def checked(
+        cls,
         delimiter: str | None,
         header: bool | None,
         skip_lines: int | None,
@@ -42,7 +44,7 @@ class Dialect:
             raise ValueError(
                 f"delimiter must be one ASCII character, such as ';', not {delimiter!r}"
             )
-        return Dialect(
+        return cls(
             delimiter,
             None if header is None else _args.flag("header", header),
             _args.optional_integer("skip_lines", skip_lines, least=0),
@@ -60,6 +62,7 @@ class Layout:
     has_rows: bool
     encoding: str = "utf-8"
     quoted: bool = True
+    keeps_empty_rows: bool = False
 
     @property
     def names(self) -> list[str]:
@@ -270,4 +273,5 @@ def find_layout(file: LocalFile, dialect: Dialect, skips: bool) -> Layout:
         not (header and whole and first.next_line > len(_LINE_END.findall(text.rstrip("\r\n")))),
         dialect.encoding,
         dialect.quoted,
+        dialect.keeps_empty_rows,
     )

@@ -97,7 +97,8 @@ def _split(block: bytes, layout: Layout) -> list[Any]:
         ),
         csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
     )
-    return [_without_blank_rows(batch) for batch in table.to_batches()]
+    batches: list[Any] = table.to_batches()
+    return batches if layout.keeps_empty_rows else list(map(_without_blank_rows, batches))
 
 
 def _split_with_care(file: LocalFile, layout: Layout, first: int, block: bytes) -> Iterator[Any]:
@@ -124,9 +125,8 @@ def _without_blank_rows(batch: Any) -> Any:
     for cells in batch.columns:
         filled |= sizes_of(pyarrow("compute").ascii_trim(cells, " \t")) > 0
         if batch.num_columns == 1:
-            filled |= (
-                sizes_of(cells) == 0
-            )  # It was "", as writers mark an empty cell that is alone.
+            # It was "", as writers mark an empty cell that is alone.
+            filled |= sizes_of(cells) == 0
         if filled.all():
             return batch
     return batch.filter(filled)

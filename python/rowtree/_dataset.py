@@ -108,7 +108,7 @@ class Dataset:
     ) -> Dataset:
         """As `batch`, padding each dimension to the batch's longest with 0, "" or `pad[name]`."""
         drop = _args.flag("drop_remainder", drop_remainder)
-        return self._then("padded_batch", _args.integer("size", size), _pad_values(pad), drop)
+        return self._then("padded_batch", _args.integer("size", size), _pad_values(pad), drop, None)
 
     def bucket_by_length(
         self,
@@ -130,6 +130,7 @@ class Dataset:
             _args.integers("batch_sizes", batch_sizes),
             _pad_values(pad),
             _args.flag("drop_remainder", drop_remainder),
+            None,
         )
 
     def pack(self, column: _args.Columns, length: int, pad: Any = 0) -> Dataset:
@@ -200,6 +201,37 @@ class Dataset:
         listed = [_args.integer("a size", size) if counts else float(size) for size in listed]
         stated = None if seed is None else _config.resolve_seed(seed)
         return tuple(Dataset(part) for part in Plan.parts("split", [self._plan], listed, stated))
+
+    def select(self, indices: Iterable[int] | Dataset) -> Dataset:
+        """Picks the rows of an indexed dataset by number, in the order given. They may repeat.
+
+        `indices` may be a dataset of one integer column, which is read anew in each pass:
+        `ds.select(rt.from_generator(sampler, "index"))` follows a torch sampler.
+        """
+        if isinstance(indices, Dataset):
+            return Dataset(Plan("select_by", [self._plan, indices._plan]))
+        return self._then("select", _args.vector("indices", indices, "int64"))
+
+    def sample(
+        self,
+        count: int,
+        weights: Iterable[float] | None = None,
+        *,
+        replace: bool = True,
+        seed: int | None = None,
+    ) -> Dataset:
+        """Draws `count` rows of an indexed dataset at random, anew in each epoch and repeat.
+
+        `weights` has one for each row, and a row of weight 0 is never drawn. With `replace=False`,
+        no row is drawn twice.
+        """
+        return self._then(
+            "sample",
+            _args.integer("count", count),
+            None if weights is None else _args.vector("weights", weights, "float64"),
+            _args.flag("replace", replace),
+            _config.resolve_seed(seed),
+        )
 
     def project(self, columns: _args.Columns) -> Dataset:
         """Keeps these columns, in this order. The others are not even read."""

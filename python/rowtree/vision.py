@@ -71,7 +71,7 @@ class CenterCrop(_Transform):
     """Keeps the middle. A smaller image is padded with zeros."""
 
     def __init__(self, size: _Size) -> None:
-        super().__init__("center_crop", _size("size", size))
+        super().__init__("center_crop", _size("size", size), False)
 
 
 class RandomCrop(_Transform):

@@ -12,10 +12,12 @@ namespace {
 
 class ConcatReader : public RowReader {
  public:
-  ConcatReader(NodePtr node, Context context, uint64_t pass)
+  // With a `key`, it reads the inputs in a random order, and cannot seek.
+  ConcatReader(NodePtr node, Context context, uint64_t pass, std::optional<uint64_t> key = {})
       : node_(std::move(node)),
         context_(std::move(context)),
         pass_(pass),
+        key_(key),
         alike_(node_->inputs().size()) {}
 
   // Passes over `*rows` as far as it can without reading them, and leaves the rest there.
@@ -34,14 +36,16 @@ class ConcatReader : public RowReader {
 
   Status Next(int64_t max_rows, Rows* out) override {
     for (; input_ < node_->inputs().size(); ++input_, reader_.reset()) {
+      const size_t input =
+          key_ ? Permute(*key_, std::ssize(node_->inputs()), static_cast<int64_t>(input_)) : input_;
       if (!reader_) {
         RT_TRY(CheckInterrupt());
-        RT_ASSIGN(reader_, OpenReader(node_->inputs()[input_], context_, pass_));
+        RT_ASSIGN(reader_, OpenReader(node_->inputs()[input], context_, pass_));
       }
       Rows rows;
       Status status = reader_->Next(max_rows, &rows);
       if (status.ok() && rows.empty()) continue;
-      RT_TRY(alike_.Admit(input_, &rows).At("concat: dataset ", input_));
+      RT_TRY(alike_.Admit(input, &rows).At("concat: dataset ", input));
       out->Append(std::move(rows));
       return status;
     }
@@ -52,6 +56,7 @@ class ConcatReader : public RowReader {
   NodePtr node_;
   Context context_;
   uint64_t pass_;
+  std::optional<uint64_t> key_;
   AlikeInputs alike_;
   size_t input_ = 0;
   ReaderPtr reader_;
@@ -151,11 +156,46 @@ class ConcatOperation : public Operation {
   }
 };
 
+class ShuffledConcat : public ConcatOperation {
+ public:
+  explicit ShuffledConcat(Seed seed) : seed_(seed) {}
+
+  std::string Describe() const override {
+    return Cat("concat_shuffled(", seed_.stated ? Cat("seed=", seed_.value) : "", ")");
+  }
+
+  Status Infer(std::span<const Properties> inputs, Properties* out) const override {
+    RT_TRY(ConcatOperation::Infer(inputs, out));
+    out->access = Access::kStreamed;
+    out->NoteRandom(&Variation::order, seed_);
+    return {};
+  }
+
+  Result<ReaderPtr> Open(const NodePtr& node, const Context& context,
+                         uint64_t pass) const override {
+    return std::make_unique<ConcatReader>(node, context, pass, Derive(node->Key(seed_), pass));
+  }
+
+  Result<ReaderPtr> OpenAt(const NodePtr& node, const Context& context, uint64_t pass,
+                           int64_t first) const override {
+    RT_ASSIGN(ReaderPtr reader, Open(node, context, pass));
+    return Replay(std::move(reader), first, context);
+  }
+
+ private:
+  Seed seed_;
+};
+
 }  // namespace
 
 Result<NodePtr> Concat(std::vector<NodePtr> inputs) {
   if (inputs.empty()) return Status::Invalid("concat: give at least one dataset");
   return MakeNode<ConcatOperation>(std::move(inputs));
+}
+
+Result<NodePtr> ConcatShuffled(std::vector<NodePtr> inputs, Seed seed) {
+  if (inputs.size() < 2) return Concat(std::move(inputs));
+  return MakeNode<ShuffledConcat>(std::move(inputs), seed);
 }
 
 }  // namespace rowtree

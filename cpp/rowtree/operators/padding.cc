@@ -37,7 +37,7 @@ Status Padding::Check(const std::optional<Schema>& schema) const {
 Padding Padding::OnlyFor(const Names& columns) const {
   NameList kept = values_.names.list();
   std::erase_if(kept, [&](const std::string& name) { return !columns.contains(name); });
-  return Padding(*values_.Select(*Names::Make(std::move(kept))));
+  return Padding(*values_.Select(*Names::Make(std::move(kept))), only_);
 }
 
 Status Padding::Apply(Chunk* rows) const {
@@ -46,6 +46,7 @@ Status Padding::Apply(Chunk* rows) const {
     Column& column = rows->columns[place];
     if (column.FindOtherShape() == column.size()) continue;
     const std::string& name = rows->names[place];
+    if (only_ && !only_->contains(name)) continue;
     const Result<TransformPtr> pad = transforms::PadTo(Longest(column), ValueFor(name));
     RT_TRY(pad.status().At("column ", Quote(name)));
     RT_TRY((*pad)->Apply(std::exchange(column, {}), {}, &column).At("column ", Quote(name)));

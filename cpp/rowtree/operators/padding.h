@@ -11,7 +11,9 @@ class Padding {
  public:
   Padding() = default;
   // `values` has one scalar for each column that is padded with something else.
-  explicit Padding(Table<Column> values) : values_(std::move(values)) {}
+  // With `only`, no other columns are padded.
+  explicit Padding(Table<Column> values, std::optional<Names> only = std::nullopt)
+      : values_(std::move(values)), only_(std::move(only)) {}
 
   // ", pad={'ids': -1}", or nothing.
   std::string Describe() const;
@@ -24,6 +26,7 @@ class Padding {
   std::optional<Column> ValueFor(std::string_view column) const;
 
   Table<Column> values_;
+  std::optional<Names> only_;
 };
 
 }  // namespace rowtree

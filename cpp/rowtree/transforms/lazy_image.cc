@@ -1,6 +1,7 @@
 #include "rowtree/transforms/lazy_image.h"
 
 #include "rowtree/core/bytes.h"
+#include "rowtree/core/cast.h"
 #include "rowtree/formats/exif.h"
 
 namespace rowtree::vision {
@@ -105,6 +106,14 @@ Status LazyImage::Flip() {
 
 Status LazyImage::Normalize(const Normalization& normalization, bool channels_first) {
   channels_first &= type_.shape.size() > 2;
+  if (type_.dtype != DType::kUInt8 && type_.dtype != DType::kFloat32) {
+    RT_TRY(Settle());
+    Column floats;
+    RT_TRY(
+        CastColumn(Column(type_.dtype, 1, type_.shape, pixels_.memory), DType::kFloat32, &floats));
+    type_.dtype = DType::kFloat32;
+    Adopt(floats.memory());
+  }
   if (finish_.normalization != nullptr || finish_.channels_first != channels_first) {
     RT_TRY(Settle());
   }

@@ -130,16 +130,23 @@ Box Centred(Size crop, Size image) {
 
 class CenterCropStep : public ImageStep {
  public:
-  explicit CenterCropStep(Size size) : size_(size) {}
+  CenterCropStep(Size size, bool pad_before) : size_(size), pad_before_(pad_before) {}
 
-  std::string Describe() const override { return Cat("CenterCrop(", SizeText(size_), ")"); }
+  std::string Describe() const override {
+    return Cat("CenterCrop(", SizeText(size_), pad_before_ ? ", pad_before" : "", ")");
+  }
   Result<ValueType> Infer(const ValueType& input) const override { return WithSize(input, size_); }
   Status Apply(uint64_t /*key*/, LazyImage* image) const override {
-    return image->Crop(Centred(size_, image->size()));
+    Size whole = image->size();
+    // A negative margin is halved towards zero, so one less rounds it the other way.
+    if (pad_before_ && whole.height < size_.height) --whole.height;
+    if (pad_before_ && whole.width < size_.width) --whole.width;
+    return image->Crop(Centred(size_, whole));
   }
 
  private:
   Size size_;
+  bool pad_before_;
 };
 
 class RandomCropStep : public ImageStep {
@@ -279,9 +286,7 @@ class NormalizeStep : public ImageStep {
 
   Result<ValueType> Infer(const ValueType& input) const override {
     RT_TRY(CheckImage(input));
-    if (input.dtype != DType::kUInt8 && input.dtype != DType::kFloat32) {
-      return Status::Invalid("Normalize takes uint8 or float32, not ", input.dtype, ": Cast it");
-    }
+    RT_TRY(CheckCast(input.dtype, DType::kFloat32));
     const int64_t channels = input.shape.size() == 2 ? 1 : input.shape[channels_first_ ? 0 : 2];
     for (const int64_t given :
          {std::ssize(normalization_.mean), std::ssize(normalization_.deviation)}) {
@@ -350,9 +355,9 @@ Result<TransformPtr> ResizeShorterSide(int64_t length, const Filter& filter) {
   return Make<ResizeStep>(Size{length, length}, true, filter);
 }
 
-Result<TransformPtr> CenterCrop(Size size) {
+Result<TransformPtr> CenterCrop(Size size, bool pad_before) {
   RT_TRY(CheckSize(size));
-  return Make<CenterCropStep>(size);
+  return Make<CenterCropStep>(size, pad_before);
 }
 
 Result<TransformPtr> RandomCrop(Size size, const CropPadding& padding) {

@@ -14,7 +14,8 @@ Result<TransformPtr> Resize(Size size, const Filter& filter = {});
 Result<TransformPtr> ResizeShorterSide(int64_t length, const Filter& filter = {});
 
 // A smaller image is padded with zeros.
-Result<TransformPtr> CenterCrop(Size size);
+// With `pad_before`, the larger half of an odd padding is above and on the left, as in MindSpore.
+Result<TransformPtr> CenterCrop(Size size, bool pad_before = false);
 
 struct CropPadding {
   int64_t left = 0;

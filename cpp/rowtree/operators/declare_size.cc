@@ -1,0 +1,40 @@
+#include "rowtree/operators/declare_size.h"
+
+#include "rowtree/engine/lower.h"
+
+namespace rowtree {
+namespace {
+
+class DeclareSizeOperation : public Operation {
+ public:
+  explicit DeclareSizeOperation(NodePtr like) : like_(std::move(like)) {}
+
+  std::string Describe() const override { return "declare_size()"; }
+
+  Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
+    out->access = Access::kStreamed;
+    out->by_pass.count = like_->properties().by_pass.count;
+    out->endless = like_->properties().endless;
+    return {};
+  }
+
+  Result<int64_t> Count(const NodePtr& /*node*/, const Counting& counting) const override {
+    return CountRows(like_, counting);
+  }
+
+  Result<ReaderPtr> Open(const NodePtr& node, const Context& context,
+                         uint64_t pass) const override {
+    return OpenReader(node->input(), context, pass);
+  }
+
+ private:
+  NodePtr like_;
+};
+
+}  // namespace
+
+Result<NodePtr> DeclareSize(NodePtr input, NodePtr like) {
+  return MakeNode<DeclareSizeOperation>({std::move(input)}, std::move(like));
+}
+
+}  // namespace rowtree

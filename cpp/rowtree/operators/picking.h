@@ -1,0 +1,35 @@
+// What the operators share that pick rows by their numbers, in any order and any number of times.
+#pragma once
+
+#include "rowtree/engine/dataset_node.h"
+#include "rowtree/formats/crc32c.h"
+
+namespace rowtree {
+
+// Gives each pick a pass of its own, so that a row that is picked twice is augmented in two ways.
+// But where the input's order changes by pass, the picks must all see the same order.
+class Picker {
+ public:
+  explicit Picker(const NodePtr& input) : shares_pass_(input->properties().by_pass.order) {}
+
+  RowId operator()(RowId position, int64_t row) const {
+    return {row, shares_pass_ ? position.pass : position.Child(position.row).pass};
+  }
+
+ private:
+  bool shares_pass_;
+};
+
+inline Status CheckPickable(const Properties& input) {
+  if (input.access >= Access::kSlow) return {};
+  return Status::Invalid("it needs an indexed input, which a generator, a compressed file, a ",
+                         "filter or a batched map is not: pick earlier, or call cache() first");
+}
+
+// For `Identify`, since a list may be too long to write out.
+inline std::string ChecksumText(const Array<int64_t>& numbers) {
+  const Array<char> bytes = numbers.AsBytes();
+  return Cat(", checksum ", Crc32c({bytes.begin(), bytes.end()}));
+}
+
+}  // namespace rowtree

@@ -1,0 +1,13 @@
+// Drawing rows at random.
+#pragma once
+
+#include "rowtree/engine/dataset_node.h"
+
+namespace rowtree {
+
+// Draws `count` rows of an indexed input in each pass. With `weights`, one for each row, a row's
+// chance at each draw is its share of the weight of those that can still be drawn.
+Result<NodePtr> Sample(NodePtr input, int64_t count, std::optional<std::span<const double>> weights,
+                       bool replace, Seed seed);
+
+}  // namespace rowtree

@@ -1,0 +1,14 @@
+// Picking rows by their numbers.
+#pragma once
+
+#include "rowtree/engine/dataset_node.h"
+
+namespace rowtree {
+
+// Row i is row `indices[i]` of the input, which must be indexed.
+Result<NodePtr> Select(NodePtr input, Array<int64_t> indices);
+
+// The same, for the rows of a dataset that has one integer in each.
+Result<NodePtr> SelectBy(NodePtr input, NodePtr indices);
+
+}  // namespace rowtree
