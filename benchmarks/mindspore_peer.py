@@ -8,12 +8,12 @@ from pathlib import Path
 
 import make_data as md
 
+ENGINE = "mindspore.dataset"
 MEMORY_ROWS, SAVE_ROWS, VOCAB_LINES = 30_000, 10_000, 100_000  # Prefixes keep a pass short.
 
 
 def engine(prefetch=16):
-    import mindspore.dataset as ds
-
+    ds = import_module(ENGINE)
     ds.config.set_seed(0)
     ds.config.set_prefetch_size(prefetch)
     return ds
@@ -141,7 +141,7 @@ def vocab(data, workers, prefetch):
 
 def startup(data):
     return md.measure_startup(
-        lambda: import_module("mindspore.dataset"),
+        lambda: import_module(ENGINE),
         lambda: next(iter(tuples(bert_batches(data, 1, 16)))),
     )
 
@@ -154,9 +154,9 @@ def grid(setup, prefetches=(16, 256), prefix=""):
     }
 
 
-if __name__ == "__main__":
+def main():
     md.main(
-        "mindspore",
+        ENGINE,
         {
             "qa": grid(qa, (16, 64)),
             "bert": {**grid(bert, (256,)), **grid(bert_own_shuffle, (256, 1024), "own-shuffle-")},
@@ -174,3 +174,7 @@ if __name__ == "__main__":
             "startup": {"bert": startup},
         },
     )
+
+
+if __name__ == "__main__":
+    main()

@@ -32,9 +32,9 @@ class Workload:
     target: float | None = None
     share_of: Peer | None = None  # Always run, to say how near the machine's limit rowtree is.
     same_as: str | None = None  # The workload to run, if this only gives it another target.
+    script: str = "rowtree_peer.py"
 
 
-ROWTREE = Peer("rowtree", "rowtree_peer.py")
 TF = Peer("tf.data", "tfdata.py")
 TORCH = Peer("torch", "torch_peer.py")
 MLX = Peer("mlx-data", "others.py", ("mlx",))
@@ -68,6 +68,10 @@ WORKLOADS = {
     "seqfile_python": Workload((HADOOP,), (LOOP,), target=1),
     "images": Workload((TORCH,), target=2, share_of=BARE_JPEG),
     "images_tf": Workload((TF,), target=1.3, same_as="images"),
+    **{
+        f"{job}_layer": Workload((MINDSPORE,), target=10, same_as=job, script="mindspore_layer.py")
+        for job in ("bert", "record_read")
+    },
     "startup": Workload((MINDSPORE, TORCH, TF), target=5),
 }
 HEADINGS = ("Workload", "rowtree", "Against", "Ratio", "Target", "Met", "Others")
@@ -95,7 +99,7 @@ def compare(name, data, fastest_only):
     """Runs one workload, and returns its cells of the table."""
     workload = WORKLOADS[name]
     job = workload.same_as or name
-    ours = best_result(ROWTREE, job, data)
+    ours = best_result(Peer("rowtree", workload.script), job, data)
     if ours is None:
         sys.exit(f"rowtree failed on {name}")
     results = {}

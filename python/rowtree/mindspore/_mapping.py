@@ -1,0 +1,123 @@
+"""Maps, of users' functions and of transforms."""
+
+from __future__ import annotations
+
+import itertools
+import pickle
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+import rowtree as rt
+from rowtree import _args, _user_code
+from rowtree._transform import Transform
+from rowtree.mindspore import config
+from rowtree.mindspore._build import value_seed
+from rowtree.mindspore._errors import in_pipeline
+from rowtree.mindspore._values import CODEC
+
+Step = Callable[..., Any]
+
+
+class Operation:
+    """One of MindSpore's transforms, as native transforms and functions."""
+
+    def __init__(self, *steps: Step) -> None:
+        self._steps = steps
+
+    def __call__(self, *values: Any) -> Any:
+        # NumPy's generator, which `set_seed` seeds, so that calls repeat from run to run.
+        rng = np.random.default_rng(np.random.randint(2**31)) if _draws(self._steps) else None
+        with in_pipeline():
+            results = _run(self._steps, values, rng)
+        return results[0] if len(results) == 1 else results
+
+    def device(self, device_target: str = "CPU") -> Operation:
+        """It runs on the CPU whatever the target."""
+        return self
+
+
+def steps_of(operations: Any) -> list[Step]:
+    listed = list(operations) if isinstance(operations, list | tuple) else [operations]
+    if not listed:
+        raise ValueError("give at least one operation")
+    if not all(map(callable, listed)):
+        raise _args.wrong_type("operations", "a callable or a list of them", operations)
+    # A subclass may have a `__call__` of its own.
+    plain = [type(op).__call__ is Operation.__call__ for op in listed]
+    return [
+        s for op, ours in zip(listed, plain, strict=True) for s in (op._steps if ours else [op])
+    ]
+
+
+def _is_native(step: Step) -> bool:
+    return isinstance(step, Transform)
+
+
+def _draws(steps: Iterable[Step]) -> bool:
+    return any(isinstance(step, Transform) and step._native.random() for step in steps)
+
+
+def _run(steps: Iterable[Step], values: tuple[Any, ...], rng: Any) -> tuple[Any, ...]:
+    for step in steps:
+        if isinstance(step, Transform):
+            seed = int(rng.integers(2**63)) if step._native.random() else 0
+            result = tuple(step._native.apply(value, seed) for value in values)
+        else:
+            result = step(*values)
+        values = tuple(map(_as_array, result if isinstance(result, tuple) else (result,)))
+    return values
+
+
+def _as_array(value: Any) -> Any:
+    """Other objects, such as Pillow's images, pass from one function to the next as they are."""
+    if isinstance(value, list):
+        return np.asarray(value)
+    plain = isinstance(value, np.ndarray | np.generic | int | float | str | bytes)
+    return CODEC.to_numpy(value) if plain else value
+
+
+class _Functions:
+    def __init__(self, steps: Sequence[Step]) -> None:
+        self._steps, self._codec = steps, CODEC  # Which goes along to another process.
+        self.__name__ = ", ".join(map(_user_code.name_of, steps))
+
+    def __call__(self, *values: Any, rng: Any = None) -> tuple[Any, ...]:
+        results = _run(self._steps, tuple(map(self._codec.to_numpy, values)), rng)
+        return tuple(map(self._codec.to_engine, results))
+
+
+def parallel_options(function: object, workers: int | None, processes: bool) -> dict[str, Any]:
+    """Processes, if several are asked for and the function can be sent to them."""
+    if not processes or (workers or 1) == 1:
+        return {}
+    import cloudpickle
+
+    try:
+        cloudpickle.dumps(function)
+    except (TypeError, pickle.PicklingError):
+        return {}
+    return {"workers": workers, "processes": True}
+
+
+def add_map(
+    rows: rt.Dataset,
+    steps: list[Step],
+    inputs: list[str],
+    outputs: list[str],
+    parallel: dict[str, Any],
+) -> rt.Dataset:
+    skips = config.get_error_samples_mode() != config.ErrorSamplesMode.RETURN
+    options: dict[str, Any] = {
+        "seed": value_seed(),
+        "max_skipped": None,
+        "on_error": "skip" if skips else "raise",
+    }
+    first = list(itertools.takewhile(_is_native, steps))
+    if len(first) == len(steps):
+        return rows.map(steps, inputs, None if outputs == inputs else outputs, **options)
+    last = list(itertools.takewhile(_is_native, reversed(steps)))[::-1]
+    middle = steps[len(first) : len(steps) - len(last)]
+    chain: list[Step] = [*first, _Functions(middle), *last]
+    return rows.map(chain, inputs, outputs, rng=_draws(middle), **options, **parallel)

@@ -1,0 +1,253 @@
+"""Sources of Python's objects."""
+
+from __future__ import annotations
+
+import copy
+import itertools
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
+from typing import Any
+
+import numpy as np
+
+import rowtree as rt
+from rowtree import _args
+from rowtree.mindspore import _batching, _mapping, samplers
+from rowtree.mindspore._build import Build, Goal, as_long_as, each_pass, row_numbers
+from rowtree.mindspore._dataset import Sampled, check_workers
+from rowtree.mindspore._errors import in_pipeline
+from rowtree.mindspore._schema import Schema, as_schema
+from rowtree.mindspore._values import CODEC, dtype_name, exporter
+
+
+class _Items:
+    """Makes the values of a row of each item of a source."""
+
+    def __init__(self, source: Any, names: list[str], dtypes: list[str] | None) -> None:
+        self.source, self.names, self._dtypes, self._codec = source, names, dtypes, CODEC
+        self.__name__ = getattr(source, "__name__", type(source).__name__)
+
+    def __call__(self, index: Any) -> tuple[Any, ...]:
+        return self.row(self.source[int(index)])
+
+    def row(self, item: Any) -> tuple[Any, ...]:
+        values = tuple(item) if isinstance(item, tuple | list) else (item,)
+        if len(values) != len(self.names):
+            raise ValueError(f"it gave {len(values)} values for the columns {self.names}")
+        for name, value, dtype in zip(self.names, values, self._dtypes or (), strict=False):
+            if (found := dtype_name(np.asarray(value).dtype)) != dtype:
+                raise ValueError(f"column {name!r} is {found}, and column_types says {dtype}")
+        return tuple(map(self._codec.to_engine, values))
+
+    def stream(self) -> Iterator[tuple[Any, ...]]:
+        source, count = self.source, 0
+        for item in source if isinstance(source, Iterable) else source():
+            count += 1
+            yield self.row(item)
+        if isinstance(source, Sized) and count != len(source):
+            raise ValueError(f"it gave {count} rows, and its __len__ says {len(source)}")
+
+
+class _Replay:
+    """Gives a generator object any number of passes, by keeping its items in memory."""
+
+    def __init__(self, items: Iterator[Any]) -> None:
+        self._items, self._lock = items, threading.Lock()
+        self._seen: list[Any] = []
+        self._failure: Exception | None = None
+
+    def __iter__(self) -> Iterator[Any]:
+        for place in itertools.count():
+            with self._lock:
+                if place == len(self._seen) and not self._extend():
+                    return
+            yield self._seen[place]
+
+    def _extend(self) -> bool:
+        if self._failure is not None:  # A generator that has raised seems to have ended.
+            raise self._failure
+        try:
+            self._seen.append(copy.deepcopy(next(self._items)))
+        except StopIteration:
+            return False
+        except Exception as failure:
+            self._failure = failure
+            raise
+        return True
+
+
+class GeneratorDataset(Sampled):
+    """Reads a function that returns an iterator, an iterable, or an object with `__getitem__`.
+
+    An item is one value, or a tuple or list with one for each column.
+    """
+
+    def __init__(
+        self,
+        source: Any,
+        column_names: _args.Columns | None = None,
+        column_types: Iterable[Any] | None = None,
+        schema: Schema | str | None = None,
+        num_samples: int | None = None,
+        num_parallel_workers: int | None = 1,
+        shuffle: bool | None = None,
+        sampler: Any = None,
+        num_shards: int | None = None,
+        shard_id: int | None = None,
+        python_multiprocessing: bool = True,
+        max_rowsize: Any = None,
+        batch_sampler: Iterable[Any] | None = None,
+        collate_fn: Callable[..., Any] | None = None,
+    ) -> None:
+        check_workers(num_parallel_workers)
+        indexed = hasattr(source, "__getitem__") and hasattr(source, "__len__")
+        if not (indexed or callable(source) or isinstance(source, Iterable)):
+            raise _args.wrong_type("source", "callable, iterable or indexed", source)
+        if not indexed and any(
+            option is not None for option in (sampler, num_shards, batch_sampler)
+        ):
+            raise ValueError("samplers and shards need a source with __getitem__ and __len__")
+        if collate_fn is not None and batch_sampler is None:
+            raise ValueError("collate_fn needs a batch_sampler")
+        chosen = samplers._from_options(sampler, shuffle, num_samples, num_shards, shard_id)
+        if isinstance(source, Iterator) and not (
+            indexed or isinstance(source, Sized) or _restarts(source)
+        ):
+            source = _Replay(source)
+        self.source = source
+        items = self._items = _Items(source, *_columns(column_names, column_types, schema))
+        if batch_sampler is not None:
+            if any(option is not None for option in (sampler, shuffle, num_samples, num_shards)):
+                raise ValueError("batch_sampler excludes sampler, shuffle, num_samples and shards")
+            super().__init__([], _batches(items, batch_sampler, collate_fn))
+        elif indexed:
+            parallel = _mapping.parallel_options(
+                items, num_parallel_workers, python_multiprocessing
+            )
+            super().__init__([], _indexed(items, parallel), chosen)
+        else:
+            super().__init__(
+                [], _streamed(items, shuffle is not None and chosen.is_shuffled(), num_samples)
+            )
+
+    def __getitem__(self, index: int) -> Any:
+        with in_pipeline():
+            values = list(map(exporter(output_numpy=True), self._items(index)))
+        return values[0] if len(values) == 1 else values
+
+
+def _restarts(source: Iterator[Any]) -> bool:
+    """Users' classes often have a `__next__`, and an `__iter__` that goes back to the start."""
+    return hasattr(type(source).__iter__, "__code__")
+
+
+def _columns(
+    names: Any, types: Any, schema: Schema | str | None
+) -> tuple[list[str], list[str] | None]:
+    if schema is not None:
+        columns = as_schema(schema)._columns
+        return list(columns), [dtype for dtype, _ in columns.values()]
+    if names is None:
+        raise ValueError("give column_names, or a schema")
+    listed = _args.names("column_names", names)
+    if len(set(listed)) < len(listed):
+        raise ValueError(f"column_names must differ, not {listed}")
+    return listed, None if types is None else list(map(dtype_name, types))
+
+
+def _indexed(items: _Items, parallel: dict[str, Any]) -> Callable[[Build], rt.Dataset]:
+    def plan(build: Build) -> rt.Dataset:
+        count = 0 if build.goal is Goal.CHECK else len(items.source)
+        options = parallel if build.goal is not Goal.PROBE else {}
+        return row_numbers(count).map(items, "index", items.names, **options)
+
+    return plan
+
+
+def _streamed(items: _Items, shuffles: bool, count: int | None) -> Callable[[Build], rt.Dataset]:
+    def plan(build: Build) -> rt.Dataset:
+        rows = rt.from_generator(items.stream, items.names)
+        if isinstance(items.source, Sized) and build.goal is not Goal.CHECK:
+            rows = as_long_as(rows, rt.from_sequence(range(len(items.source))))
+        return (build.shuffle(rows) if shuffles else rows).take(count or -1)
+
+    return plan
+
+
+def _batches(
+    items: _Items, batch_sampler: Iterable[Any], collate: Callable[..., Any] | None
+) -> Callable[[Build], rt.Dataset]:
+    groups = (
+        _Replay(batch_sampler)
+        if isinstance(batch_sampler, Iterator) and not _restarts(batch_sampler)
+        else batch_sampler
+    )
+
+    def batches(_key: int) -> Iterator[Sequence[Any]]:
+        for group in groups:
+            columns: Any = zip(*(copy.deepcopy(items(index)) for index in group), strict=True)
+            if collate is not None:
+                made = collate(*(list(map(CODEC.to_numpy, column)) for column in columns))
+                columns = made if isinstance(made, tuple) else (made,)
+            yield list(map(_batching.stack, columns))
+
+    indices = rt.from_generator(lambda: (0 for _ in groups), "index")
+    return lambda _: as_long_as(each_pass(batches, items.names), indices)
+
+
+class NumpySlicesDataset(Sampled):
+    """Slices the first dimension: of one list or array, or of each in a tuple or a dict."""
+
+    def __init__(
+        self,
+        data: Any,
+        column_names: _args.Columns | None = None,
+        num_samples: int | None = None,
+        num_parallel_workers: int | None = 1,
+        shuffle: bool | None = None,
+        sampler: Any = None,
+        num_shards: int | None = None,
+        shard_id: int | None = None,
+    ) -> None:
+        check_workers(num_parallel_workers)
+        if not isinstance(data, Mapping | tuple | list | np.ndarray):
+            raise _args.wrong_type("data", "a list, an array, a tuple or a dict", data)
+        columns = (
+            list(data.values())
+            if isinstance(data, Mapping)
+            else list(data)
+            if isinstance(data, tuple)
+            else [data]
+        )
+        default = (
+            list(data)
+            if isinstance(data, Mapping)
+            else [f"column_{i}" for i in range(len(columns))]
+        )
+        if not columns or len(columns[0]) == 0:
+            raise ValueError("data is empty")
+        names = _args.optional_names("column_names", column_names) or default
+        if len(set(names)) != len(columns):
+            raise ValueError(f"data has {len(columns)} columns, and their names are {names}")
+        rows = rt.from_numpy(dict(zip(names, columns, strict=True)))
+        super().__init__(
+            [],
+            lambda _: rows,
+            samplers._from_options(sampler, shuffle, num_samples, num_shards, shard_id),
+        )
+
+
+class PaddedDataset(GeneratorDataset):
+    """Rows to put at the end of another dataset, so that its shards come out even."""
+
+    def __init__(self, padded_samples: list[dict[str, Any]]) -> None:
+        if not isinstance(padded_samples, list) or not all(
+            isinstance(row, dict) for row in padded_samples
+        ):
+            raise _args.wrong_type("padded_samples", "a list of dicts", padded_samples)
+        if not padded_samples:
+            raise ValueError("padded_samples is empty")
+        names = list(padded_samples[0])
+        super().__init__(
+            [tuple(row[name] for name in names) for row in padded_samples], names, shuffle=False
+        )

@@ -1,0 +1,325 @@
+"""Sources of files of records and lines."""
+
+from __future__ import annotations
+
+import functools
+import os
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+import rowtree as rt
+from rowtree import _args, _arrow, _config, _files
+from rowtree._csv import CsvSource
+from rowtree._csv_layout import Dialect
+from rowtree._plan import Plan
+from rowtree.mindspore import config, samplers
+from rowtree.mindspore._build import Build, Goal, is_indexed
+from rowtree.mindspore._dataset import Dataset, Sampled, check_workers
+from rowtree.mindspore._errors import PipelineError, in_pipeline
+from rowtree.mindspore._schema import Schema, as_schema
+from rowtree.mindspore._values import CODEC
+from rowtree.mindspore.samplers import Shuffle
+
+# What MindRecord stores them as.
+_WIDER = dict.fromkeys(["bool", "int8", "uint8", "int16", "uint16"], "int32")
+_WIDER |= {"uint32": "int64", "uint64": "int64", "float16": "float32"}
+
+
+def _sorted_files(files: _files.Files) -> list[str]:
+    try:
+        return list(map(os.fsdecode, sorted(_files.find_files(files))))
+    except FileNotFoundError as error:
+        raise ValueError(str(error)) from error
+
+
+class _FileDataset(Dataset):
+    """It is cut into shards of contiguous rows, and then shuffled and cut short."""
+
+    def __init__(
+        self,
+        files: list[str],
+        read: Callable[[list[str]], rt.Dataset],
+        num_samples: int | None,
+        shuffle: object,
+        num_shards: int | None,
+        shard_id: int | None,
+        tidy: Callable[[rt.Dataset], rt.Dataset] = lambda rows: rows,
+    ) -> None:
+        samplers._check_shards(num_shards, shard_id)
+        count = _args.optional_integer("num_samples", num_samples, 0)
+        mode = self._mode = samplers._shuffle_mode(shuffle)
+        self._sharded = (num_shards or 1) > 1
+        with in_pipeline():
+            stored = read(files)
+        whole = functools.cache(lambda: tidy(stored))
+        each = functools.cache(lambda: [tidy(read([file]))._plan for file in files])
+        size = functools.cache(lambda: whole().size())
+
+        def plan(build: Build) -> rt.Dataset:
+            if build.goal is Goal.CHECK:
+                return stored
+            rows = whole()
+            if mode is Shuffle.FILES or (mode is not Shuffle.FALSE and not is_indexed(rows)):
+                build.lifted = True
+                if build.goal is Goal.RUN and len(files) > 1:
+                    seed = config.get_seed() if num_shards else build.seed()
+                    rows = rt.Dataset(Plan("concat_shuffled", each(), _config.resolve_seed(seed)))
+            if num_shards and shard_id is not None and size() > 0:
+                share = -(-size() // num_shards)
+                rows = (
+                    rows.repeat(-(-share * (shard_id + 1) // size()))
+                    .skip(share * shard_id)
+                    .take(share)
+                )
+            if mode not in (Shuffle.FALSE, Shuffle.FILES):
+                # A sample is of all the rows, so then the buffer must hold them all.
+                rows = build.shuffle(
+                    rows, max(size(), 1) if count and not is_indexed(rows) else None
+                )
+            return rows.take(count or -1)
+
+        super().__init__([], plan)
+
+    def is_shuffled(self) -> bool:
+        return self._mode is not Shuffle.FALSE
+
+    def is_sharded(self) -> bool:
+        return self._sharded
+
+
+class TextFileDataset(_FileDataset):
+    """The lines that are not empty, as the column `text`."""
+
+    def __init__(
+        self,
+        dataset_files: _files.Files,
+        num_samples: int | None = None,
+        num_parallel_workers: int | None = None,
+        shuffle: bool | Shuffle = Shuffle.GLOBAL,
+        num_shards: int | None = None,
+        shard_id: int | None = None,
+        cache: Any = None,
+    ) -> None:
+        check_workers(num_parallel_workers)
+        super().__init__(
+            _sorted_files(dataset_files),
+            rt.read_text,
+            num_samples,
+            shuffle,
+            num_shards,
+            shard_id,
+            _without_empty_lines,
+        )
+
+
+def _without_empty_lines(lines: rt.Dataset) -> rt.Dataset:
+    if not is_indexed(lines):
+        return lines.filter(bool, "text")
+    filled = np.concatenate(
+        [[True], *(texts != "" for (texts,) in lines.batch(4096).iter_tuples())]
+    )[1:]
+    return lines if filled.all() else lines.select(np.flatnonzero(filled))
+
+
+class _KeepingDialect(Dialect):
+    keeps_empty_rows = True
+
+
+class CSVDataset(_FileDataset):
+    """Columns are text, unless `column_defaults` gives each a type and a value for empty cells."""
+
+    def __init__(
+        self,
+        dataset_files: _files.Files,
+        field_delim: str = ",",
+        column_defaults: Iterable[Any] | None = None,
+        column_names: _args.Columns | None = None,
+        num_samples: int | None = None,
+        num_parallel_workers: int | None = None,
+        shuffle: bool | Shuffle = Shuffle.GLOBAL,
+        num_shards: int | None = None,
+        shard_id: int | None = None,
+        cache: Any = None,
+    ) -> None:
+        check_workers(num_parallel_workers)
+        files, names = (
+            _sorted_files(dataset_files),
+            _args.optional_names("column_names", column_names),
+        )
+        dialect = _KeepingDialect.checked(field_delim or ",", names is None, 0, "utf-8")
+
+        def read(some: list[str], fills: dict[str, Any]) -> rt.Dataset:
+            types = {name: _type_like(value) for name, value in fills.items()}
+            source = CsvSource(some, None, types, dialect, ".", False)
+            return rt.Dataset(_arrow.plan_of(source, None, fills, None))
+
+        with in_pipeline():
+            stored = read(files[:1], {}).column_names()
+        defaults = [""] * len(stored) if column_defaults is None else list(column_defaults)
+        for option, given in (("column_defaults", defaults), ("column_names", names or stored)):
+            if len(given) != len(stored):
+                raise PipelineError(
+                    f"{files[0]!r} has {len(stored)} columns, and {option} has {len(given)}"
+                )
+        fills = dict(zip(stored, defaults, strict=True))
+        renames = dict(zip(stored, names or stored, strict=True))
+        super().__init__(
+            files,
+            lambda some: read(some, fills).rename(renames),
+            num_samples,
+            shuffle,
+            num_shards,
+            shard_id,
+        )
+
+
+def _type_like(default: object) -> str:
+    if not isinstance(default, str | int | float):
+        raise _args.wrong_type("each of column_defaults", "an int, a float or a str", default)
+    return "str" if isinstance(default, str) else "int32" if isinstance(default, int) else "float32"
+
+
+class TFRecordDataset(_FileDataset):
+    """With no schema, each feature is a list, and bytes are uint8."""
+
+    def __init__(
+        self,
+        dataset_files: _files.Files,
+        schema: Schema | str | None = None,
+        columns_list: _args.Columns | None = None,
+        num_samples: int | None = None,
+        num_parallel_workers: int | None = None,
+        shuffle: bool | Shuffle = Shuffle.GLOBAL,
+        num_shards: int | None = None,
+        shard_id: int | None = None,
+        shard_equal_rows: bool = False,
+        cache: Any = None,
+        compression_type: str | None = None,
+    ) -> None:
+        check_workers(num_parallel_workers)
+        samplers._check_shards(num_shards, shard_id)
+        _args.choice("compression_type", compression_type or "", "", "GZIP", "ZLIB")
+        files, by_file = (
+            _sorted_files(dataset_files),
+            not _args.flag("shard_equal_rows", shard_equal_rows),
+        )
+        stated = None if schema is None else as_schema(schema)
+        with in_pipeline():
+            read = _example_reader(
+                files, stated, _args.optional_names("columns_list", columns_list)
+            )
+        if by_file and num_shards:
+            if len(files) < num_shards:
+                raise PipelineError(
+                    f"{len(files)} files make no {num_shards} shards: pass shard_equal_rows=True"
+                )
+            files = files[shard_id::num_shards]
+        count = num_samples or (max(stated._num_rows, 0) if stated else None)
+        super().__init__(
+            files, read, count, shuffle, *((None, None) if by_file else (num_shards, shard_id))
+        )
+        self._sharded = (num_shards or 1) > 1
+
+
+def _example_reader(
+    files: list[str], schema: Schema | None, wanted: list[str] | None
+) -> Callable[[list[str]], rt.Dataset]:
+    stored = rt.read_tfrecord(files).output_types()
+    columns = schema._columns if schema else {}
+    columns = columns or {
+        name: ("uint8" if kind == "bytes" else kind, [-1]) for name, kind in stored.items()
+    }
+    features, casts = {}, {}
+    for name in wanted or columns:
+        if name not in columns:
+            raise ValueError(f"there is no column {name!r}: the columns are {list(columns)}")
+        dtype, shape = columns[name]
+        kind = stored.get(name, dtype)
+        if kind != "bytes" and kind.startswith("float") != dtype.startswith("float"):
+            casts[name], dtype = rt.transforms.Cast(dtype), kind
+        features[name] = rt.Feature(
+            dtype, shape, raw=kind == "bytes" and dtype not in ("str", "bytes")
+        )
+    return lambda some: _mapped(rt.read_tfrecord(some, features), casts.items())
+
+
+def _mapped(rows: rt.Dataset, transforms: Iterable[tuple[str, Any]]) -> rt.Dataset:
+    for name, transform in transforms:
+        rows = rows.map(transform, name)
+    return rows
+
+
+def _as_mindspore_reads(rows: rt.Dataset) -> Iterator[tuple[str, Any]]:
+    shapes = rows.output_shapes()
+    for name, dtype in rows.output_types().items():
+        if dtype in _WIDER:
+            yield name, rt.transforms.Cast(_WIDER[dtype])
+        elif dtype == "bytes" and not shapes[name]:
+            yield name, rt.transforms.Reshape([1])
+
+
+class MindDataset(Sampled):
+    """One path opens its whole set, and a list just those files. Columns are sorted by name."""
+
+    def __init__(
+        self,
+        dataset_files: _files.Files,
+        columns_list: _args.Columns | None = None,
+        num_parallel_workers: int | None = None,
+        shuffle: bool | Shuffle | None = None,
+        num_shards: int | None = None,
+        shard_id: int | None = None,
+        sampler: Any = None,
+        padded_sample: dict[str, Any] | None = None,
+        num_padded: int | None = None,
+        num_samples: int | None = None,
+        cache: Any = None,
+    ) -> None:
+        check_workers(num_parallel_workers)
+        chosen = samplers._from_options(sampler, shuffle, num_samples, num_shards, shard_id)
+        with in_pipeline():
+            stored = rt.read_mindrecord(dataset_files)
+            names = _args.optional_names("columns_list", columns_list) or sorted(
+                stored.column_names()
+            )
+            every = _mapped(stored, _as_mindspore_reads(stored))
+            self._rows = every.project(names)
+        if (padded_sample is None) != (num_padded is None):
+            raise PipelineError("give both padded_sample and num_padded, or neither")
+        if padded_sample is None or num_padded is None:
+            # A sampler may look at a column that is not delivered.
+            super().__init__([], lambda _: every, chosen, names)
+            return
+
+        if sampler is not None or (len(stored) + _args.integer("num_padded", num_padded, 0)) % (
+            num_shards or 1
+        ):
+            raise PipelineError(
+                f"padding takes no sampler, and must make even shards, but there are {len(stored)} "
+                f"rows, {num_padded} padded ones and {num_shards} shards"
+            )
+        with in_pipeline():
+            types = self._rows.output_types()
+            filler = {name: rt.transforms.Cast(types[name])(padded_sample[name]) for name in names}
+        filler |= {
+            name: np.array([value], object)
+            for name, value in filler.items()
+            if isinstance(value, bytes)
+        }
+        padding = rt.from_sequence([filler] * num_padded, names)
+
+        def padded(build: Build) -> rt.Dataset:
+            rows = (
+                self._rows.shuffle(seed=config.get_seed()) if chosen.is_shuffled() else self._rows
+            )
+            return rows + padding
+
+        super().__init__(
+            [], padded, samplers._from_options(None, False, num_samples, num_shards, shard_id)
+        )
+
+    def __getitem__(self, index: int) -> list[Any]:
+        with in_pipeline():
+            return list(map(CODEC.to_numpy, self._rows[index].values()))

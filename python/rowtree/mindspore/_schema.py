@@ -1,0 +1,66 @@
+"""The columns of a TFRecord source or a generator."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from rowtree import _args
+from rowtree.mindspore._errors import in_pipeline
+from rowtree.mindspore._values import dtype_name
+
+
+class Schema:
+    """Columns, from `add_column` or from a JSON file with `columns` and perhaps `numRows`."""
+
+    def __init__(self, schema_file: str | None = None) -> None:
+        self._columns: dict[str, tuple[str, list[int]]] = {}
+        self._num_rows = 0
+        if schema_file is not None:
+            with in_pipeline(), open(schema_file, "rb") as file:
+                try:
+                    self.from_json(json.load(file))
+                except (ValueError, KeyError) as error:
+                    raise ValueError(f"{schema_file!r} is no schema: {error!r}") from error
+
+    def add_column(self, name: str, de_type: Any, shape: Iterable[int] | None = None) -> None:
+        """With no shape it is a list. `[]` is a scalar, and -1 a length that varies."""
+        self._columns[_args.name("name", name)] = (
+            dtype_name(de_type),
+            _args.shape([-1] if shape is None else shape),
+        )
+
+    def parse_columns(self, columns: Mapping[str, Any] | list[dict[str, Any]]) -> None:
+        """A list keeps its order, and a dict is sorted by name."""
+        if isinstance(columns, Mapping):
+            columns = [{"name": name, **columns[name]} for name in sorted(columns)]
+        self._columns = {}
+        for column in columns:
+            self.add_column(
+                column["name"], column["type"], column.get("shape", [-1] * column.get("rank", 1))
+            )
+
+    def from_json(self, json_obj: Mapping[str, Any]) -> None:
+        self.parse_columns(json_obj["columns"])
+        self._num_rows = _args.integer("numRows", json_obj.get("numRows", 0))
+
+    def to_json(self) -> str:
+        columns = [
+            {
+                "name": name,
+                "rank": len(shape),
+                "shape": shape,
+                "type": "string" if dtype == "str" else dtype,
+            }
+            for name, (dtype, shape) in self._columns.items()
+        ]
+        return json.dumps(
+            {"columns": columns} | ({"numRows": self._num_rows} if self._num_rows else {}), indent=2
+        )
+
+    __str__ = to_json
+
+
+def as_schema(schema: Schema | str) -> Schema:
+    return schema if isinstance(schema, Schema) else Schema(schema)
