@@ -57,10 +57,11 @@ struct type_caster<rowtree::DType> {
 
 template <>
 struct type_caster<rowtree::Seed> {
-  PYBIND11_TYPE_CASTER(rowtree::Seed, const_name("tuple[int, bool]"));
+  PYBIND11_TYPE_CASTER(rowtree::Seed, const_name("tuple[int, bool, bool]"));
 
   bool load(handle source, bool /*convert*/) {
-    std::tie(value.value, value.stated) = source.cast<std::pair<uint64_t, bool>>();
+    std::tie(value.value, value.stated, value.by_kind) =
+        source.cast<std::tuple<uint64_t, bool, bool>>();
     return true;
   }
 };

@@ -1,10 +1,14 @@
 """What rowtree.mindspore does that a comparison with MindSpore cannot show."""
 
+import copy
 import itertools
+import multiprocessing
+import pickle
 from collections import Counter
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import rowtree as rt
 import rowtree.mindspore as ds
@@ -233,3 +237,84 @@ def test_refusals(call, error, message):
 
 def test_the_main_package_does_not_load_the_layer():
     run_script("import sys, rowtree; assert 'rowtree.mindspore' not in sys.modules")
+
+
+def test_shards_of_a_concat_or_a_part_never_overlap():
+    def shards(make):
+        for rank in range(2):
+            (data := make()).use_sampler(ds.DistributedSampler(2, rank, False))
+            yield from values(data)
+
+    def part():
+        return numbers(40, shuffle=True).split([20, 20])[0]
+
+    joined = shards(lambda: numbers(20, shuffle=True) + numbers(40).skip(20))
+    assert sorted(joined) == list(range(40))
+    with pytest.raises(RuntimeError, match="set_seed"):
+        list(shards(part))
+    ds.config.set_seed(1)
+    assert sorted(shards(part)) == sorted(values(part()))
+
+
+def test_a_seed_keeps_a_mask_on_its_image():
+    pixels = np.tile(np.arange(64, dtype="uint8").reshape(8, 8), (30, 1, 1))
+    steps = [ds.vision.RandomCrop(2), ds.vision.RandomHorizontalFlip()]
+    data = ds.NumpySlicesDataset({"image": pixels, "mask": pixels})
+    data = data.map([ds.vision.CenterCrop(8), *steps], "image").map(steps, "mask")
+    assert values(data) != values(data.project("mask"))
+    ds.config.set_seed(1)
+    assert values(data) == values(data.project("mask"))
+    assert len(set(map(str, values(data)))) > 10
+
+
+def test_a_seed_reaches_worker_processes():
+    class Noise:
+        def __len__(self):
+            return 6
+
+        def __getitem__(self, index):
+            return np.random.random()
+
+    ds.config.set_seed(4)
+    data = ds.GeneratorDataset(Noise(), "x", num_parallel_workers=2)
+    first, second = epochs(data)
+    assert epochs(data) == [first, second] and len({*first, *second}) == 12
+
+
+def test_a_function_that_does_not_pickle_runs_here():
+    step = multiprocessing.Value("i", 2)
+    data = numbers(2).map(lambda x: x + step.value, None, None, 2, python_multiprocessing=True)
+    assert values(data) == [2, 3]
+
+
+def test_copies_have_their_own_samplers():
+    source = numbers(4)
+    twin, batches = copy.deepcopy(source), copy.deepcopy(source.batch(2))
+    twin.use_sampler(ds.SubsetSampler([3]))
+    source.use_sampler(ds.SubsetSampler([1]))
+    assert (values(twin), values(source), values(batches)) == ([3], [1], [[0, 1], [2, 3]])
+
+
+def test_datasets_pickle(tmp_path):
+    text = ds.TextFileDataset(lines(tmp_path / "a", range(4)), shuffle=False)
+    joined = text.map(lambda line: int(line), "text", "x") + numbers(4).split([1, 3], False)[1]
+    assert values(pickle.loads(pickle.dumps(joined))) == [0, 1, 2, 3, 1, 2, 3]
+
+
+def test_a_long_loop_of_concats():
+    data = part = numbers(1)
+    for _ in range(2000):
+        data += part
+    assert values(data) == [0] * 2001
+
+
+def test_a_pillow_image_stays_one():
+    steps = [Image.fromarray, ds.vision.Resize(4), lambda image: image.convert("L")]
+    data = ds.NumpySlicesDataset(np.zeros((1, 8, 8, 3), "uint8")).map(steps)
+    assert data.output_shapes() == [[4, 4]]
+
+
+@pytest.mark.parametrize("content", [b"a\nb", b"a\rb\r", b"\xef\xbb\xbfa\r\nb\r\n\r\n\r\n"])
+def test_vocabulary_files(tmp_path, content):
+    (path := tmp_path / "vocab.txt").write_bytes(content)
+    assert ds.text.Vocab.from_file(str(path)).vocab() == {"a": 0, "b": 1}

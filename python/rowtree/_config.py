@@ -15,6 +15,7 @@ _calls = itertools.count()  # Of transforms on single values, since the seed was
 class Seed(NamedTuple):
     value: int
     stated: bool
+    by_kind: bool = False  # See core/random.h.
 
 
 def check_seed(seed: int) -> int:
@@ -23,7 +24,9 @@ def check_seed(seed: int) -> int:
     return _args.integer("seed", seed, least=0)
 
 
-def resolve_seed(seed: int | None) -> Seed:
+def resolve_seed(seed: int | Seed | None) -> Seed:
+    if isinstance(seed, Seed):
+        return seed
     stated = _default_seed if seed is None else check_seed(seed)
     if stated is None:
         return Seed(int.from_bytes(os.urandom(8), "little"), stated=False)

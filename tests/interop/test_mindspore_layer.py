@@ -215,3 +215,17 @@ def test_a_model_trains_to_the_same_weights():
 
     weights, error = train(ours)
     assert (weights, error) == train(theirs) and error < 0.1
+
+
+def test_what_a_script_still_takes_from_mindspore(monkeypatch):
+    class Evens(theirs.Sampler):
+        def __iter__(self):
+            return iter(range(0, self.dataset_size, 2))
+
+    assert_alike(lambda ds: ds.NumpySlicesDataset(np.arange(9), sampler=Evens()))
+    monkeypatch.setattr(ours.config, "_seed", None)
+    data = ours.NumpySlicesDataset(np.stack([IMAGE] * 9)).map(theirs.vision.RandomCrop(2))
+    ms.set_seed(3)
+    assert ours.config.get_seed() == 3
+    ours.config.set_seed(4)
+    assert theirs.config.get_seed() == 4 and data.output_shapes() == [[2, 2, 3]]

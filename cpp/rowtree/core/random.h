@@ -24,6 +24,8 @@ int64_t Permute(uint64_t key, int64_t size, int64_t i);
 struct Seed {
   uint64_t value = 0;
   bool stated = true;  // False if it was drawn, so that another process would draw another.
+  // As in MindSpore: transforms of one kind draw alike for a row, wherever they are in the plan.
+  bool by_kind = false;
 };
 
 }  // namespace rowtree

@@ -31,7 +31,7 @@ class DatasetNode : public std::enable_shared_from_this<DatasetNode> {
   std::vector<NodePtr> children() const;
 
   // Two steps of one pipeline draw differently, even from one seed.
-  uint64_t Key(const Seed& seed) const { return Derive(seed.value, depth_); }
+  uint64_t Key(const Seed& seed) const { return Derive(seed.value, seed.by_kind ? 0 : depth_); }
 
   // The node's properties, were its children's these.
   Result<Properties> Infer(std::span<const Properties> children) const;

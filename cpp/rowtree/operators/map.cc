@@ -4,9 +4,15 @@
 #include "rowtree/core/thread_pool.h"
 #include "rowtree/engine/kernel_chain.h"
 #include "rowtree/engine/passes.h"
+#include "rowtree/formats/crc32c.h"
 
 namespace rowtree {
 namespace {
+
+uint64_t KindOf(const Transform& transform) {
+  const std::string text = transform.Describe();
+  return Crc32c(text.substr(0, text.find('(')));
+}
 
 // `table` with `made` in place of its `inputs`, by the rule on MapColumns.
 template <typename T>
@@ -139,8 +145,9 @@ class NativeMap : public MapOperation {
 
   std::vector<uint64_t> Seeds(const DatasetNode& node) const {
     std::vector<uint64_t> seeds = fused_seeds_;
-    while (seeds.size() < transforms_.size())
-      seeds.push_back(Derive(node.Key(seed_), seeds.size()));
+    for (size_t i = seeds.size(); i < transforms_.size(); ++i) {
+      seeds.push_back(Derive(node.Key(seed_), seed_.by_kind ? KindOf(*transforms_[i]) : i));
+    }
     return seeds;
   }
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import enum
 import secrets
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -27,13 +27,17 @@ class Goal(enum.Enum):
 @dataclass
 class Build:
     goal: Goal
-    order_seed: int | None = field(default_factory=lambda: config._seed)
+    order_seed: int | None = field(default_factory=config._stated_seed)
     epoch: Callable[[], int] = int  # The one that is being read.
     lifted: bool = False  # FIXED has left out a shuffle.
 
     def seed(self) -> int:
         """For a step that orders rows."""
         return secrets.randbits(63) if self.order_seed is None else self.order_seed
+
+    def shared_by_ranks(self) -> Build:
+        """For the steps below a shard, which must order the rows alike in every process."""
+        return self if self.order_seed is not None else replace(self, order_seed=config.get_seed())
 
     def shuffle(self, rows: rt.Dataset, buffer_size: int | None = None) -> rt.Dataset:
         """With no `buffer_size`, as fully as the rows allow."""
@@ -47,7 +51,7 @@ class Build:
 
 def value_seed() -> int:
     """For a step that draws values."""
-    return secrets.randbits(63) if config._seed is None else config._seed
+    return secrets.randbits(63) if (seed := config._stated_seed()) is None else seed
 
 
 def is_indexed(rows: rt.Dataset) -> bool:

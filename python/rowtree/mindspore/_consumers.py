@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import copy
+import pickle
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
@@ -19,10 +21,11 @@ from rowtree.mindspore._values import CODEC
 class Readable:
     _sampler_changes: ClassVar[int] = 0  # Any of them may outdate what any dataset has worked out.
 
-    def __init__(self, children: Sequence[Readable], plan: Callable[[Build], rt.Dataset]) -> None:
+    def __init__(self, children: Sequence[Readable], plan: Callable[..., rt.Dataset]) -> None:
+        """`plan` takes a `Build`, and then the rows of each child."""
         self.children, self._plan = list(children), plan
         with in_pipeline():
-            self._checked = plan(Build(Goal.CHECK))
+            self._checked = self._make(Build(Goal.CHECK))
         self._known: dict[tuple[str, int], Any] = {}
         self._first_step = 0
         self._batch_size: int = children[-1]._batch_size if children else 1
@@ -34,7 +37,29 @@ class Readable:
         lacks("a dataset of rowtree.mindspore")(name)
 
     def _build(self, build: Build) -> rt.Dataset:
-        return self._checked if build.goal is Goal.CHECK else self._plan(build)
+        return self._checked if build.goal is Goal.CHECK else self._make(build)
+
+    def _make(self, build: Build) -> rt.Dataset:
+        return self._plan(build, *(child._build(build) for child in self.children))
+
+    def __copy__(self) -> Readable:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), _known={})
+        return twin
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Readable:
+        """As in MindSpore, it shares the data and the user's functions."""
+        twin = self.__copy__()
+        twin.children = copy.deepcopy(self.children, memo)
+        return twin
+
+    def __getstate__(self) -> tuple[list[Readable], bytes]:
+        import cloudpickle  # Plans are local functions.
+
+        return self.children, cloudpickle.dumps(vars(self) | {"children": [], "_known": {}})
+
+    def __setstate__(self, state: tuple[list[Readable], bytes]) -> None:
+        vars(self).update(pickle.loads(state[1]), children=state[0])
 
     def _once(self, question: str, answer: Callable[[], Any]) -> Any:
         if (key := (question, Readable._sampler_changes)) not in self._known:

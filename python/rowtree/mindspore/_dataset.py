@@ -8,10 +8,11 @@ from typing import Any
 
 import rowtree as rt
 from rowtree import _args, _user_code
-from rowtree.mindspore import _batching, _mapping, _splitting, samplers
+from rowtree.mindspore import _batching, _mapping, _splitting, config, samplers
 from rowtree.mindspore._batching import BatchSize, PadInfo
 from rowtree.mindspore._build import Build, Goal
 from rowtree.mindspore._consumers import Readable
+from rowtree.mindspore._errors import PipelineError
 from rowtree.mindspore._values import CODEC
 
 
@@ -23,7 +24,7 @@ class Dataset(Readable):
     """A pipeline with the methods of MindSpore's. Any number of others may share it."""
 
     def _then(self, step: Callable[[rt.Dataset, Build], rt.Dataset]) -> Dataset:
-        return Dataset([self], lambda build: step(self._build(build), build))
+        return Dataset([self], lambda build, rows: step(rows, build))
 
     def map(
         self,
@@ -175,7 +176,7 @@ class Dataset(Readable):
 
     def shuffle(self, buffer_size: int) -> Dataset:
         size = _args.integer("buffer_size", buffer_size, 2)
-        return _Shuffled([self], lambda build: build.shuffle(self._build(build), size))
+        return _Shuffled([self], lambda build, rows: build.shuffle(rows, size))
 
     def repeat(self, count: int | None = None) -> Dataset:
         times = -1 if count is None else _positive_or_all(count)
@@ -194,7 +195,7 @@ class Dataset(Readable):
     def split(self, sizes: Iterable[float], randomize: bool = True) -> tuple[Dataset, ...]:
         """The parts stay disjoint in every epoch. If the input is shuffled, each part is."""
         plans = _splitting.plans_of_parts(self, sizes, _args.flag("randomize", randomize))
-        return tuple(Sampled([self], plan) for plan in plans)
+        return tuple(_Part(self, plan, randomize or self.is_shuffled()) for plan in plans)
 
     def zip(self, datasets: Dataset | tuple[Dataset, ...]) -> Dataset:
         return zip((self, *_several(datasets)))
@@ -229,17 +230,22 @@ class Sampled(Dataset):
     def __init__(
         self,
         children: Sequence[Readable],
-        rows: Callable[[Build], rt.Dataset],
+        rows: Callable[..., rt.Dataset],
         sampler: samplers.BuiltinSampler | None = None,
         columns: list[str] | None = None,
     ) -> None:
-        self._samplers = chain = [] if sampler is None else [sampler]
+        self._samplers, self._columns = [] if sampler is None else [sampler], columns
+        super().__init__(children, rows)
 
-        def plan(build: Build) -> rt.Dataset:
-            picked = samplers._sample(rows(build), [] if build.goal is Goal.CHECK else chain, build)
-            return picked.project(columns) if columns else picked
+    def _unsampled(self, build: Build) -> rt.Dataset:
+        return super()._make(build)
 
-        super().__init__(children, plan)
+    def _make(self, build: Build) -> rt.Dataset:
+        chain = [] if build.goal is Goal.CHECK else self._samplers
+        if any(sampler.is_sharded() for sampler in chain):
+            build = build.shared_by_ranks()
+        picked = samplers._sample(self._unsampled(build), chain, build)
+        return picked.project(self._columns) if self._columns else picked
 
     def add_sampler(self, new_sampler: samplers.BuiltinSampler) -> None:
         """It samples what the earlier ones give."""
@@ -250,8 +256,8 @@ class Sampled(Dataset):
 
     def _set_samplers(self, chain: list[samplers.BuiltinSampler]) -> None:
         if not isinstance(chain[-1], samplers.BuiltinSampler):
-            raise _args.wrong_type("new_sampler", "a sampler", chain[-1])
-        self._samplers[:] = chain
+            raise _args.wrong_type("new_sampler", "a sampler of rowtree.mindspore", chain[-1])
+        self._samplers = chain
         Readable._sampler_changes += 1
 
     def is_shuffled(self) -> bool:
@@ -261,13 +267,31 @@ class Sampled(Dataset):
         return super().is_sharded() or any(sampler.is_sharded() for sampler in self._samplers)
 
 
+class _Part(Sampled):
+    """Of a split, which fixed its rows when it was made."""
+
+    def __init__(self, whole: Dataset, plan: Callable[[Build], rt.Dataset], random: bool) -> None:
+        self._differs_by_process = random and config._stated_seed() is None
+        super().__init__([whole], plan)
+
+    def _unsampled(self, build: Build) -> rt.Dataset:
+        return self._plan(build)
+
+    def _set_samplers(self, chain: list[samplers.BuiltinSampler]) -> None:
+        if self._differs_by_process and any(sampler.is_sharded() for sampler in chain):
+            raise PipelineError("each rank would get another part: call set_seed before split")
+        super()._set_samplers(chain)
+
+
 class ConcatDataset(Sampled):
     def __init__(self, parts: list[Dataset]) -> None:
-        self.children = list(parts)
-        super().__init__(
-            parts, lambda build: rt.concat([part._build(build) for part in self._leaves()])
-        )
+        super().__init__(parts, lambda _, *inputs: rt.concat(inputs))
+        self._checked = parts[0]._checked  # It has the columns, and is no deeper for each `+=`.
         self._classes = max((part._classes for part in parts), key=len)
+
+    def _unsampled(self, build: Build) -> rt.Dataset:
+        parts = self.children if build.goal is Goal.CHECK else self._leaves()
+        return self._plan(build, *(part._build(build) for part in parts))
 
     def _leaves(self) -> list[Readable]:
         """Flat, so that a loop of `+=` makes no deep plan."""
@@ -291,7 +315,7 @@ def zip(datasets: tuple[Dataset, ...]) -> Dataset:
     """Joins rows side by side, until the shortest input ends."""
     if len(parts := _several(datasets)) < 2:
         raise ValueError(f"zip needs at least two datasets, not {len(parts)}")
-    return Dataset(parts, lambda build: rt.zip([part._build(build) for part in parts]))
+    return Dataset(parts, lambda _, *inputs: rt.zip(inputs))
 
 
 def _several(datasets: Any) -> list[Dataset]:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import itertools
-import pickle
+import random
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 
 import rowtree as rt
 from rowtree import _args, _user_code
+from rowtree._config import Seed
 from rowtree._transform import Transform
 from rowtree.mindspore import config
 from rowtree.mindspore._build import value_seed
@@ -63,11 +65,21 @@ def _run(steps: Iterable[Step], values: tuple[Any, ...], rng: Any) -> tuple[Any,
     for step in steps:
         if isinstance(step, Transform):
             seed = int(rng.integers(2**63)) if step._native.random() else 0
-            result = tuple(step._native.apply(value, seed) for value in values)
+            result = tuple(_apply(step, value, seed) for value in values)
         else:
             result = step(*values)
         values = tuple(map(_as_array, result if isinstance(result, tuple) else (result,)))
     return values
+
+
+def _apply(step: Transform, value: Any, seed: int) -> Any:
+    """A Pillow image stays one through the transforms that only move its pixels."""
+    result = step._native.apply(value, seed)
+    pillow = sys.modules.get("PIL.Image")
+    if pillow and isinstance(value, pillow.Image):
+        moves = step._native.describe().startswith(("Resize", "CenterCrop", "Random"))
+        return pillow.fromarray(result) if moves else result
+    return result
 
 
 def _as_array(value: Any) -> Any:
@@ -88,6 +100,18 @@ class _Functions:
         return tuple(map(self._codec.to_engine, results))
 
 
+class _SeededInWorker:
+    """Seeds the worker's global generators by the row, whichever worker gets it."""
+
+    def __init__(self, function: Step) -> None:
+        self._function, self.__name__ = function, function.__name__
+
+    def __call__(self, *values: Any, rng: Any) -> Any:
+        random.seed(seed := int(rng.integers(2**32)))
+        np.random.seed(seed)
+        return self._function(*values, rng=rng)
+
+
 def parallel_options(function: object, workers: int | None, processes: bool) -> dict[str, Any]:
     """Processes, if several are asked for and the function can be sent to them."""
     if not processes or (workers or 1) == 1:
@@ -96,9 +120,16 @@ def parallel_options(function: object, workers: int | None, processes: bool) -> 
 
     try:
         cloudpickle.dumps(function)
-    except (TypeError, pickle.PicklingError):
+    except Exception:  # Objects refuse with errors of any type.
         return {}
     return {"workers": workers, "processes": True}
+
+
+def seeded(function: Step, parallel: dict[str, Any], draws: bool = False) -> tuple[Step, bool]:
+    """The function to map with these options, and whether it takes `rng`."""
+    if parallel.get("processes") and config._stated_seed() is not None:
+        return _SeededInWorker(function), True
+    return function, draws
 
 
 def add_map(
@@ -110,7 +141,7 @@ def add_map(
 ) -> rt.Dataset:
     skips = config.get_error_samples_mode() != config.ErrorSamplesMode.RETURN
     options: dict[str, Any] = {
-        "seed": value_seed(),
+        "seed": Seed(value_seed(), stated=True, by_kind=True),
         "max_skipped": None,
         "on_error": "skip" if skips else "raise",
     }
@@ -119,5 +150,5 @@ def add_map(
         return rows.map(steps, inputs, None if outputs == inputs else outputs, **options)
     last = list(itertools.takewhile(_is_native, reversed(steps)))[::-1]
     middle = steps[len(first) : len(steps) - len(last)]
-    chain: list[Step] = [*first, _Functions(middle), *last]
-    return rows.map(chain, inputs, outputs, rng=_draws(middle), **options, **parallel)
+    function, rng = seeded(_Functions(middle), parallel, _draws(middle))
+    return rows.map([*first, function, *last], inputs, outputs, rng=rng, **options, **parallel)

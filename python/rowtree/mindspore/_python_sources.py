@@ -13,7 +13,7 @@ import numpy as np
 import rowtree as rt
 from rowtree import _args
 from rowtree.mindspore import _batching, _mapping, samplers
-from rowtree.mindspore._build import Build, Goal, as_long_as, each_pass, row_numbers
+from rowtree.mindspore._build import Build, Goal, as_long_as, each_pass, row_numbers, value_seed
 from rowtree.mindspore._dataset import Sampled, check_workers
 from rowtree.mindspore._errors import in_pipeline
 from rowtree.mindspore._schema import Schema, as_schema
@@ -27,7 +27,7 @@ class _Items:
         self.source, self.names, self._dtypes, self._codec = source, names, dtypes, CODEC
         self.__name__ = getattr(source, "__name__", type(source).__name__)
 
-    def __call__(self, index: Any) -> tuple[Any, ...]:
+    def __call__(self, index: Any, rng: Any = None) -> tuple[Any, ...]:
         return self.row(self.source[int(index)])
 
     def row(self, item: Any) -> tuple[Any, ...]:
@@ -159,7 +159,11 @@ def _indexed(items: _Items, parallel: dict[str, Any]) -> Callable[[Build], rt.Da
     def plan(build: Build) -> rt.Dataset:
         count = 0 if build.goal is Goal.CHECK else len(items.source)
         options = parallel if build.goal is not Goal.PROBE else {}
-        return row_numbers(count).map(items, "index", items.names, **options)
+        function, rng = _mapping.seeded(items, options)
+        # Not the seed of later maps, which would draw the same numbers.
+        return row_numbers(count).map(
+            function, "index", items.names, rng=rng, seed=value_seed() + 1, **options
+        )
 
     return plan
 

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import functools
 import os
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -22,6 +21,8 @@ from rowtree.mindspore._schema import Schema, as_schema
 from rowtree.mindspore._values import CODEC
 from rowtree.mindspore.samplers import Shuffle
 
+_T = TypeVar("_T")
+
 # What MindRecord stores them as.
 _WIDER = dict.fromkeys(["bool", "int8", "uint8", "int16", "uint16"], "int32")
 _WIDER |= {"uint32": "int64", "uint64": "int64", "float16": "float32"}
@@ -32,6 +33,19 @@ def _sorted_files(files: _files.Files) -> list[str]:
         return list(map(os.fsdecode, sorted(_files.find_files(files))))
     except FileNotFoundError as error:
         raise ValueError(str(error)) from error
+
+
+class _Lazy(Generic[_T]):
+    """`functools.cache` of a local function would not pickle."""
+
+    def __init__(self, compute: Callable[[], _T]) -> None:
+        self._compute = compute
+        self._value: _T | None = None
+
+    def __call__(self) -> _T:
+        if self._value is None:
+            self._value = self._compute()
+        return self._value
 
 
 class _FileDataset(Dataset):
@@ -53,9 +67,9 @@ class _FileDataset(Dataset):
         self._sharded = (num_shards or 1) > 1
         with in_pipeline():
             stored = read(files)
-        whole = functools.cache(lambda: tidy(stored))
-        each = functools.cache(lambda: [tidy(read([file]))._plan for file in files])
-        size = functools.cache(lambda: whole().size())
+        whole = _Lazy(lambda: tidy(stored))
+        each = _Lazy(lambda: [tidy(read([file]))._plan for file in files])
+        size = _Lazy(lambda: whole().size())
 
         def plan(build: Build) -> rt.Dataset:
             if build.goal is Goal.CHECK:
@@ -161,7 +175,8 @@ class CSVDataset(_FileDataset):
         for option, given in (("column_defaults", defaults), ("column_names", names or stored)):
             if len(given) != len(stored):
                 raise PipelineError(
-                    f"{files[0]!r} has {len(stored)} columns, and {option} has {len(given)}"
+                    f"{files[0]!r} has {len(stored)} columns, and {option} has {len(given)}: "
+                    "check that, and field_delim"
                 )
         fills = dict(zip(stored, defaults, strict=True))
         renames = dict(zip(stored, names or stored, strict=True))
@@ -285,7 +300,7 @@ class MindDataset(Sampled):
                 stored.column_names()
             )
             every = _mapped(stored, _as_mindspore_reads(stored))
-            self._rows = every.project(names)
+            wanted = self._rows = every.project(names)
         if (padded_sample is None) != (num_padded is None):
             raise PipelineError("give both padded_sample and num_padded, or neither")
         if padded_sample is None or num_padded is None:
@@ -311,9 +326,7 @@ class MindDataset(Sampled):
         padding = rt.from_sequence([filler] * num_padded, names)
 
         def padded(build: Build) -> rt.Dataset:
-            rows = (
-                self._rows.shuffle(seed=config.get_seed()) if chosen.is_shuffled() else self._rows
-            )
+            rows = wanted.shuffle(seed=config.get_seed()) if chosen.is_shuffled() else wanted
             return rows + padding
 
         super().__init__(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -21,7 +22,7 @@ class Schema:
             with in_pipeline(), open(schema_file, "rb") as file:
                 try:
                     self.from_json(json.load(file))
-                except (ValueError, KeyError) as error:
+                except (ValueError, KeyError, TypeError) as error:
                     raise ValueError(f"{schema_file!r} is no schema: {error!r}") from error
 
     def add_column(self, name: str, de_type: Any, shape: Iterable[int] | None = None) -> None:
@@ -37,9 +38,8 @@ class Schema:
             columns = [{"name": name, **columns[name]} for name in sorted(columns)]
         self._columns = {}
         for column in columns:
-            self.add_column(
-                column["name"], column["type"], column.get("shape", [-1] * column.get("rank", 1))
-            )
+            rank = _args.integer("rank", column.get("rank", 1), 0)
+            self.add_column(column["name"], column["type"], column.get("shape", [-1] * rank))
 
     def from_json(self, json_obj: Mapping[str, Any]) -> None:
         self.parse_columns(json_obj["columns"])
@@ -63,4 +63,8 @@ class Schema:
 
 
 def as_schema(schema: Schema | str) -> Schema:
-    return schema if isinstance(schema, Schema) else Schema(schema)
+    if isinstance(schema, str | os.PathLike):
+        return Schema(schema)
+    if not isinstance(schema, Schema):
+        raise _args.wrong_type("schema", "a Schema of rowtree.mindspore, or a path", schema)
+    return schema

@@ -13,6 +13,8 @@ import numpy as np
 from rowtree import _args
 
 _DTYPE_ALIASES = {"string": "str", "bool_": "bool"}
+_MARK_SIZE = 16
+_marks: set[bytes] = set()  # Of this process, and of those that sent it datasets.
 
 
 def dtype_name(dtype: Any) -> str:
@@ -30,7 +32,12 @@ class Codec:
     """A column's value may be a dict, which passes through the engine as marked bytes."""
 
     def __init__(self) -> None:
-        self._mark = os.urandom(16)  # So that no file can hold what would be unpickled.
+        self._mark = os.urandom(_MARK_SIZE)  # So that no file can hold what would be unpickled.
+        _marks.add(self._mark)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._mark = state["_mark"]
+        _marks.add(self._mark)
 
     def to_engine(self, value: Any) -> Any:
         return self._mark + pickle.dumps(value) if isinstance(value, dict) else value
@@ -44,10 +51,8 @@ class Codec:
         items = texts.ravel().tolist()
         if not items or isinstance(items[0], str):
             return _fixed_width(texts, items, str, "\0")
-        if items[0].startswith(self._mark):
-            return self._stack(
-                [pickle.loads(item[len(self._mark) :]) for item in items], texts.shape
-            )
+        if items[0][:_MARK_SIZE] in _marks:
+            return self._stack([pickle.loads(item[_MARK_SIZE:]) for item in items], texts.shape)
         return _fixed_width(texts, items, bytes, b"\0")
 
     def _stack(self, items: list[Any], shape: tuple[int, ...]) -> Any:

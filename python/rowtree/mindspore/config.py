@@ -6,6 +6,7 @@ import enum
 import json
 import os
 import random
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -24,6 +25,7 @@ class ErrorSamplesMode(enum.IntEnum):
 
 
 _DEFAULT_SEED = 5489
+_REAL_CONFIG = "mindspore.dataset.core.config"
 _seed: int | None = None
 _settings: dict[str, Any] = {}
 
@@ -36,10 +38,18 @@ def set_seed(seed: int) -> None:
     _seed = int(seed)
     random.seed(_seed)
     np.random.seed(_seed)
+    if real := sys.modules.get(_REAL_CONFIG):  # For its own transforms.
+        real.set_seed(_seed)
+
+
+def _stated_seed() -> int | None:
+    """Also one that came by `mindspore.set_seed`."""
+    real = sys.modules.get(_REAL_CONFIG)
+    return int(real.get_seed()) if real and real.get_seed() != _DEFAULT_SEED else _seed
 
 
 def get_seed() -> int:
-    return _DEFAULT_SEED if _seed is None else _seed
+    return _DEFAULT_SEED if (seed := _stated_seed()) is None else seed
 
 
 def _setting(

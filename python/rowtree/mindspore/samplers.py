@@ -28,8 +28,8 @@ class Shuffle(str, enum.Enum):
 
 
 def _shuffle_mode(shuffle: object) -> Shuffle:
-    if isinstance(shuffle, Shuffle):
-        return shuffle
+    if isinstance(shuffle, enum.Enum):  # Perhaps MindSpore's own.
+        return Shuffle(shuffle.value)
     return Shuffle.GLOBAL if shuffle is None or _args.flag("shuffle", shuffle) else Shuffle.FALSE
 
 
@@ -248,6 +248,8 @@ class IterSampler(Sampler):
         self.sampler = list(sampler) if isinstance(sampler, Iterator) else sampler
 
     def __iter__(self) -> Iterator[Any]:
+        if hasattr(self.sampler, "dataset_size"):  # A subclass of MindSpore's own Sampler.
+            self.sampler.dataset_size = self.dataset_size
         return iter(self.sampler)
 
 
@@ -270,9 +272,11 @@ def _from_options(
             raise ValueError("a sampler excludes shuffle, num_samples and shards: leave those out")
         return sampler
     if not np.iterable(sampler):
-        raise _args.wrong_type("sampler", "a sampler, or an iterable of row numbers", sampler)
+        raise _args.wrong_type("sampler", "a sampler of rowtree.mindspore, or row numbers", sampler)
     if num_shards is not None or (shuffle is not None and shuffles):
         raise ValueError("a sampler excludes shuffle and shards: leave those out")
+    if hasattr(sampler, "dataset_size"):
+        num_samples = num_samples or getattr(sampler, "num_samples", None)
     listed = isinstance(sampler, list | tuple | range | np.ndarray)
     return SubsetSampler(sampler, num_samples) if listed else IterSampler(sampler, num_samples)
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import functools
-import itertools
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -84,8 +84,8 @@ class Vocab:
         """A token is a line, up to any of the characters of `delimiter`."""
         count = None if vocab_size == -1 else _args.optional_integer("vocab_size", vocab_size, 1)
         with _in_pipeline():
-            with open(file_path, encoding="utf-8-sig", newline="\n") as file:
-                words = [line.rstrip("\r\n") for line in itertools.islice(file, count)]
+            text = Path(file_path).read_text("utf-8-sig").rstrip("\n")
+            words = text.split("\n")[:count] if text else []
             for mark in delimiter or "":
                 words = [word.partition(mark)[0] for word in words]
             return cls.from_list(words, special_tokens, special_first)
