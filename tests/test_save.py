@@ -70,11 +70,11 @@ def test_memory_is_bounded(tmp_path, form):
         rt.set_num_threads(2)
         numbers(1).save(sys.argv[1])  # Loads any library.
         before = peak_megabytes()
-        rows = rt.from_generator(lambda: ({"x": bytes(1 << 18)} for _ in range(1200)))
+        rows = rt.from_generator(lambda: ({"x": bytes(1 << 18)} for _ in range(2400)))
         rows.save(sys.argv[1], 3, None, True)
         print(peak_megabytes() - before)
     """
-    assert int(run_script(code, tmp_path / form.name)) < 150
+    assert int(run_script(code, tmp_path / form.name)) < 300  # Half of the data.
 
 
 @pytest.mark.parametrize(
