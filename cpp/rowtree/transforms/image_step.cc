@@ -34,6 +34,7 @@ class ImageChain : public Transform {
     const auto* chain = dynamic_cast<const ImageChain*>(&next);
     if (chain == nullptr) return nullptr;
     std::vector<Link> all;
+    all.reserve(links_.size() + chain->links_.size());
     for (const Link& link : links_) all.push_back({link.step, link.seed.value_or(seed)});
     for (const Link& link : chain->links_)
       all.push_back({link.step, link.seed.value_or(next_seed)});

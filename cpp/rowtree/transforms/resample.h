@@ -1,6 +1,8 @@
 // Resizing images.
 #pragma once
 
+#include <vector>
+
 #include "rowtree/formats/pixels.h"
 
 namespace rowtree::vision {

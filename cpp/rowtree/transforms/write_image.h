@@ -1,6 +1,8 @@
 // The last pass over an image, which puts it in its column.
 #pragma once
 
+#include <vector>
+
 #include "rowtree/formats/pixels.h"
 
 namespace rowtree::vision {
