@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from rowtree import _arrow, _core, _odps_types
+from rowtree._config import Seed
 from rowtree._odps_client import Address, Client, Damaged, Service, pyodps
 from rowtree._plan import Plan
 from rowtree._table_parts import Part
@@ -168,7 +169,8 @@ def _batches(plan: Plan, names: list[str], url: str, columns: list[Any]) -> Iter
     schema = pa.schema({column.name: _odps_types.arrow_type(url, column) for column in columns})
     names = _match_columns(names, url, schema.names)
     if texts := [n for n, kind in zip(names, schema.types, strict=True) if kind == pa.string()]:
-        plan = Plan("map_native", [plan], [Transform("encode_cells")], texts, None, (0, True), None)
+        steps = [Transform("encode_cells")]
+        plan = Plan("map_native", [plan], steps, texts, None, Seed(0, stated=True), None)
     for batch in _arrow.record_batches(plan)[1]:
         arrays = []
         for name, column, kind in zip(names, columns, schema.types, strict=True):
