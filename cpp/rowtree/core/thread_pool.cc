@@ -20,9 +20,11 @@ struct ThreadPool::Queue {
     std::unique_lock lock(mutex);
     while (true) {
       ++idle;
-      filled.wait(lock, stop, [&] { return !tasks.empty(); });
+      // Bounded, like every other wait, so that a lost wake-up costs a second and not the run.
+      filled.wait_for(lock, stop, std::chrono::seconds(1), [&] { return !tasks.empty(); });
       --idle;
       if (stop.stop_requested()) return;
+      if (tasks.empty()) continue;
       std::function<void()> task = std::move(tasks.front());
       tasks.pop_front();
       lock.unlock();
