@@ -40,7 +40,9 @@ def read_image_folder(
         raise _args.wrong_type("path", "the path of a folder", path)
     root = absolute(os.path.expanduser(os.fsdecode(path))).rstrip(b"/") or b"/"
     suffixes = _suffixes(extensions)
-    folders = [entry.name for entry in _visible(os.fsdecode(root)) if entry.is_dir()]
+    top = os.fsdecode(root)
+    above = {os.path.realpath(top)}
+    folders = [entry.name for entry in _visible(top) if entry.is_dir()]
     classes = {name: label for label, name in enumerate(folders)}
     if class_indexing is not None:
         classes = _checked(class_indexing)
@@ -48,9 +50,7 @@ def read_image_folder(
     images: list[bytes] = []
     labels: list[int] = []
     for name in filter(classes.__contains__, folders):
-        found = _walk(
-            os.path.join(os.fsdecode(root), name), name, {os.path.realpath(os.fsdecode(root))}
-        )
+        found = _walk(os.path.join(top, name), name, above)
         images += (os.fsencode(file) for file in found if file.lower().endswith(suffixes))
         labels += [classes[name]] * (len(images) - len(labels))
     if not images:
@@ -59,7 +59,7 @@ def read_image_folder(
             errno.ENOENT,
             f"no file that ends in {', '.join(suffixes)} is in {where}; "
             "give the folder that has a folder for each class",
-            os.fsdecode(root),
+            top,
         )
     encoded = {os.fsencode(name): label for name, label in classes.items()}
     return Dataset(Plan("read_image_folder", [], root, images, labels, encoded, most_skipped))

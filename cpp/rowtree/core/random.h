@@ -18,6 +18,9 @@ constexpr int64_t Below(uint64_t key, int64_t bound) {
   return static_cast<int64_t>((__uint128_t{key} * static_cast<uint64_t>(bound)) >> 64);
 }
 
+// Scales a key to [0, 1).
+constexpr double Fraction(uint64_t key) { return static_cast<double>(key >> 11) * 0x1p-53; }
+
 // Entry `i` of a random permutation of [0, size), in constant time and memory.
 int64_t Permute(uint64_t key, int64_t size, int64_t i);
 

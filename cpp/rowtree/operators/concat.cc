@@ -178,8 +178,8 @@ class ShuffledConcat : public ConcatOperation {
 
   Result<ReaderPtr> OpenAt(const NodePtr& node, const Context& context, uint64_t pass,
                            int64_t first) const override {
-    RT_ASSIGN(ReaderPtr reader, Open(node, context, pass));
-    return Replay(std::move(reader), first, context);
+    // It cannot seek. NOLINTNEXTLINE(bugprone-parent-virtual-call)
+    return Operation::OpenAt(node, context, pass, first);
   }
 
  private:

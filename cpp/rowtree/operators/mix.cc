@@ -22,7 +22,7 @@ class Turns {
   }
 
   size_t At(int64_t position) const {
-    const double draw = static_cast<double>(Derive(key_, position) >> 11) * 0x1p-53;
+    const double draw = Fraction(Derive(key_, position));
     return std::ranges::upper_bound(sums_, draw) - sums_.begin();
   }
 

@@ -16,9 +16,7 @@ class Dice {
 
   // Both ends included.
   int64_t Between(int64_t low, int64_t high) { return low + Below(Next(), high - low + 1); }
-  double Uniform(double low, double high) {
-    return low + ((high - low) * std::ldexp(static_cast<double>(Next() >> 11), -53));
-  }
+  double Uniform(double low, double high) { return low + ((high - low) * Fraction(Next())); }
 
  private:
   uint64_t Next() { return Derive(key_, count_++); }

@@ -57,14 +57,11 @@ class BatchMap:
         return rows.map(tuple, self.inputs, self.outputs).column_names()
 
 
-def stack(values: Any, padding: tuple[Any, ...] | None = None) -> Any:
-    """One column of a batch. With `padding`, which is (value,) or (), to the longest."""
+def stack(values: Any) -> Any:
+    """One column of a batch."""
     if isinstance(values, np.ndarray | dict):
         return CODEC.to_engine(values)
     arrays = [CODEC.to_engine(value) for value in values]
-    if padding is not None:
-        pad = rt.transforms.PadTo(np.max([np.shape(a) for a in arrays], 0).astype(int), *padding)
-        arrays = list(map(pad, arrays))
     if isinstance(arrays[0], str | bytes):
         return np.array(arrays, object)
     return np.stack(arrays, casting="safe" if np.asarray(arrays[0]).dtype.kind in "SUO" else "no")
@@ -94,9 +91,9 @@ def batch_in_python(
                 columns = dict(zip(given, zip(*group, strict=True), strict=True))
                 if change:
                     columns = change(columns, info)
-                yield [
-                    stack(columns[name], padding.of(name) if padding else None) for name in names
-                ]
+                if padding:
+                    columns = {name: padding.to_longest(name, columns[name]) for name in names}
+                yield [stack(columns[name]) for name in names]
 
     if build.goal is Goal.FIXED:
         made = rt.from_generator(lambda: map(tuple, batches(0)), names)
@@ -123,8 +120,11 @@ class Padding:
             if value is not None:
                 self._values[name] = value
 
-    def of(self, name: str) -> tuple[Any, ...] | None:
-        return (self._values.get(name),) if self._only is None or name in self._only else None
+    def to_longest(self, name: str, values: Any) -> Any:
+        if self._only is not None and name not in self._only:
+            return values
+        longest = np.max([np.shape(value) for value in values], 0).astype(int)
+        return list(map(rt.transforms.PadTo(longest, self._values.get(name)), values))
 
     def to_fixed(self, name: str, varying: int = -1) -> Any:
         shape = [varying if length < 0 else length for length in self._shapes[name]]

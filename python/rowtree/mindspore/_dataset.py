@@ -23,8 +23,8 @@ def check_workers(num_parallel_workers: int | None) -> None:
 class Dataset(Readable):
     """A pipeline with the methods of MindSpore's. Any number of others may share it."""
 
-    def _then(self, step: Callable[[rt.Dataset, Build], rt.Dataset]) -> Dataset:
-        return Dataset([self], lambda build, rows: step(rows, build))
+    def _then(self, step: Callable[[Build, rt.Dataset], rt.Dataset]) -> Dataset:
+        return Dataset([self], step)
 
     def map(
         self,
@@ -48,7 +48,7 @@ class Dataset(Readable):
         outputs = _args.optional_names("output_columns", output_columns) or inputs
         parallel = _mapping.parallel_options(steps, num_parallel_workers, python_multiprocessing)
         parallel = parallel or ({} if python_multiprocessing else {"workers": num_parallel_workers})
-        return self._then(lambda rows, _: _mapping.add_map(rows, steps, inputs, outputs, parallel))
+        return self._then(lambda _, rows: _mapping.add_map(rows, steps, inputs, outputs, parallel))
 
     def filter(
         self,
@@ -63,7 +63,7 @@ class Dataset(Readable):
         def keeps(*values: Any) -> Any:
             return predicate(*map(CODEC.to_numpy, values))
 
-        return self._then(lambda rows, _: rows.filter(keeps, inputs))
+        return self._then(lambda _, rows: rows.filter(keeps, inputs))
 
     def flat_map(self, func: Callable[..., Dataset]) -> Dataset:
         """Joins the datasets that `func` makes of the values of each row."""
@@ -82,7 +82,7 @@ class Dataset(Readable):
         if not (first := self._first_row()):
             return self
         names = dataset_of(first).get_col_names()
-        return self._then(lambda rows, _: rows.flat_map(expand).project(names))
+        return self._then(lambda _, rows: rows.flat_map(expand).project(names))
 
     def apply(self, apply_func: Callable[[Dataset], Dataset]) -> Dataset:
         if not isinstance(made := apply_func(self), Dataset):
@@ -114,7 +114,7 @@ class Dataset(Readable):
         elif input_columns is not None or output_columns is not None:
             raise ValueError("input_columns and output_columns need a per_batch_map")
 
-        def step(rows: rt.Dataset, build: Build) -> rt.Dataset:
+        def step(build: Build, rows: rt.Dataset) -> rt.Dataset:
             if change or callable(batch_size):
                 return _batching.batch_in_python(rows, batch_size, drop_remainder, build, change)
             return rows.batch(batch_size, drop_remainder)
@@ -130,7 +130,7 @@ class Dataset(Readable):
     ) -> Dataset:
         padding = _batching.Padding(pad_info)
         return self._batched(
-            lambda rows, build: padding.batch(rows, batch_size, drop_remainder, build),
+            lambda build, rows: padding.batch(rows, batch_size, drop_remainder, build),
             batch_size,
             drop_remainder,
             num_parallel_workers,
@@ -138,7 +138,7 @@ class Dataset(Readable):
 
     def _batched(
         self,
-        step: Callable[[rt.Dataset, Build], rt.Dataset],
+        step: Callable[[Build, rt.Dataset], rt.Dataset],
         size: BatchSize,
         drop: bool,
         workers: int | None,
@@ -171,7 +171,7 @@ class Dataset(Readable):
         )
         padding = _batching.Padding({} if pad_info is None else pad_info)
         return self._then(
-            lambda rows, _: padding.bucket(rows, columns, element_length_function, *options)
+            lambda _, rows: padding.bucket(rows, columns, element_length_function, *options)
         )
 
     def shuffle(self, buffer_size: int) -> Dataset:
@@ -180,17 +180,17 @@ class Dataset(Readable):
 
     def repeat(self, count: int | None = None) -> Dataset:
         times = -1 if count is None else _positive_or_all(count)
-        repeated = self._then(lambda rows, _: rows.repeat(None if times < 0 else times))
+        repeated = self._then(lambda _, rows: rows.repeat(None if times < 0 else times))
         repeated._repeat_count = self._repeat_count if times == 1 else times
         return repeated
 
     def take(self, count: int = -1) -> Dataset:
         _positive_or_all(count)
-        return self._then(lambda rows, _: rows.take(count))
+        return self._then(lambda _, rows: rows.take(count))
 
     def skip(self, count: int) -> Dataset:
         _args.integer("count", count, 0)
-        return self._then(lambda rows, _: rows.skip(count))
+        return self._then(lambda _, rows: rows.skip(count))
 
     def split(self, sizes: Iterable[float], randomize: bool = True) -> tuple[Dataset, ...]:
         """The parts stay disjoint in every epoch. If the input is shuffled, each part is."""
@@ -207,7 +207,7 @@ class Dataset(Readable):
 
     def project(self, columns: _args.Columns) -> Dataset:
         names = _args.names("columns", columns)
-        return self._then(lambda rows, _: rows.project(names))
+        return self._then(lambda _, rows: rows.project(names))
 
     def rename(self, input_columns: _args.Columns, output_columns: _args.Columns) -> Dataset:
         old, new = (
@@ -216,7 +216,7 @@ class Dataset(Readable):
         )
         if len(old) != len(new):
             raise ValueError(f"give as many new names as old ones, not {new} for {old}")
-        return self._then(lambda rows, _: rows._then("rename", old, new))
+        return self._then(lambda _, rows: rows._then("rename", old, new))
 
 
 class _Shuffled(Dataset):

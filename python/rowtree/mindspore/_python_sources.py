@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 
 import rowtree as rt
-from rowtree import _args
+from rowtree import _args, _user_code
 from rowtree.mindspore import _batching, _mapping, samplers
 from rowtree.mindspore._build import Build, Goal, as_long_as, each_pass, row_numbers, value_seed
 from rowtree.mindspore._dataset import Sampled, check_workers
 from rowtree.mindspore._errors import in_pipeline
 from rowtree.mindspore._schema import Schema, as_schema
-from rowtree.mindspore._values import CODEC, dtype_name, exporter
+from rowtree.mindspore._values import CODEC, dtype_name
 
 
 class _Items:
@@ -25,7 +25,7 @@ class _Items:
 
     def __init__(self, source: Any, names: list[str], dtypes: list[str] | None) -> None:
         self.source, self.names, self._dtypes, self._codec = source, names, dtypes, CODEC
-        self.__name__ = getattr(source, "__name__", type(source).__name__)
+        self.__name__ = _user_code.name_of(source)
 
     def __call__(self, index: Any, rng: Any = None) -> tuple[Any, ...]:
         return self.row(self.source[int(index)])
@@ -110,10 +110,8 @@ class GeneratorDataset(Sampled):
         if collate_fn is not None and batch_sampler is None:
             raise ValueError("collate_fn needs a batch_sampler")
         chosen = samplers._from_options(sampler, shuffle, num_samples, num_shards, shard_id)
-        if isinstance(source, Iterator) and not (
-            indexed or isinstance(source, Sized) or _restarts(source)
-        ):
-            source = _Replay(source)
+        if not isinstance(source, Sized):
+            source = _repeatable(source)
         self.source = source
         items = self._items = _Items(source, *_columns(column_names, column_types, schema))
         if batch_sampler is not None:
@@ -132,13 +130,14 @@ class GeneratorDataset(Sampled):
 
     def __getitem__(self, index: int) -> Any:
         with in_pipeline():
-            values = list(map(exporter(output_numpy=True), self._items(index)))
+            values = list(map(CODEC.to_numpy, self._items(index)))
         return values[0] if len(values) == 1 else values
 
 
-def _restarts(source: Iterator[Any]) -> bool:
-    """Users' classes often have a `__next__`, and an `__iter__` that goes back to the start."""
-    return hasattr(type(source).__iter__, "__code__")
+def _repeatable(source: Any) -> Any:
+    # Users' classes often have a `__next__`, and an `__iter__` that goes back to the start.
+    one_pass = isinstance(source, Iterator) and not hasattr(type(source).__iter__, "__code__")
+    return _Replay(source) if one_pass else source
 
 
 def _columns(
@@ -181,11 +180,7 @@ def _streamed(items: _Items, shuffles: bool, count: int | None) -> Callable[[Bui
 def _batches(
     items: _Items, batch_sampler: Iterable[Any], collate: Callable[..., Any] | None
 ) -> Callable[[Build], rt.Dataset]:
-    groups = (
-        _Replay(batch_sampler)
-        if isinstance(batch_sampler, Iterator) and not _restarts(batch_sampler)
-        else batch_sampler
-    )
+    groups = _repeatable(batch_sampler)
 
     def batches(_key: int) -> Iterator[Sequence[Any]]:
         for group in groups:
@@ -216,18 +211,11 @@ class NumpySlicesDataset(Sampled):
         check_workers(num_parallel_workers)
         if not isinstance(data, Mapping | tuple | list | np.ndarray):
             raise _args.wrong_type("data", "a list, an array, a tuple or a dict", data)
-        columns = (
-            list(data.values())
-            if isinstance(data, Mapping)
-            else list(data)
-            if isinstance(data, tuple)
-            else [data]
-        )
-        default = (
-            list(data)
-            if isinstance(data, Mapping)
-            else [f"column_{i}" for i in range(len(columns))]
-        )
+        if isinstance(data, Mapping):
+            default, columns = list(data), list(data.values())
+        else:
+            columns = list(data) if isinstance(data, tuple) else [data]
+            default = [f"column_{i}" for i in range(len(columns))]
         if not columns or len(columns[0]) == 0:
             raise ValueError("data is empty")
         names = _args.optional_names("column_names", column_names) or default

@@ -95,7 +95,6 @@ def exporter(output_numpy: bool) -> Callable[[Any], Any]:
             return {key: as_tensor(value) for key, value in array.items()}
         if not isinstance(array, np.ndarray):
             return array
-        native = framework is not None and array.dtype.kind in "biuf"
-        return framework(array) if native and framework else array.view(Tensor)
+        return framework(array) if framework and array.dtype.kind in "biuf" else array.view(Tensor)
 
     return lambda value: as_tensor(CODEC.to_numpy(value))
