@@ -31,10 +31,4 @@ Result<arrow::Owned<T>> FromCapsule(const py::object& capsule) {
   return owned;
 }
 
-template <typename... Arguments>
-py::object CallMethod(const py::handle& object, const char* name, Arguments... arguments) {
-  return Invoke(object.attr(name),
-                std::array<py::object, sizeof...(arguments)>{std::move(arguments)...});
-}
-
 }  // namespace rowtree::python

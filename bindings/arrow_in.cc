@@ -1,6 +1,7 @@
 // rowtree._arrow.ArrowSource behind the engine's ArrowTable.
 #include "arrow_capsule.h"
 #include "arrow_out.h"
+#include "files.h"
 #include "module.h"
 #include "rowtree/sources/arrow_source.h"
 #include "shared_limit.h"
@@ -75,12 +76,10 @@ class PythonTable : public ArrowTable {
   }
 
   Result<Files> FindFiles() const override {
-    RT_ASSIGN(const NameList paths, WithGil([&]() -> Result<NameList> {
-                RT_ASSIGN(const py::object source, code_.Target());
-                return CallMethod(source, "paths").cast<NameList>();
-              }));
-    if (paths.empty()) return Files();
-    return FindLocalFiles(paths);
+    return WithGil([&]() -> Result<Files> {
+      RT_ASSIGN(const py::object source, code_.Target());
+      return python::FindFiles(CallMethod(source, "paths"));
+    });
   }
 
  private:

@@ -28,6 +28,13 @@ class WeakCode {
 };
 
 py::object Invoke(const py::handle& function, std::span<const py::object> arguments);
+
+template <typename... Arguments>
+py::object CallMethod(const py::handle& object, const char* name, Arguments... arguments) {
+  return Invoke(object.attr(name),
+                std::array<py::object, sizeof...(arguments)>{std::move(arguments)...});
+}
+
 py::object PurposeName(Purpose purpose);
 
 struct CallForm {

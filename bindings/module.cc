@@ -29,6 +29,7 @@ void Bind(py::module_& module) {
   BindInterpreter(module);
   const py::classh<DatasetNode> node(module, "Node");
   BindTransforms(module);
+  BindFiles(module);
   BindSources(module);
   BindTextFiles(module);
   BindOperators(module);

@@ -5,6 +5,7 @@
 
 namespace rowtree::python {
 
+void BindFiles(py::module_& module);
 void BindSources(py::module_& module);
 void BindTextFiles(py::module_& module);
 void BindOperators(py::module_& module);

@@ -15,13 +15,6 @@ std::vector<py::bytes> Save(const SaveToDisk& saver, const py::object& update) {
   return {names.begin(), names.end()};
 }
 
-Status CheckNoneBeingSaved(const std::vector<std::string>& paths) {
-  return WithoutGil([&]() -> Status {
-    for (const std::string& path : paths) RT_TRY(CheckNotBeingSaved(path));
-    return {};
-  });
-}
-
 }  // namespace
 
 void BindSave(py::module_& module) {
@@ -32,9 +25,9 @@ void BindSave(py::module_& module) {
                                             std::move(format));
       }))
       .def("validate_params", &SaveToDisk::ValidateParams)
+      .def("all_file_names", &SaveToDisk::AllFileNames)
       .def("save", Save);
 
-  module.def("check_not_being_saved", CheckNoneBeingSaved);
   module.def("finish_save", [](const std::string& path) {
     return WithoutGil([&] { return StagedSave::Begin(path).status(); });
   });

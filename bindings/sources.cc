@@ -1,6 +1,6 @@
+#include "files.h"
 #include "functions.h"
 #include "module.h"
-#include "rowtree/formats/mindrecord_folder.h"
 #include "rowtree/sources/arrays.h"
 #include "rowtree/sources/mindrecord_source.h"
 #include "rowtree/sources/tfrecord_source.h"
@@ -9,8 +9,6 @@
 
 namespace rowtree::python {
 namespace {
-
-using Paths = std::vector<std::string>;
 
 Result<NodePtr> FromNumpy(const Names& names, const std::vector<py::object>& arrays) {
   Table<Column> table{names, {}};
@@ -40,7 +38,7 @@ Status CheckFeature(const py::object& feature) {
   return Normalized(std::move(made)).status();
 }
 
-Result<NodePtr> ReadTfRecordFiles(const Paths& paths, const std::optional<py::dict>& features,
+Result<NodePtr> ReadTfRecordFiles(const py::list& paths, const std::optional<py::dict>& features,
                                   const OnError& on_error) {
   std::optional<std::vector<Feature>> wanted;
   if (features) {
@@ -49,26 +47,16 @@ Result<NodePtr> ReadTfRecordFiles(const Paths& paths, const std::optional<py::di
       RT_ASSIGN(wanted->emplace_back(), FeatureOf(name.cast<std::string>(), feature));
     }
   }
-  return WithoutGil([&]() -> Result<NodePtr> {
-    RT_ASSIGN(Files files, FindLocalFiles(paths));
-    return ReadTfRecord(std::move(files), std::move(wanted), on_error);
-  });
+  RT_ASSIGN(Files files, FindFiles(paths));
+  return WithoutGil([&] { return ReadTfRecord(std::move(files), std::move(wanted), on_error); });
 }
 
-Result<NodePtr> ReadMindRecordFiles(const Paths& paths, const std::vector<int>& how,
+Result<NodePtr> ReadMindRecordFiles(const py::list& paths, const std::vector<int>& how,
                                     const std::optional<Names>& columns, const OnError& on_error) {
-  return WithoutGil([&]() -> Result<NodePtr> {
-    RT_ASSIGN(const Files files, FindLocalFiles(paths));
-    std::vector<mindrecord::Found> found(how.size());
-    std::ranges::transform(how, found.begin(), [](int way) { return mindrecord::Found(way); });
-    return ReadMindRecord(files, found, columns, on_error);
-  });
-}
-
-// The paths need not be UTF-8.
-std::vector<py::bytes> FindNumberedSet(const std::string& path) {
-  const NameList paths = Unwrap(WithoutGil([&] { return mindrecord::FindNumberedSet(path); }));
-  return {paths.begin(), paths.end()};
+  RT_ASSIGN(const Files files, FindFiles(paths));
+  std::vector<mindrecord::Found> found(how.size());
+  std::ranges::transform(how, found.begin(), [](int way) { return mindrecord::Found(way); });
+  return WithoutGil([&] { return ReadMindRecord(files, found, columns, on_error); });
 }
 
 }  // namespace
@@ -84,7 +72,6 @@ void BindSources(py::module_& module) {
   module.def("check_feature", CheckFeature);
   module.def("read_tfrecord", ReadTfRecordFiles);
   module.def("read_mindrecord", ReadMindRecordFiles);
-  module.def("find_numbered_set", FindNumberedSet);
 }
 
 }  // namespace rowtree::python

@@ -1,3 +1,4 @@
+#include "files.h"
 #include "module.h"
 #include "rowtree/consumers/save_to_disk.h"
 #include "rowtree/formats/blame.h"
@@ -28,20 +29,19 @@ delimited::Dialect DialectOf(const py::handle& marks) {
           marks.attr("quoted").cast<bool>()};
 }
 
-Result<py::bytes> TextHead(const std::string& path, const std::string& encoding, size_t size) {
-  RT_ASSIGN(const std::string head, WithoutGil([&]() -> Result<std::string> {
-              RT_ASSIGN(const FilePtr file, FindLocalFile(path));
-              return ReadTextHead(*file, EncodingNamed(encoding), size);
-            }));
+Result<py::bytes> TextHead(const py::object& path, const std::string& encoding, size_t size) {
+  RT_ASSIGN(const FilePtr file, FindFile(path));
+  RT_ASSIGN(const std::string head,
+            WithoutGil([&] { return ReadTextHead(*file, EncodingNamed(encoding), size); }));
   return py::bytes(head);
 }
 
 // The text of a file, as UTF-8.
 class TextStream {
  public:
-  TextStream(const std::string& path, const std::string& encoding)
-      : file_(Unwrap(FindLocalFile(path))),
-        window_(Unwrap(OpenText(*file_, EncodingNamed(encoding)))) {}
+  TextStream(const py::object& path, const std::string& encoding)
+      : file_(Unwrap(FindFile(path))),
+        window_(Unwrap(WithoutGil([&] { return OpenText(*file_, EncodingNamed(encoding)); }))) {}
 
   // Gives less than `size` only at the end, or before damage, which the next call raises.
   py::bytes Read(size_t size) {
@@ -82,7 +82,7 @@ bool CellFits(std::string_view text, const py::object& cell) {
 Result<NodePtr> ReadTextTable(const py::object& table, const SharedLimit* limit) {
   std::vector<DelimitedFile> files;
   for (const py::handle layout : table.attr("layouts")) {
-    RT_ASSIGN(FilePtr file, FindLocalFile(layout.attr("path").cast<std::string>()));
+    RT_ASSIGN(FilePtr file, FindFile(layout.attr("path")));
     files.push_back(
         {std::move(file),
          {DialectOf(layout.attr("marks")), layout.attr("start").cast<int64_t>(),
@@ -108,7 +108,7 @@ void BindTables(py::module_& module) {
   module.def("cell_fits", CellFits);
   module.def("text_head", TextHead);
   py::class_<TextStream>(module, "TextStream")
-      .def(py::init<const std::string&, const std::string&>())
+      .def(py::init<const py::object&, const std::string&>())
       .def("read", &TextStream::Read);
   module.def("split_row", SplitRow);
   module.def("read_text_table", ReadTextTable);

@@ -1,5 +1,6 @@
 #include "text_files.h"
 
+#include "files.h"
 #include "module.h"
 #include "rowtree/core/bytes.h"
 #include "rowtree/core/interrupt.h"
@@ -8,8 +9,6 @@
 
 namespace rowtree::python {
 namespace {
-
-using Paths = std::vector<std::string>;
 
 // UTF-8 made by Python's codecs, so that an encoding means just what it does to `open`.
 class ConvertedStream : public ByteStream {
@@ -58,19 +57,15 @@ class ConvertedStream : public ByteStream {
   bool ended_ = false;
 };
 
-Result<NodePtr> ReadTextFiles(const Paths& paths, const std::string& name,
+Result<NodePtr> ReadTextFiles(const py::list& paths, const std::string& name,
                               const OnError& on_error) {
-  return WithoutGil([&]() -> Result<NodePtr> {
-    RT_ASSIGN(const Files files, FindLocalFiles(paths));
-    return ReadText(files, EncodingNamed(name), on_error);
-  });
+  RT_ASSIGN(const Files files, FindFiles(paths));
+  return WithoutGil([&] { return ReadText(files, EncodingNamed(name), on_error); });
 }
 
-Result<NodePtr> ReadSequenceFiles(const Paths& paths, bool raw, const OnError& on_error) {
-  return WithoutGil([&]() -> Result<NodePtr> {
-    RT_ASSIGN(const Files files, FindLocalFiles(paths));
-    return ReadSequenceFile(files, raw, on_error);
-  });
+Result<NodePtr> ReadSequenceFiles(const py::list& paths, bool raw, const OnError& on_error) {
+  RT_ASSIGN(const Files files, FindFiles(paths));
+  return WithoutGil([&] { return ReadSequenceFile(files, raw, on_error); });
 }
 
 }  // namespace

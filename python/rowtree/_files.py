@@ -26,8 +26,9 @@ def find_shards(files: Files) -> tuple[list[bytes], list[int]]:
     """As `find_files`, and how each was found. One path stands for a whole set of shards."""
     patterns = _patterns(files)
     single = isinstance(files, str | bytes | os.PathLike)
-    if single and (numbered := _core.find_numbered_set(absolute(patterns[0]))):
-        return numbered, [_AS_SET] * len(numbered)
+    folder, name = os.path.split(first := absolute(patterns[0]))
+    if single and (numbered := _core.find_numbered_set(first, name)):
+        return [os.path.join(folder, shard) for shard in numbered], [_AS_SET] * len(numbered)
     named = _AS_SET if single else _LISTED
     found = [(path, at) for at in patterns for path in sorted(_expand(at), key=_shard_order)]
     ways = [named if path == pattern else _MATCHED for path, pattern in found]

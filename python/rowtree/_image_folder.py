@@ -62,7 +62,7 @@ def read_image_folder(
             top,
         )
     encoded = {os.fsencode(name): label for name, label in classes.items()}
-    return Dataset(Plan("read_image_folder", [], root, images, labels, encoded, most_skipped))
+    return Dataset(Plan("read_image_folder", [], root, images, labels, encoded, [], most_skipped))
 
 
 def _suffixes(extensions: str | Iterable[str] | None) -> tuple[str, ...]:

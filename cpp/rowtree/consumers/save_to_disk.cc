@@ -81,15 +81,6 @@ std::optional<Schema> FixedSchema(const std::optional<Schema>& schema) {
   return schema && std::ranges::all_of(schema->columns, is_fixed) ? schema : std::nullopt;
 }
 
-Result<NameList> FilesToReplace(const fs::path& target, const NameList& names, bool allowed) {
-  RT_ASSIGN(NameList found, FindReplaced(target, names));
-  if (allowed || found.empty()) return found;
-  return Status(Status::Code::kIoError,
-                Cat(Quote((target.parent_path() / found[0]).native()),
-                    " exists: pass overwrite=True, or choose another path"),
-                EEXIST);
-}
-
 Status WithRemedy(const Status& status) {
   const int number = status.error_number();
   std::string_view remedy;
@@ -122,17 +113,25 @@ Result<NameList> SaveToDisk::FileNames() const {
   return ShardNames(FindFileType(type_, format_)->naming, fs::path(path_).filename(), num_files_);
 }
 
+Result<NameList> SaveToDisk::AllFileNames() const {
+  RT_ASSIGN(NameList names, FileNames());
+  return WithSideFiles(FindFileType(type_, format_)->naming, std::move(names));
+}
+
 Status SaveToDisk::Save(const Progress& progress) const {
   RT_TRY(ValidateParams());
   return WithRemedy(Guarded([&]() -> Status {
     const fs::path target = fs::absolute(path_);  // A user's function may change directory.
     RT_ASSIGN(const auto save, StagedSave::Begin(target));
-    const NameList names = WithSideFiles(FindFileType(type_, format_)->naming, *FileNames());
-    const bool may_replace = overwrite_ || save->is_retry();
-    RT_TRY(FilesToReplace(target, names, may_replace).status());
+    const NameList names = *AllFileNames();
+    const auto find_replaced = [&] {
+      return FindReplaced(*LocalFolderOf(target), target.filename(), names,
+                          overwrite_ || save->is_retry());
+    };
+    RT_TRY(find_replaced().status());
     RT_TRY(Write(save->files_folder(), save->scratch_path(), progress));
     // Again, since hours may have passed.
-    RT_ASSIGN(const NameList earlier, FilesToReplace(target, names, may_replace));
+    RT_ASSIGN(const NameList earlier, find_replaced());
     return save->Commit(names, earlier, overwrite_);
   }));
 }

@@ -28,6 +28,8 @@ class SaveToDisk : public TreeConsumer {
 
   // The files that `Save` makes beside `path`, in the order of their rows, without side files.
   Result<NameList> FileNames() const;
+  // Those, and then the side files.
+  Result<NameList> AllFileNames() const;
 
  private:
   Status Write(const std::string& folder, const std::string& scratch,

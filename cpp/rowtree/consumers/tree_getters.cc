@@ -130,8 +130,9 @@ Status TreeGetters::GetClassIndexing(ClassIndexing* classes) const {
 Status TreeGetters::GetRow(int64_t index, Chunk* row) const {
   RT_ASSIGN(const NodePtr node, root());
   if (node->properties().access == Access::kStreamed) {
-    return Status::Unsupported("the dataset is not indexed, as generators, compressed files and ",
-                               "filters are not: iterate over it, or call cache() first");
+    return Status::Unsupported(
+        "the dataset is not indexed, as generators, filters and compressed or ",
+        "remote files are not: iterate over it, or call cache() first");
   }
   return Guarded([&]() -> Status {
     Mapping::CatchFaults();

@@ -70,6 +70,12 @@ class ArrayBuilder {
     return room;
   }
 
+  // As `Extend`, for whoever might hold on to the room.
+  Array<T> ExtendShared(int64_t count) {
+    Extend(count);
+    return storage_.Slice(size_ - count, count);
+  }
+
   void Append(const T& value) { *Extend(1) = value; }
   // Not ranges::copy, of which GCC 12 makes a loop where this is a memmove.
   void Append(std::span<const T> values) {

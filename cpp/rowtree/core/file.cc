@@ -5,6 +5,7 @@
 #include <list>
 
 #include "rowtree/core/descriptor.h"
+#include "rowtree/core/folder.h"
 #include "rowtree/core/fork.h"
 #include "rowtree/core/staged_save.h"
 
@@ -32,8 +33,8 @@ Status Changed(const std::string& path, int64_t old_size, int64_t new_size) {
 
 class LocalStream : public ByteStream {
  public:
-  LocalStream(Descriptor fd, std::string path, int64_t size)
-      : fd_(std::move(fd)), path_(std::move(path)), size_(size) {}
+  LocalStream(Descriptor fd, std::string path, int64_t size, int64_t offset = 0)
+      : fd_(std::move(fd)), path_(std::move(path)), size_(size), offset_(offset) {}
 
   Result<size_t> Read(char* to, size_t size) override {
     size = std::min<size_t>(size, size_ - offset_);
@@ -48,8 +49,16 @@ class LocalStream : public ByteStream {
   Descriptor fd_;
   std::string path_;
   int64_t size_;
-  int64_t offset_ = 0;
+  int64_t offset_;
 };
+
+Status FillFrom(ByteStream* stream, std::span<char> room) {
+  while (!room.empty()) {
+    RT_ASSIGN(const size_t count, stream->Read(room.data(), room.size()));
+    room = room.subspan(count);
+  }
+  return {};
+}
 
 class LocalFile : public File {
  public:
@@ -64,6 +73,14 @@ class LocalFile : public File {
 
   const std::string& path() const override { return path_; }
   int64_t size() const override { return size_; }
+  bool remote() const override { return false; }
+  Result<FolderPtr> OpenFolder() const override { return LocalFolderOf(path_); }
+
+  Status ReadAt(int64_t offset, const Array<char>& room) const override {
+    RT_ASSIGN(Descriptor fd, Open());
+    LocalStream stream(std::move(fd), path_, size_, offset);
+    return FillFrom(&stream, room);
+  }
 
   Result<std::unique_ptr<ByteStream>> OpenStream() const override {
     RT_ASSIGN(Descriptor fd, Open());
@@ -148,18 +165,12 @@ Result<Files> FindLocalFiles(const std::vector<std::string>& paths) {
 
 Result<std::string> ReadHead(const File& file, size_t size) {
   std::string head(std::min<size_t>(size, file.size()), '\0');
-  RT_TRY(ReadHeadInto(file, head));
+  RT_ASSIGN(const auto stream, file.OpenStream());
+  RT_TRY(FillFrom(stream.get(), head));
   return head;
 }
 
-Status ReadHeadInto(const File& file, std::span<char> room) {
-  RT_ASSIGN(const auto stream, file.OpenStream());
-  while (!room.empty()) {
-    RT_ASSIGN(const size_t count, stream->Read(room.data(), room.size()));
-    room = room.subspan(count);
-  }
-  return {};
-}
+bool AnyRemote(const Files& files) { return std::ranges::any_of(files, &File::remote); }
 
 std::string FilesText(const Files& files) {
   return Quote(files[0]->path()) +

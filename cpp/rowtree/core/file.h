@@ -6,10 +6,16 @@
 #include <string>
 #include <vector>
 
+#include "rowtree/core/buffer.h"
 #include "rowtree/core/mapping.h"
 #include "rowtree/core/status.h"
 
 namespace rowtree {
+
+class Download;
+class Folder;
+using DownloadPtr = std::shared_ptr<const Download>;
+using FolderPtr = std::shared_ptr<const Folder>;
 
 // Bytes from first to last, for one thread.
 class ByteStream {
@@ -27,9 +33,17 @@ class File {
 
   virtual const std::string& path() const = 0;
   virtual int64_t size() const = 0;
+  // Such a file cannot be mapped, and must not be read on the compute pool.
+  virtual bool remote() const = 0;
+  virtual Result<FolderPtr> OpenFolder() const = 0;
+
+  // Fills `room`, which ends within the file, with one request to the disk or the store.
+  virtual Status ReadAt(int64_t offset, const Array<char>& room) const = 0;
   virtual Result<std::unique_ptr<ByteStream>> OpenStream() const = 0;
   virtual Result<std::shared_ptr<const Mapping>> Map() const = 0;
   virtual Status CheckUnchanged() const = 0;
+  // Starts to download the first `bytes`, which streams find for as long as the result is kept.
+  virtual std::vector<DownloadPtr> Prefetch(int64_t /*bytes*/) const { return {}; }
 };
 
 using FilePtr = std::shared_ptr<const File>;
@@ -42,8 +56,7 @@ Result<Files> FindLocalFiles(const std::vector<std::string>& paths);
 // The first `size` bytes, or all if there are fewer.
 Result<std::string> ReadHead(const File& file, size_t size);
 
-// Fills `room`, which is no larger than the file.
-Status ReadHeadInto(const File& file, std::span<char> room);
+bool AnyRemote(const Files& files);
 
 // "'a.tfrecord' and 3 more"
 std::string FilesText(const Files& files);

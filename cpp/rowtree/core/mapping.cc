@@ -95,10 +95,20 @@ Result<std::shared_ptr<const Mapping>> Mapping::Make(int fd, size_t size, std::s
   return mapping;
 }
 
+Result<std::shared_ptr<const Mapping>> Mapping::MakeBlank(size_t size, std::string_view path) {
+  std::shared_ptr<Mapping> mapping(new Mapping);
+  if (size == 0) return mapping;
+  constexpr int kFlags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+  void* address = mmap(nullptr, size, PROT_READ | PROT_WRITE, kFlags, -1, 0);
+  if (address == MAP_FAILED) return Status::FromErrno("find memory for", path);
+  mapping->bytes_ = {static_cast<const char*>(address), size};
+  return mapping;
+}
+
 Mapping::~Mapping() {
+  if (region_ != nullptr) region_->begin = nullptr;
+  if (!bytes_.empty()) munmap(const_cast<char*>(bytes_.data()), bytes_.size());
   if (region_ == nullptr) return;
-  region_->begin = nullptr;
-  munmap(const_cast<char*>(bytes_.data()), bytes_.size());
   const std::scoped_lock lock(SharedStateMutex());
   region_->next_unused = std::exchange(unused_regions, region_);
 }

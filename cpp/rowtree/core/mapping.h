@@ -4,6 +4,7 @@
 #include <memory>
 #include <string_view>
 
+#include "rowtree/core/buffer.h"
 #include "rowtree/core/status.h"
 
 namespace rowtree {
@@ -13,6 +14,8 @@ namespace rowtree {
 class Mapping {
  public:
   static Result<std::shared_ptr<const Mapping>> Make(int fd, size_t size, std::string_view path);
+  // Zeros in place of a file. Only the pages that are written take memory.
+  static Result<std::shared_ptr<const Mapping>> MakeBlank(size_t size, std::string_view path);
   Mapping(const Mapping&) = delete;
   Mapping& operator=(const Mapping&) = delete;
   ~Mapping();
@@ -32,5 +35,10 @@ class Mapping {
   std::string_view bytes_;
   Region* region_ = nullptr;
 };
+
+// They keep it alive. Only those of a blank one may be written.
+inline Array<char> BytesOfMapping(const std::shared_ptr<const Mapping>& mapping) {
+  return {{mapping, const_cast<char*>(mapping->bytes().data())}, std::ssize(mapping->bytes())};
+}
 
 }  // namespace rowtree

@@ -18,10 +18,12 @@ namespace fs = std::filesystem;
 constexpr std::string_view kHiddenFolder = ".rowtree-saving";
 
 // On disk, a list of entries that each end in NUL: "+NAME" comes, "-NAME" goes, "!" overwrites.
+// "@FOLDER" holds those that come. Remote saves write the same, since a store may be mounted.
 struct Marker {
   NameList coming;
   NameList going;
   bool overwrite = false;
+  std::string staged_in = "files";
 
   static Result<Marker> Read(const fs::path& path) {
     std::ifstream in(path, std::ios::binary);
@@ -29,6 +31,7 @@ struct Marker {
     for (std::string entry; std::getline(in, entry, '\0');) {
       if (entry.starts_with('+')) marker.coming.push_back(entry.substr(1));
       if (entry.starts_with('-')) marker.going.push_back(entry.substr(1));
+      if (entry.starts_with('@')) marker.staged_in = entry.substr(1);
       marker.overwrite |= entry == "!";
     }
     if (!in.eof()) return Status::FromErrno("read", path.native());
@@ -142,7 +145,7 @@ Status StagedSave::FinishRenames() {
   is_retry_ = !marker.overwrite;
   for (const std::string& name : marker.coming) {
     const fs::path path = folder() / name;
-    const fs::path staged = home_ / "files" / name;
+    const fs::path staged = home_ / marker.staged_in / name;
     RT_TRY(Checked(rename(staged.c_str(), path.c_str()), "replace", path, ENOENT));
   }
   // Last, so that a glob always finds some file to be refused by.

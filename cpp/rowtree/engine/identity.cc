@@ -1,30 +1,42 @@
 #include "rowtree/engine/identity.h"
 
+#include "rowtree/core/download.h"
 #include "rowtree/core/interrupt.h"
 #include "rowtree/formats/crc32c.h"
 
 namespace rowtree {
 namespace {
 
-constexpr size_t kPiece = 4096;
-constexpr size_t kPiecesOfSource = 1024;
+constexpr int64_t kPiece = 4096;
+constexpr int64_t kPiecesOfSource = 1024;
 
-// Of all the bytes or, if there are more than this share of the pieces, of evenly spaced ones.
+// All the bytes or, if there are more than this share of the pieces, evenly spaced ones.
+std::vector<Excerpts::Range> SampleOf(int64_t size, size_t sharers) {
+  const int64_t count = std::max<int64_t>(kPiecesOfSource / static_cast<int64_t>(sharers), 3);
+  if (size <= count * kPiece) return {{0, size}};
+  std::vector<Excerpts::Range> pieces(count);
+  for (int64_t i = 0; i < count; ++i) pieces[i] = {(size - kPiece) * i / (count - 1), kPiece};
+  return pieces;
+}
+
 uint32_t SampledChecksum(std::string_view bytes, size_t sharers) {
-  const size_t pieces = std::max<size_t>(kPiecesOfSource / sharers, 3);
-  if (bytes.size() <= pieces * kPiece) return Crc32c(bytes);
+  const std::vector<Excerpts::Range> pieces = SampleOf(std::ssize(bytes), sharers);
+  if (pieces.size() == 1) return Crc32c(bytes);
   uint64_t all = 0;
-  for (size_t i = 0; i < pieces; ++i) {
-    all = Derive(all, Crc32c(bytes.substr((bytes.size() - kPiece) * i / (pieces - 1), kPiece)));
-  }
+  for (const auto [offset, size] : pieces) all = Derive(all, Crc32c(bytes.substr(offset, size)));
   return static_cast<uint32_t>(all);
 }
 
 Status StampFiles(const Files& files, Identity* identity) {
+  Excerpts samples;
+  auto next = files.begin();
   for (const FilePtr& file : files) {
     RT_TRY(CheckInterrupt());
-    RT_ASSIGN(const auto mapping, file->Map());
-    const uint32_t checksum = SampledChecksum(mapping->bytes(), files.size());
+    for (; next != files.end() && samples.HasRoom(); ++next) {
+      samples.Add(*next, SampleOf((*next)->size(), files.size()));
+    }
+    RT_ASSIGN(const auto sample, samples.Take());
+    const uint32_t checksum = SampledChecksum(sample->bytes(), files.size());
     RT_TRY(file->CheckUnchanged());
     identity->files.push_back({file->path(), file->size(), checksum});
   }

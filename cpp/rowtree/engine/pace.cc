@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "rowtree/core/download.h"
 #include "rowtree/engine/dataset_node.h"
 
 namespace rowtree {
@@ -27,6 +28,7 @@ std::atomic<int64_t> stated_limit = 0;
 Status SetMemoryLimit(int64_t bytes) {
   RT_TRY(CheckAtLeast("the memory limit", bytes, 1));
   stated_limit = bytes;
+  LimitDownloadsAhead(bytes / 2);  // The next files take the other half.
   return {};
 }
 

@@ -4,10 +4,21 @@
 
 namespace rowtree {
 
-Result<ByteWindow> ByteWindow::Map(const File& file) {
+Result<ByteWindow> ByteWindow::Open(const File& file) {
+  if (file.remote()) {
+    RT_ASSIGN(auto stream, file.OpenStream());
+    return ByteWindow(std::move(stream));
+  }
   RT_TRY(file.CheckUnchanged());
   RT_ASSIGN(auto mapping, file.Map());
   return ByteWindow(std::move(mapping));
+}
+
+ByteWindow ByteWindow::Part(size_t start, size_t size) const {
+  ByteWindow part(mapping_);
+  part.bytes_ = bytes_.substr(start, size);
+  part.offset_ = offset_ + static_cast<int64_t>(start);
+  return part;
 }
 
 Status ByteWindow::Refill(size_t size) {

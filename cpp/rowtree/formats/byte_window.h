@@ -11,8 +11,10 @@ class ByteWindow {
   explicit ByteWindow(std::shared_ptr<const Mapping> mapping)
       : mapping_(std::move(mapping)), bytes_(mapping_->bytes()) {}
   explicit ByteWindow(std::unique_ptr<ByteStream> stream) : stream_(std::move(stream)) {}
-  // Over the whole of a file that has not changed.
-  static Result<ByteWindow> Map(const File& file);
+  // At the start of a file that has not changed. It is mapped, unless it is remote.
+  static Result<ByteWindow> Open(const File& file);
+  // Another window on some of the `bytes` of a mapped one.
+  ByteWindow Part(size_t start, size_t size) const;
 
   bool mapped() const { return mapping_ != nullptr; }
   // Valid until the next `Widen`.

@@ -52,7 +52,7 @@ size_t EndsInSlab(std::string_view slab, uint16_t* ends) {
 
 Result<Scanner> Scanner::Open(FilePtr file, std::optional<Codec> codec, const Encoding& encoding) {
   if (!codec && !encoding.convert) {
-    RT_ASSIGN(ByteWindow window, ByteWindow::Map(*file));
+    RT_ASSIGN(ByteWindow window, ByteWindow::Open(*file));
     return Scanner(std::move(file), std::move(window));
   }
   RT_ASSIGN(auto stream, codec ? OpenCompressed(*file, *codec) : file->OpenStream());

@@ -2,14 +2,12 @@
 
 #include <algorithm>
 
-#include "rowtree/core/staged_save.h"
+#include "rowtree/core/remote_file.h"
 #include "rowtree/formats/mindrecord_header.h"
 #include "rowtree/formats/shard_names.h"
 
 namespace rowtree::mindrecord {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr size_t kMostDigits = 3;  // Of a shard's number.
 constexpr std::string_view kIndexSuffix = ".db";
@@ -26,35 +24,60 @@ std::optional<std::string> SetName(const NameList& shards, const std::string& me
   return shards.back().substr(0, shards.back().size() - last.size());
 }
 
-class Folder {
+// What the files of a folder say of themselves. A store that did not answer makes them seem to say
+// nothing, so check `failure` before believing them.
+class Witnesses {
  public:
-  explicit Folder(fs::path path) : path_(std::move(path)) {}
+  explicit Witnesses(const Folder& folder) : folder_(folder) {}
 
-  bool Has(const std::string& name) const { return access((path_ / name).c_str(), F_OK) == 0; }
+  const Status& failure() const { return failure_; }
 
-  std::optional<Listing> ListingOf(const std::string& name) const {
-    const Result<FilePtr> file = FindLocalFile(path_ / name);
-    return file.ok() ? ReadListing(**file) : std::nullopt;
+  bool Has(const std::string& name) const { return folder_.Look(name) >= Folder::Entry::kFile; }
+
+  // Reads several listings at once.
+  void Hear(const NameList& names) {
+    NameList found;
+    Files files;
+    for (const std::string& name : names) {
+      const Result<FilePtr> file = folder_.Find(name);
+      if (!file.ok()) continue;
+      found.push_back(name);
+      files.push_back(*file);
+    }
+    FilesAhead ahead(files, FilesAhead::Extent::kHeads);
+    for (size_t i = 0; i < files.size() && failure_.ok(); ++i) {
+      ahead.Reach(i);
+      listings_[found[i]] = Heard(ReadListing(*files[i]));
+    }
+  }
+
+  const std::optional<Listing>& ListingOf(const std::string& name) {
+    if (!listings_.contains(name)) Hear({name});
+    return listings_[name];
+  }
+
+  bool IsIndex(const std::string& name) {
+    return failure_.ok() && Heard(mindrecord::IsIndex(folder_, name));
   }
 
   // Whether it is what remains of a shard whose header is lost.
-  bool IsRemnant(const std::string& name) const {
-    std::error_code ignored;
-    return !ListingOf(name) &&
-           (fs::file_size(path_ / name, ignored) == 0 || IsIndex(path_ / Cat(name, kIndexSuffix)));
+  bool IsRemnant(const std::string& name) {
+    if (ListingOf(name)) return false;
+    const Result<FilePtr> file = folder_.Find(name);
+    return (file.ok() && (*file)->size() == 0) || IsIndex(Cat(name, kIndexSuffix));
   }
 
   // Whether FileWriter may have written it in parallel with the files of `*schema`, which the
   // first such file sets.
-  bool IsParallel(const std::string& name, std::string* schema) const {
-    const std::optional<Listing> listing = ListingOf(name);
+  bool IsParallel(const std::string& name, std::string* schema) {
+    const std::optional<Listing>& listing = ListingOf(name);
     if (!listing || listing->parallel_schema.empty() || listing->shards[0] != name) return false;
     if (schema->empty()) *schema = listing->parallel_schema;
     return *schema == listing->parallel_schema;
   }
 
   // The files that a parallel FileWriter made for `name`, and any that are lost between them.
-  NameList ParallelSet(const std::string& name) const {
+  NameList ParallelSet(const std::string& name) {
     for (size_t width = 1; width <= kMostDigits; ++width) {
       const auto shard = [&](int64_t number) { return name + Padded(number, width); };
       std::string schema;
@@ -77,7 +100,7 @@ class Folder {
   }
 
  private:
-  bool GoesOn(const std::string& name, int step, std::string* schema) const {
+  bool GoesOn(const std::string& name, int step, std::string* schema) {
     const size_t width = std::min<size_t>(CountLastDigits(name), 9);
     const std::string stem = name.substr(0, name.size() - width);
     const int64_t next = std::stoll(name.substr(stem.size())) + step;
@@ -85,23 +108,31 @@ class Folder {
            (IsParallel(stem + Padded(next, width), schema) || IsParallel(Cat(stem, next), schema));
   }
 
-  fs::path path_;
+  template <typename T>
+  T Heard(Result<T> answer) {
+    failure_ = answer.status();
+    return answer.ok() ? std::move(*answer) : T();
+  }
+
+  const Folder& folder_;
+  std::map<std::string, std::optional<Listing>> listings_;
+  Status failure_;
 };
 
 }  // namespace
 
-bool IsIndex(const std::string& path) {
+Result<bool> IsIndex(const Folder& folder, const std::string& name) {
   constexpr size_t kSchemaBytes = 64 << 10;
-  const Result<FilePtr> file = FindLocalFile(path);
+  const Result<FilePtr> file = folder.Find(name);
   if (!file.ok()) return false;
   const Result<std::string> head = ReadHead(**file, kSchemaBytes);
+  if ((*file)->remote()) RT_TRY(head.status());
   return head.ok() && head->starts_with("SQLite format 3") &&
          head->find("CREATE TABLE SHARD_NAME") != std::string::npos;
 }
 
-Owners FindOwners(const fs::path& target, const NameList& entries) {
-  const Folder folder(target.parent_path());
-  const std::string name = target.filename();
+Result<Owners> FindOwners(const Folder& folder, const std::string& name, const NameList& entries) {
+  Witnesses files(folder);
   const auto data_name = [](const std::string& entry) {
     return entry.substr(0,
                         entry.size() - (entry.ends_with(kIndexSuffix) ? kIndexSuffix.size() : 0));
@@ -115,10 +146,12 @@ Owners FindOwners(const fs::path& target, const NameList& entries) {
     }
   }
 
+  files.Hear(near);
+
   // A file's own header comes before what others say of it.
   Owners owners;
   for (const std::string& entry : near) {
-    const std::optional<Listing> listing = folder.ListingOf(entry);
+    const std::optional<Listing>& listing = files.ListingOf(entry);
     if (!listing) continue;
     const std::optional<std::string> set = SetName(listing->shards, entry);
     owners[entry] = set.value_or(entry);
@@ -132,9 +165,9 @@ Owners FindOwners(const fs::path& target, const NameList& entries) {
   for (size_t cut = 0; cut <= std::min(CountLastDigits(name), kMostDigits); ++cut) {
     const std::string set = name.substr(0, name.size() - cut);
     std::string schema;
-    for (const std::string& shard : folder.ParallelSet(set)) {
+    for (const std::string& shard : files.ParallelSet(set)) {
       // What follows a gap may as well be a set of its own.
-      if (!folder.IsParallel(shard, &schema) && !folder.IsRemnant(shard)) break;
+      if (!files.IsParallel(shard, &schema) && !files.IsRemnant(shard)) break;
       owners[shard] = set;
     }
   }
@@ -142,37 +175,37 @@ Owners FindOwners(const fs::path& target, const NameList& entries) {
   for (const std::string& entry : near) {
     const std::string data = data_name(entry);
     const bool orphan = data.starts_with(name) && data.size() <= name.size() + kMostDigits &&
-                        !folder.Has(data) && IsIndex(target.parent_path() / entry);
+                        !files.Has(data) && files.IsIndex(entry);
     if (orphan) owners.try_emplace(entry, name);
   }
+  RT_TRY(files.failure());
   return owners;
 }
 
-Result<NameList> FindNumberedSet(const fs::path& target) {
-  const Folder folder(target.parent_path());
-  const std::string name = target.filename();
+Result<NameList> FindNumberedSet(const Folder& folder, const std::string& name) {
+  Witnesses files(folder);
   if (name.empty()) return NameList();
-  const bool taken = folder.Has(name);
-  NameList set = folder.ParallelSet(name);
+  const bool taken = files.Has(name);
+  NameList set = files.ParallelSet(name);
   if (taken &&
-      std::ranges::none_of(set, [&](const auto& at) { return folder.ListingOf(at).has_value(); })) {
+      std::ranges::none_of(set, [&](const auto& at) { return files.ListingOf(at).has_value(); })) {
     set.clear();
   }
   for (size_t width = 1; set.empty() && width <= kMostDigits; ++width) {
     const std::string first = name + Padded(0, width);
-    const std::optional<Listing> listing = folder.ListingOf(first);
+    const std::optional<Listing>& listing = files.ListingOf(first);
     const auto owner = listing ? SetName(listing->shards, first) : std::nullopt;
     // A damaged or renamed shard is opened too, to say what is wrong with it.
-    const bool broken = listing ? !owner && listing->shards.size() > 1 : folder.Has(first);
+    const bool broken = listing ? !owner && listing->shards.size() > 1 : files.Has(first);
     if (owner == name || (broken && !taken)) set = {first};
   }
-  for (std::string& shard : set) shard = target.parent_path() / shard;
+  RT_TRY(files.failure());
   if (!taken || set.empty()) return set;
-  RT_TRY(CheckNotBeingSaved(target));
-  std::error_code ignored;
-  const bool is_folder = fs::is_directory(target, ignored);
-  return Status::DataError(Quote(target.native()), " is both a ", is_folder ? "folder" : "file",
-                           " and the name of the set that starts with ", Quote(set[0]),
+  RT_TRY(folder.CheckNotBeingSaved(name));
+  const bool is_file = folder.Look(name) == Folder::Entry::kFile;
+  return Status::DataError(Quote(folder.PathOf(name)), " is both a ", is_file ? "file" : "folder",
+                           " and the name of the set that starts with ",
+                           Quote(folder.PathOf(set[0])),
                            ": pass the files that you mean as a list");
 }
 

@@ -2,25 +2,22 @@
 // shard of "x", a shard of "x1" or a set of its own.
 #pragma once
 
-#include <filesystem>
-#include <map>
-
-#include "rowtree/core/names.h"
+#include "rowtree/core/folder.h"
 
 namespace rowtree::mindrecord {
 
 // Whether it is the .db of some MindRecord file.
-bool IsIndex(const std::string& path);
+Result<bool> IsIndex(const Folder& folder, const std::string& name);
 
 // From the name of a data file or an index, which need not exist, to the name of its set.
 using Owners = std::map<std::string, std::string>;
 
-// Covers `target`, `target` with digits added, and their indexes. `entries` lists its folder.
+// Covers `name`, `name` with digits added, and their indexes. `entries` lists the folder.
 // A file that no header or index vouches for has no owner.
-Owners FindOwners(const std::filesystem::path& target, const NameList& entries);
+Result<Owners> FindOwners(const Folder& folder, const std::string& name, const NameList& entries);
 
-// The paths that open the set of several files that was saved to `target`, or none.
-// Fails if there is such a set, and a file or a folder at `target` too.
-Result<NameList> FindNumberedSet(const std::filesystem::path& target);
+// The files that open the set of several that was saved as `name`, or none.
+// Fails if there is such a set, and a file or a folder of that name too.
+Result<NameList> FindNumberedSet(const Folder& folder, const std::string& name);
 
 }  // namespace rowtree::mindrecord

@@ -336,8 +336,9 @@ Result<Header> ReadHeader(const File& file) {
   return header;
 }
 
-std::optional<Listing> ReadListing(const File& file) try {
+Result<std::optional<Listing>> ReadListing(const File& file) try {
   const Result<std::string> text = ReadJsonText(file);
+  if (file.remote() && text.status().code() != Status::Code::kDataError) RT_TRY(text.status());
   if (!text.ok() || FailsSeal(*text)) return std::nullopt;
   const Result<Json> json = Parse(*text);
   if (!json.ok()) return std::nullopt;

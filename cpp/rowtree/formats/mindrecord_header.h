@@ -66,7 +66,8 @@ struct Listing {
 };
 
 // Unlike `ReadHeader`, it takes a file of any version, and one whose pages are cut.
-std::optional<Listing> ReadListing(const File& file);
+// Only a store that does not answer makes it fail.
+Result<std::optional<Listing>> ReadListing(const File& file);
 
 // The first bytes of the file. Fails if `ReadHeader` would refuse them for their size.
 Result<std::string> EncodeHeader(const Header& header);

@@ -5,12 +5,12 @@
 #include <map>
 #include <set>
 
+#include "rowtree/core/folder.h"
 #include "rowtree/core/interrupt.h"
+#include "rowtree/core/remote_file.h"
 
 namespace rowtree::mindrecord {
 namespace {
-
-std::string BaseName(const std::string& path) { return path.substr(path.rfind('/') + 1); }
 
 bool StoredAlike(const Field& a, const Field& b) {
   return a.name == b.name && a.key == b.key && a.dtype == b.dtype && a.blob == b.blob &&
@@ -23,7 +23,7 @@ std::string FieldText(const Fields& fields, Fields::const_iterator field) {
 }
 
 std::string SiblingPath(const std::string& path, const std::string& address) {
-  return path.substr(0, path.rfind('/') + 1) + BaseName(address);
+  return FolderPrefix(path) + BaseName(address);
 }
 
 Status NotOfTheSave(const std::string& path, int64_t shard, const std::string& member) {
@@ -31,8 +31,9 @@ Status NotOfTheSave(const std::string& path, int64_t shard, const std::string& m
                            Quote(member), ": copy or write the whole set again");
 }
 
-Result<FilePtr> FindSibling(const std::string& member, const NameList& shards, int64_t shard) {
-  Result<FilePtr> file = FindLocalFile(SiblingPath(member, shards[shard]));
+Result<FilePtr> FindSibling(const Folder& folder, const std::string& member, const NameList& shards,
+                            int64_t shard) {
+  Result<FilePtr> file = folder.Find(BaseName(shards[shard]));
   if (file.status().code() == Status::Code::kInvalid) {
     return Damaged(Quote(member), " lists ", Quote(shards[shard]), ", which is not a file");
   }
@@ -43,10 +44,11 @@ Result<FilePtr> FindSibling(const std::string& member, const NameList& shards, i
 // Holds files that were found one by one to what their headers say of each other.
 class RollCall {
  public:
-  void Add(const File& file, const Header& header, Found found) {
-    const std::string path = std::filesystem::path(file.path()).lexically_normal();
+  void Add(const FilePtr& file, const Header& header, Found found) {
+    std::string path = file->path();
+    if (!file->remote()) path = std::filesystem::path(path).lexically_normal();
     Set& set = sets_[{SiblingPath(path, ""), header.set_id, header.shards}];
-    if (set.member.empty()) set.member = path;
+    if (!set.file) std::tie(set.file, set.member) = std::tie(file, path);
     set.has_own_names |= BaseName(path) == BaseName(header.shards[header.shard]);
     set.matched |= found == Found::kMatched;
     set.present.insert(header.shard);
@@ -56,6 +58,7 @@ class RollCall {
   Status Check() const {
     for (const auto& [key, set] : sets_) {
       const auto& shards = std::get<NameList>(key);
+      FolderPtr folder;
       for (int64_t shard = 0; shard < std::ssize(shards); ++shard) {
         const auto place = places_.find(SiblingPath(set.member, shards[shard]));
         const bool lacking = set.matched && !set.present.contains(shard);
@@ -66,7 +69,10 @@ class RollCall {
             return NotOfTheSave(place->first, shard, set.member);
           }
         } else if (lacking) {
-          Status status = FindSibling(set.member, shards, shard).status();
+          if (!folder) {
+            RT_ASSIGN(folder, set.file->OpenFolder());
+          }
+          Status status = FindSibling(*folder, set.member, shards, shard).status();
           if (status.ok()) continue;
           if (status.error_number() != ENOENT) return status;
           return {status.code(),
@@ -80,6 +86,7 @@ class RollCall {
 
  private:
   struct Set {
+    FilePtr file;
     std::string member;
     bool has_own_names = false;
     bool matched = false;
@@ -98,13 +105,15 @@ Result<std::shared_ptr<const ShardSet>> ShardSet::Open(const Files& files,
   if (found.size() != files.size()) return Status::Misuse("say how each file was found");
   auto set = std::make_shared<ShardSet>();
   RollCall roll_call;
+  FilesAhead ahead(files, FilesAhead::Extent::kHeads);
   for (size_t i = 0; i < files.size(); ++i) {
+    ahead.Reach(i);
     RT_ASSIGN(Header header, ReadHeader(*files[i]));
     if (found[i] == Found::kAsSet && header.shards.size() > 1) {
       RT_TRY(set->AddSiblings(*files[i], header));
       continue;
     }
-    roll_call.Add(*files[i], header, found[i]);
+    roll_call.Add(files[i], header, found[i]);
     RT_TRY(set->Add(files[i], std::move(header)));
   }
   RT_TRY(roll_call.Check());
@@ -123,8 +132,15 @@ Status ShardSet::AddSiblings(const File& member, const Header& header) {
                              ", one of ", header.shards.size(),
                              " shards: give it that name again, or pass the files as a list");
   }
+  RT_ASSIGN(const FolderPtr folder, member.OpenFolder());
+  Files files;
   for (int64_t shard = 0; shard < std::ssize(header.shards); ++shard) {
-    RT_ASSIGN(const FilePtr file, FindSibling(path, header.shards, shard));
+    RT_ASSIGN(files.emplace_back(), FindSibling(*folder, path, header.shards, shard));
+  }
+  FilesAhead ahead(files, FilesAhead::Extent::kHeads);
+  for (int64_t shard = 0; shard < std::ssize(files); ++shard) {
+    const FilePtr& file = files[shard];
+    ahead.Reach(shard);
     RT_ASSIGN(Header sibling, ReadHeader(*file));
     if (sibling.shard != shard || sibling.set_id != header.set_id ||
         sibling.shards != header.shards) {

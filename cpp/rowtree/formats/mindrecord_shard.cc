@@ -61,15 +61,24 @@ Shard::~Shard() {
   for (const auto& index : indexes_) delete[] index.load();
 }
 
+const RowGroup& Shard::GroupOf(int64_t row) const {
+  return std::ranges::upper_bound(header_.groups, row, {}, &RowGroup::first_row)[-1];
+}
+
+std::vector<Excerpts::Range> Shard::RangesOf(const RowGroup& group) const {
+  const auto range_of = [&](const Extent& extent) {
+    return Excerpts::Range{header_.geometry.PageStart(extent.page) + extent.offset, extent.size};
+  };
+  return {range_of(group.blob), range_of(group.raw)};
+}
+
 Status Shard::Find(std::string_view mapped, int64_t row, RowBytes* out) const {
-  const std::vector<RowGroup>& groups = header_.groups;
-  const size_t id =
-      std::ranges::upper_bound(groups, row, {}, &RowGroup::first_row) - groups.begin() - 1;
+  const RowGroup& group = GroupOf(row);
+  const size_t id = &group - header_.groups.data();
   const Offsets* index = indexes_[id].load(std::memory_order_acquire);
   if (index == nullptr) [[unlikely]] {
     RT_ASSIGN(index, IndexGroup(mapped, id));
   }
-  const RowGroup& group = groups[id];
   const Offsets* at = index + (row - group.first_row);
   const char* blobs = BytesOf(mapped, header_.geometry, group.blob).data();
   const char* raws = BytesOf(mapped, header_.geometry, group.raw).data();

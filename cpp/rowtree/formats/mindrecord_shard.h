@@ -4,6 +4,7 @@
 #include <atomic>
 #include <functional>
 
+#include "rowtree/core/download.h"
 #include "rowtree/core/fork.h"
 #include "rowtree/formats/mindrecord_header.h"
 
@@ -25,7 +26,10 @@ class Shard {
   const FilePtr& file() const { return file_; }
   const Header& header() const { return header_; }
 
-  // `mapped` is all the bytes of the file.
+  const RowGroup& GroupOf(int64_t row) const;
+  std::vector<Excerpts::Range> RangesOf(const RowGroup& group) const;
+
+  // `mapped` is the file, or an excerpt with the ranges of the row's group.
   Status Find(std::string_view mapped, int64_t row, RowBytes* out) const;
 
  private:

@@ -71,8 +71,15 @@ Result<Header> ParseHeader(std::string_view bytes) {
 }  // namespace
 
 Result<Header> Header::Read(const File& file) {
-  RT_ASSIGN(const auto mapping, file.Map());
-  Result<Header> header = ParseHeader(mapping->bytes());
+  constexpr size_t kUsualBytes = 64 << 10;
+  constexpr size_t kMostBytesDownloaded = 64 << 20;
+  RT_ASSIGN(ByteWindow window, ByteWindow::Open(file));
+  RT_TRY(window.Widen(kUsualBytes));
+  Result<Header> header = ParseHeader(window.bytes());
+  if (!header.ok() && !window.mapped() && window.bytes().starts_with("SEQ")) {
+    RT_TRY(window.Widen(kMostBytesDownloaded));
+    header = ParseHeader(window.bytes());
+  }
   RT_TRY(BlameFile(header.status(), file));
   if (header->codec) RT_TRY(CheckCodec(*header->codec).At(Quote(file.path())));
   return header;
@@ -119,53 +126,53 @@ Result<int64_t> Block::ConfirmRows(Codec codec, std::string_view bytes) {
 }
 
 Result<Scanner> Scanner::Open(FilePtr file, const Header* header, bool resync) {
-  RT_TRY(file->CheckUnchanged());
-  RT_ASSIGN(auto mapping, file->Map());
-  return Scanner(std::move(file), header, std::move(mapping), resync);
+  RT_ASSIGN(ByteWindow window, ByteWindow::Open(*file));
+  RT_TRY(window.Widen(header->size));
+  window.Advance(header->size);
+  return Scanner(std::move(file), header, std::move(window), resync);
 }
-
-Scanner::Scanner(FilePtr file, const Header* header, std::shared_ptr<const Mapping> mapping,
-                 bool resync)
-    : file_(std::move(file)),
-      header_(header),
-      mapping_(std::move(mapping)),
-      bytes_(mapping_->bytes()),
-      offset_(header->size),
-      resync_(resync) {}
 
 std::vector<Scanner> Scanner::Split(int64_t count) const {
   constexpr size_t kMostSearched = 16 << 20;
   const size_t step = rest().size() / count;
-  std::vector<Scanner> parts = {*this};
+  std::vector<Scanner> parts;
+  size_t start = 0;
+  const auto cut_at = [&](size_t end) {
+    parts.push_back({file_, header_, window_.Part(start, end - start), resync_});
+    start = end;
+  };
   for (int64_t i = 1; i < count; ++i) {
-    const size_t from = offset_ + (i * step);
-    const size_t found = bytes_.substr(from, std::min(step, kMostSearched)).find(header_->marker);
-    if (found == std::string_view::npos) continue;
-    parts.back().bytes_ = bytes_.substr(0, from + found);
-    parts.emplace_back(*this).offset_ = static_cast<int64_t>(from + found);
+    const size_t from = i * step;
+    const size_t found = rest().substr(from, std::min(step, kMostSearched)).find(header_->marker);
+    if (found != std::string_view::npos) cut_at(from + found);
   }
+  cut_at(rest().size());
   return parts;
 }
 
 Status Scanner::PassMarkers() {
   const Status status = resync_ ? MeasureUpToMarker() : Measure();
-  return status.ok() ? status : Locate(status, *file_, *header_, number_, offset_);
+  return status.ok() ? status : Locate(status, *file_, *header_, number_, offset());
 }
 
 Status Scanner::Measure() {
   const std::string& marker = header_->marker;
-  while (!rest().empty()) {
+  while (true) {
+    RT_TRY(window_.Widen(marker.size()));
+    if (rest().empty()) break;
     if (rest().starts_with(marker)) {
       RT_TRY(CheckInterrupt());
-      offset_ += std::ssize(marker);
-      if (header_->blocks) {
-        RT_ASSIGN(const Block block, Block::Parse(rest()));
-        rows_ = block.rows;
-        size_ = block.size;
-        return {};
-      }
+      window_.Advance(marker.size());
+      if (!header_->blocks) continue;
+      RT_TRY(WidenToBlock());
+      RT_ASSIGN(const Block block, Block::Parse(rest()));
+      rows_ = block.rows;
+      size_ = block.size;
+      return {};
+    }
+    if (!header_->blocks) {
+      RT_TRY(WidenToRecord());
       if (MeasureRecord()) return {};
-      continue;
     }
     if (marker.starts_with(rest())) return Damaged("the file is cut short inside a sync marker");
     if (header_->blocks || rest().starts_with(kMarkerStart)) {
@@ -177,12 +184,12 @@ Status Scanner::Measure() {
 }
 
 Status Scanner::MeasureUpToMarker() {
-  for (;; offset_ += std::ssize(header_->marker)) {
+  for (;; window_.Advance(header_->marker.size())) {
+    if (next_marker_ < offset()) RT_TRY(FindMarker());
     if (rest().empty()) return file_->CheckUnchanged();
-    if (next_marker_ < offset_) RT_TRY(FindMarker());
-    if (offset_ < next_marker_) break;
+    if (offset() < next_marker_) break;
   }
-  const std::string_view bytes = rest().substr(0, next_marker_ - offset_);
+  const std::string_view bytes = rest().substr(0, next_marker_ - offset());
   size_ = bytes.size();
   if (!header_->blocks) {
     if (const size_t size = SizeOfRecord(bytes); size > kRecordHeadSize) size_ = size;
@@ -196,17 +203,43 @@ Status Scanner::MeasureUpToMarker() {
 }
 
 Status Scanner::FindMarker() {
-  constexpr int64_t kPiece = 16 << 20;
+  constexpr size_t kPiece = 1 << 20;
   const std::string& marker = header_->marker;
-  for (int64_t from = offset_; from < std::ssize(bytes_); from += kPiece) {
+  for (size_t from = 0;; from += kPiece) {
     RT_TRY(CheckInterrupt());
-    const size_t found = bytes_.substr(from, kPiece + marker.size()).find(marker);
-    if (found == std::string_view::npos) continue;
-    next_marker_ = from + static_cast<int64_t>(found);
+    RT_TRY(window_.Widen(from + kPiece + marker.size()));
+    const std::string_view piece = rest().substr(from, kPiece + marker.size());
+    const size_t found = piece.find(marker);
+    if (found == std::string_view::npos && piece.size() > kPiece) continue;
+    next_marker_ = offset() + static_cast<int64_t>(from + std::min(found, piece.size()));
     return {};
   }
-  next_marker_ = std::ssize(bytes_);
-  return {};
+}
+
+Status Scanner::WidenToRecord() {
+  Cursor head(rest());
+  const int64_t size = head.Fixed<int32_t>();
+  if (head.Fixed<uint32_t>() > size || !FileHolds(kRecordHeadSize, size)) return {};
+  return window_.Widen(kRecordHeadSize + size);
+}
+
+Status Scanner::WidenToBlock() {
+  constexpr size_t kLongestVint = 9;
+  size_t size = 0;
+  for (size_t field = 0; field <= Block().streams.size(); ++field) {
+    RT_TRY(window_.Widen(size + kLongestVint));
+    Cursor cursor(rest().substr(size));
+    const int64_t number = cursor.Vint();
+    size = rest().size() - cursor.rest().size();
+    if (field == 0) continue;  // The rows, before the size of each stream.
+    if (!FileHolds(size, number)) return {};
+    size += number;
+  }
+  return window_.Widen(size);
+}
+
+bool Scanner::FileHolds(size_t start, int64_t size) const {
+  return size >= 0 && size <= file_->size() - offset() - static_cast<int64_t>(start);
 }
 
 Status Damaged(std::string_view what) {

@@ -7,7 +7,7 @@
 
 #include <array>
 
-#include "rowtree/core/file.h"
+#include "rowtree/formats/byte_window.h"
 #include "rowtree/formats/codec.h"
 #include "rowtree/formats/writable.h"
 
@@ -56,29 +56,30 @@ class Scanner {
 
   // The next record or block; empty at the end.
   Status Next(std::string_view* record) {
-    offset_ += std::exchange(size_, 0);
+    window_.Advance(std::exchange(size_, 0));
     number_ += rows_;
     if (resync_ || header_->blocks || !MeasureRecord()) [[unlikely]] {
       RT_TRY(PassMarkers());
     }
-    *record = {bytes_.data() + offset_, size_};
+    *record = {rest().data(), size_};
     return {};
   }
   // Of the record or block that `Next` returned: its first row, its place, and its count of rows.
   int64_t number() const { return number_; }
-  int64_t offset() const { return offset_; }
+  int64_t offset() const { return window_.offset(); }
   int64_t rows() const { return rows_; }
-  static bool mapped() { return true; }
+  bool mapped() const { return window_.mapped(); }
 
-  // Cuts what is left into at most `count` parts at markers, to be scanned in parallel. Each
-  // numbers its rows from 0. A part fails if what looked like the marker after it lies inside a
-  // record.
+  // Cuts what is left of a mapped file into at most `count` parts at markers, to be scanned in
+  // parallel. Each numbers its rows from 0. A part fails if what looked like the marker after it
+  // lies inside a record.
   std::vector<Scanner> Split(int64_t count) const;
 
  private:
-  Scanner(FilePtr file, const Header* header, std::shared_ptr<const Mapping> mapping, bool resync);
+  Scanner(FilePtr file, const Header* header, ByteWindow window, bool resync)
+      : file_(std::move(file)), header_(header), window_(std::move(window)), resync_(resync) {}
 
-  std::string_view rest() const { return {bytes_.data() + offset_, bytes_.size() - offset_}; }
+  std::string_view rest() const { return window_.bytes(); }
 
   // False unless a whole record is next.
   bool MeasureRecord() {
@@ -97,17 +98,19 @@ class Scanner {
   Status Measure();
   Status MeasureUpToMarker();
   Status FindMarker();
+  // These bring all that the next record or block claims into the window, if the file has it.
+  Status WidenToRecord();
+  Status WidenToBlock();
+  bool FileHolds(size_t start, int64_t size) const;
 
   FilePtr file_;
   const Header* header_;
-  std::shared_ptr<const Mapping> mapping_;
-  std::string_view bytes_;
+  ByteWindow window_;
   int64_t number_ = -1;
-  int64_t offset_;
   int64_t rows_ = 1;
   size_t size_ = 0;
   bool resync_;
-  int64_t next_marker_ = -1;  // Or the end. It is out of date once `offset_` is past it.
+  int64_t next_marker_ = -1;  // Or the end. It is out of date once the window is past it.
 };
 
 Status Damaged(std::string_view what);

@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <charconv>
 #include <climits>
+#include <filesystem>
 #include <set>
 
-#include "rowtree/core/file.h"
-#include "rowtree/core/staged_save.h"
 #include "rowtree/formats/mindrecord_folder.h"
 
 namespace rowtree {
@@ -53,8 +52,8 @@ Status CheckMindRecordName(const std::string& name) {
 }
 
 // MindSpore writes the header last, so a save that died leaves zeros in place of its length.
-bool IsUnfinished(const std::string& path) {
-  const Result<FilePtr> file = FindLocalFile(path);
+bool IsUnfinished(const Folder& folder, const std::string& name) {
+  const Result<FilePtr> file = folder.Find(name);
   if (!file.ok()) return true;  // A link to nothing.
   const Result<std::string> head = ReadHead(**file, 8);
   return head.ok() && head->find_first_not_of('\0') == std::string::npos;
@@ -109,46 +108,51 @@ Status CheckShardNames(Naming naming, const std::string& name, int64_t count) {
   return naming == Naming::kMindRecord ? CheckMindRecordName(names[0]) : Status();
 }
 
-Result<NameList> FindReplaced(const fs::path& target, const NameList& names) {
-  const fs::path folder = target.parent_path();
-  const std::string name = target.filename();
-  RT_ASSIGN(const NameList entries, ListFolder(folder));
-  const mindrecord::Owners owners = mindrecord::FindOwners(target, entries);
-  std::error_code ignored;
+Result<NameList> FindReplaced(const Folder& folder, const std::string& name, const NameList& names,
+                              bool allowed) {
+  using Entry = Folder::Entry;
+  RT_ASSIGN(const NameList entries, folder.List());
+  RT_ASSIGN(const mindrecord::Owners owners, mindrecord::FindOwners(folder, name, entries));
 
   std::set<std::string> found;
   for (const std::string& entry : entries) {
     const auto owner = owners.find(entry);
     const bool ours = entry == name || IsOfCountShard(entry, name) ||
                       (owner != owners.end() && owner->second == name);
-    if (ours && fs::is_regular_file(folder / entry, ignored)) found.insert(entry);
+    if (ours && folder.Look(entry) == Entry::kFile) found.insert(entry);
   }
 
   // The path must stand for this set alone, even if no file will have its name.
   std::set<std::string> needed(names.begin(), names.end());
   needed.insert(name);
   for (const std::string& entry : needed) {
-    const std::string path = folder / entry;
-    RT_TRY(CheckNotBeingSaved(path));
-    const fs::file_status there = fs::symlink_status(path, ignored);
-    if (!fs::exists(there)) continue;
-    if (fs::is_directory(path, ignored) || fs::is_other(there)) {
+    const std::string path = folder.PathOf(entry);
+    RT_TRY(folder.CheckNotBeingSaved(entry));
+    const Entry there = folder.Look(entry);
+    if (there == Entry::kNone) continue;
+    if (there == Entry::kFolderOrDevice) {
       return Status::Invalid(Quote(path), " is a folder or a device: give the path of a file");
     }
     if (const auto owner = owners.find(entry); owner != owners.end() && owner->second != name) {
       return NotOurs(path, " belongs to the set ", Quote(owner->second));
     }
-    if (!found.contains(entry) && !mindrecord::IsIndex(path) && !IsUnfinished(path)) {
+    if (found.contains(entry)) continue;
+    RT_ASSIGN(const bool is_index, mindrecord::IsIndex(folder, entry));
+    if (!is_index && !IsUnfinished(folder, entry)) {
       return NotOurs(path, " is a file that no save to ", Quote(name), " made");
     }
     found.insert(entry);
   }
   for (const auto& [entry, set] : owners) {
     if (set != name && needed.contains(set) && std::ranges::binary_search(entries, entry)) {
-      return NotOurs(folder / set, " is the path of the set with ", Quote(entry));
+      return NotOurs(folder.PathOf(set), " is the path of the set with ", Quote(entry));
     }
   }
-  return NameList(found.begin(), found.end());
+  if (allowed || found.empty()) return NameList(found.begin(), found.end());
+  return Status(Status::Code::kIoError,
+                Cat(Quote(folder.PathOf(*found.begin())),
+                    " exists: pass overwrite=True, or choose another path"),
+                EEXIST);
 }
 
 }  // namespace rowtree

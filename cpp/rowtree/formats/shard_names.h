@@ -1,9 +1,7 @@
 // What the files of a saved set are called.
 #pragma once
 
-#include <filesystem>
-
-#include "rowtree/core/names.h"
+#include "rowtree/core/folder.h"
 
 namespace rowtree {
 
@@ -27,8 +25,10 @@ NameList WithSideFiles(Naming naming, NameList names);
 // format's own tools.
 Status CheckShardNames(Naming naming, const std::string& name, int64_t count);
 
-// The files that earlier saves to `target` made, in any format and number, and what else is there
-// under the new `names`. Fails if writing those would harm another set, or share its path.
-Result<NameList> FindReplaced(const std::filesystem::path& target, const NameList& names);
+// The files that earlier saves as `name` made, in any format and number, and what else is there
+// under the new `names`. Fails if writing those would harm another set or share its path, or if
+// there are any and replacing them is not `allowed`.
+Result<NameList> FindReplaced(const Folder& folder, const std::string& name, const NameList& names,
+                              bool allowed);
 
 }  // namespace rowtree

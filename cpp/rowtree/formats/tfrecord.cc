@@ -36,7 +36,7 @@ Result<Scanner> Scanner::Open(FilePtr file, bool compressed, bool resync) {
     RT_ASSIGN(auto stream, OpenCompressed(*file, Codec::kDeflate));
     return Scanner(std::move(file), ByteWindow(std::move(stream)), resync);
   }
-  RT_ASSIGN(ByteWindow window, ByteWindow::Map(*file));
+  RT_ASSIGN(ByteWindow window, ByteWindow::Open(*file));
   return Scanner(std::move(file), std::move(window), resync);
 }
 

@@ -22,8 +22,9 @@ class Picker {
 
 inline Status CheckPickable(const Properties& input) {
   if (input.access >= Access::kSlow) return {};
-  return Status::Invalid("it needs an indexed input, which a generator, a compressed file, a ",
-                         "filter or a batched map is not: pick earlier, or call cache() first");
+  return Status::Invalid(
+      "it needs an indexed input, which a generator, a compressed or remote file, a ",
+      "filter or a batched map is not: pick earlier, or call cache() first");
 }
 
 // For `Identify`, since a list may be too long to write out.

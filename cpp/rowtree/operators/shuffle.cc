@@ -263,8 +263,9 @@ class ShuffleOperation : public OrderOperation {
       return Status::Invalid("the input is endless: shuffle before repeat, or give a buffer_size");
     } else if (out->access < Access::kSlow) {
       return Status::Invalid("a full shuffle needs an indexed input, which a generator, a ",
-                             "compressed file, a filter or a batched map is not: give a ",
-                             "buffer_size, shuffle earlier, or call cache() first");
+                             "compressed or remote file, a filter or a batched map is not: give a ",
+                             "buffer_size, shuffle earlier, call cache() first, or read plain ",
+                             "local copies of the files");
     }
     return {};
   }

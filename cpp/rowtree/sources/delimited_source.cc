@@ -18,12 +18,14 @@ struct TextTable {
 using TablePtr = std::shared_ptr<const TextTable>;
 
 // Lines are counted only now, so that reading and the index need not keep them. That is a pass over
-// the file, which is too dear for each of many skipped rows.
+// the file, which is too dear for each of many skipped rows, or for a remote file.
 Status Locate(const Status& fault, const TextTable& table, size_t file, int64_t row,
               int64_t offset) {
   if (fault.code() != Status::Code::kDataError) return fault;
   const DelimitedFile& part = table.files[file];
-  if (table.skips) return BlameFile(fault, *part.file, Cat(", row ", row, " at byte ", offset));
+  if (table.skips || part.file->remote()) {
+    return BlameFile(fault, *part.file, Cat(", row ", row, " at byte ", offset));
+  }
   RT_ASSIGN(auto text, OpenText(*part.file, table.encoding));
   RT_ASSIGN(const int64_t line, delimited::LineAt(std::move(text), part.layout.newline, offset));
   return BlameFile(fault, *part.file, Cat(", line ", line));
@@ -168,28 +170,25 @@ Result<NodePtr> ReadDelimited(std::vector<DelimitedFile> files, Table<CellType> 
                               const lines::Encoding& encoding, const OnError& on_error,
                               std::string_view options) {
   for (const CellType& type : types.columns) RT_TRY(CheckCellType(type));
-  Files plain;
-  bool indexed = !encoding.convert;
+  Files bare;
   for (const DelimitedFile& part : files) {
     const auto is_inside = [&](size_t place) { return place < part.layout.width; };
     if (part.places.size() != types.columns.size() ||
         !std::ranges::all_of(part.places, is_inside)) {
       return Status::Invalid(Quote(part.file->path()), " must have a place for each column");
     }
-    RT_TRY(CheckInterrupt());
-    RT_ASSIGN(const std::optional<Codec> codec, FindCodec(*part.file));
-    indexed &= !codec;
-    plain.push_back(part.file);
+    bare.push_back(part.file);
   }
+  RT_ASSIGN(const bool plain, AllLocalAndPlain(bare, FindCodec));
   const auto table = std::make_shared<const TextTable>(
       TextTable{std::move(files), std::move(types), encoding, !!on_error});
   const auto scanned = std::make_shared<ScannedFiles<FileScanner>>(
-      plain, indexed,
+      bare, plain && !encoding.convert,
       [table](const FilePtr& /*file*/, size_t number) { return FileScanner::Open(table, number); },
       on_error);
   return MakeDecodedSource(
       std::make_shared<LocateScanned<FileScanner>>(scanned),
-      {.source = Cat("read_table(", FilesText(plain), ")"),
+      {.source = Cat("read_table(", FilesText(bare), ")"),
        .step = "decode_cells",
        .schema = SchemaOf(table->types),
        .role = Traits::Role::kMap,

@@ -1,6 +1,7 @@
 #include "rowtree/sources/image_folder.h"
 
 #include "rowtree/core/column_builder.h"
+#include "rowtree/core/download.h"
 #include "rowtree/core/interrupt.h"
 #include "rowtree/engine/row_numbers.h"
 #include "rowtree/formats/crc32c.h"
@@ -45,15 +46,16 @@ class ImageFolderSource : public Operation {
     Origin origin;
     const size_t count = std::min(kMostFilesStamped, folder_->images.size());
     for (size_t i = 0; i < count; ++i) {
-      RT_ASSIGN(origin.files.emplace_back(), FindLocalFile(PathOf(i * size() / count)));
+      RT_ASSIGN(origin.files.emplace_back(), Find(i * size() / count));
     }
     return origin;
   }
 
   std::optional<Whereabouts> Locate(int64_t row) const override {
     if (row >= size()) return Whereabouts();
-    const Result<FilePtr> file = FindLocalFile(PathOf(row));
-    return Whereabouts{Quote(PathOf(row)), file.ok() ? *file : nullptr};
+    const Result<FilePtr> file = Find(row);
+    // It would be read on the compute pool.
+    return Whereabouts{Quote(PathOf(row)), file.ok() && !(*file)->remote() ? *file : nullptr};
   }
 
   Traits traits() const override { return {.skips = !!on_error_}; }
@@ -65,6 +67,7 @@ class ImageFolderSource : public Operation {
           ValueType{name == "image" ? DType::kBytes : DType::kInt32, {}});
     }
     out->access = Access::kIndexed;
+    if (!folder_->remote.empty()) out->workers = kMostRequests;  // They wait, and not the pool.
     out->classes = {folder_, &folder_->classes};
     return {};
   }
@@ -92,6 +95,10 @@ class ImageFolderSource : public Operation {
   int64_t size() const { return std::ssize(folder_->images); }
   std::string PathOf(int64_t row) const { return Cat(folder_->path, "/", folder_->images[row]); }
 
+  Result<FilePtr> Find(int64_t row) const {
+    return folder_->remote.empty() ? FindLocalFile(PathOf(row)) : folder_->remote[row];
+  }
+
   Status Read(const Array<RowId>& ids, Rows* out) const {
     ArrayBuilder<char> bytes;
     ArrayBuilder<int64_t> starts;
@@ -99,7 +106,7 @@ class ImageFolderSource : public Operation {
     starts.Append(0);
     Status status;
     for (const RowId& id : ids) {
-      if (wanted_.contains("image")) status = AddFile(PathOf(id.row), &bytes);
+      if (wanted_.contains("image")) status = AddFile(id.row, &bytes);
       if (!status.ok()) break;
       starts.Append(bytes.size());
       labels.Append(folder_->labels[id.row]);
@@ -118,12 +125,13 @@ class ImageFolderSource : public Operation {
     return status;
   }
 
-  Status AddFile(const std::string& path, ArrayBuilder<char>* bytes) const {
+  Status AddFile(int64_t row, ArrayBuilder<char>* bytes) const {
     RT_TRY(CheckInterrupt());
-    RT_ASSIGN(const FilePtr file, FindLocalFile(path));
-    const std::span room(bytes->Extend(file->size()), file->size());
-    RT_TRY(ReadHeadInto(*file, room));
-    return on_error_ ? CheckWhole(path, {room.data(), room.size()}).At(Quote(path)) : Status();
+    RT_ASSIGN(const FilePtr file, Find(row));
+    const Array<char> room = bytes->ExtendShared(file->size());
+    RT_TRY(file->ReadAt(0, room));
+    if (!on_error_) return {};
+    return CheckWhole(file->path(), {room.begin(), room.end()}).At(Quote(file->path()));
   }
 
   std::shared_ptr<const ImageFolder> folder_;

@@ -11,6 +11,7 @@ struct ImageFolder {
   std::vector<std::string> images;  // Their paths in it.
   std::vector<int32_t> labels;
   ClassIndexing classes;
+  Files remote = {};  // Each image, if the folder is remote. Local ones are found as they are read.
 };
 
 // The columns are `image`, a file's bytes, and `label`. With `on_error`, it decodes each JPEG and

@@ -7,6 +7,7 @@ namespace rowtree {
 namespace {
 
 using mindrecord::RowBytes;
+using mindrecord::RowGroup;
 using mindrecord::Shard;
 using mindrecord::ShardSet;
 
@@ -14,6 +15,9 @@ using mindrecord::ShardSet;
 class Fetch {
  public:
   explicit Fetch(const ShardSet& set) : set_(set) {}
+  // For rows that are all in this excerpt of `shard`.
+  Fetch(const ShardSet& set, const Shard* shard, std::shared_ptr<const Mapping> excerpt)
+      : set_(set), mappings_{{shard, std::move(excerpt)}} {}
 
   Status Run(std::span<const RowId> positions, const Names& wanted, const OnError& on_error,
              Rows* out) && {
@@ -115,6 +119,54 @@ class Fetch {
   std::vector<Record> records_;
 };
 
+// Reads remote files in order, a row group at a time.
+class GroupReader : public RowReader {
+ public:
+  GroupReader(std::shared_ptr<const ShardSet> set, Names wanted, OnError on_error, RowId first)
+      : set_(std::move(set)),
+        wanted_(std::move(wanted)),
+        on_error_(std::move(on_error)),
+        next_(first),
+        asked_(first.row) {}
+
+  Status Next(int64_t max_rows, Rows* out) override {
+    constexpr int64_t kMostBytes = 4 << 20;
+    if (next_.row >= set_->rows()) return {};
+    const auto [shard, number] = set_->Find(next_.row);
+    const RowGroup& group = shard->GroupOf(number);
+    if (!excerpt_) {
+      AskAhead();
+      RT_ASSIGN(excerpt_, excerpts_.Take());
+    }
+    AskAhead();
+    const int64_t left = group.first_row + group.rows - number;
+    const int64_t row_bytes = DivideUp(group.blob.size + group.raw.size + 1, group.rows);
+    const int64_t count = std::min({max_rows, left, DivideUp(kMostBytes, row_bytes)});
+    const Array<RowId> ids = CountFrom(next_, count);
+    next_.row += count;
+    return Fetch(*set_, shard, count == left ? std::exchange(excerpt_, nullptr) : excerpt_)
+        .Run(ids, wanted_, on_error_, out);
+  }
+
+ private:
+  void AskAhead() {
+    while (asked_ < set_->rows() && excerpts_.HasRoom()) {
+      const auto [shard, number] = set_->Find(asked_);
+      const RowGroup& group = shard->GroupOf(number);
+      excerpts_.Add(shard->file(), shard->RangesOf(group));
+      asked_ += group.first_row + group.rows - number;
+    }
+  }
+
+  std::shared_ptr<const ShardSet> set_;
+  Names wanted_;
+  OnError on_error_;
+  RowId next_;
+  int64_t asked_;  // The first row that no excerpt has.
+  Excerpts excerpts_;
+  std::shared_ptr<const Mapping> excerpt_;  // Of the next row's group, once it has come.
+};
+
 // The headers give the count, so a row's number is all the reference that it needs.
 class MindRecordSource : public Operation {
  public:
@@ -137,7 +189,7 @@ class MindRecordSource : public Operation {
     Result<Schema> schema = set_->schema().Select(wanted_);
     RT_TRY(schema.status().At("read_mindrecord"));
     out->schema = std::move(*schema);
-    out->access = Access::kIndexed;
+    out->access = remote() ? Access::kStreamed : Access::kIndexed;
     return {};
   }
 
@@ -150,7 +202,20 @@ class MindRecordSource : public Operation {
     return Pruning{.replacement = std::make_shared<MindRecordSource>(set_, wanted, on_error_)};
   }
 
-  Result<NodePtr> Expand(const NodePtr& node) const override { return FetchAll(node); }
+  Result<NodePtr> Expand(const NodePtr& node) const override {
+    return remote() ? node : FetchAll(node);
+  }
+
+  Result<ReaderPtr> Open(const NodePtr& node, const Context& context,
+                         uint64_t pass) const override {
+    return OpenAt(node, context, pass, 0);
+  }
+
+  Result<ReaderPtr> OpenAt(const NodePtr& /*node*/, const Context& /*context*/, uint64_t pass,
+                           int64_t first) const override {
+    if (!remote()) return nullptr;
+    return std::make_unique<GroupReader>(set_, wanted_, on_error_, RowId{first, pass});
+  }
 
   Result<Fetcher> OpenFetcher(const NodePtr& /*node*/) const override {
     for (const FilePtr& file : set_->files()) RT_TRY(file->CheckUnchanged());
@@ -160,6 +225,8 @@ class MindRecordSource : public Operation {
   }
 
  private:
+  bool remote() const { return AnyRemote(set_->files()); }
+
   std::shared_ptr<const ShardSet> set_;
   Names wanted_;
   OnError on_error_;

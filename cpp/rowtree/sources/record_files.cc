@@ -21,8 +21,8 @@ std::vector<size_t> Spread(size_t count, size_t size) {
 
 Result<int64_t> RecordFiles::Count(const Counting& counting) const {
   if (!indexed_ && counting.effort < Effort::kEstimate) {
-    return Status::Unsupported("the rows of compressed files can only be counted by reading them: ",
-                               "call size()");
+    return Status::Unsupported("the rows of ", AnyRemote(files_) ? "remote" : "compressed",
+                               " files can only be counted by reading them: call size()");
   }
   const auto is_known = [](const Memo<Survey>& survey) { return survey.Get() != nullptr; };
   if (!std::ranges::all_of(surveys_, is_known)) {

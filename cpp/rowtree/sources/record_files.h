@@ -17,9 +17,10 @@ class RecordFiles : public std::enable_shared_from_this<RecordFiles> {
     Array<int64_t> offsets;  // Of each record and of the end, if the files are indexed.
   };
 
+  // Remote files are never indexed, since a request for each row would be far too slow.
   RecordFiles(Files files, bool indexed, OnError on_error = nullptr)
       : files_(std::move(files)),
-        indexed_(indexed),
+        indexed_(indexed && !AnyRemote(files_)),
         on_error_(std::move(on_error)),
         surveys_(files_.size()) {}
   virtual ~RecordFiles() = default;

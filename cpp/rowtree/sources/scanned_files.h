@@ -6,9 +6,23 @@
 #pragma once
 
 #include "rowtree/core/interrupt.h"
+#include "rowtree/core/remote_file.h"
 #include "rowtree/sources/record_source.h"
 
 namespace rowtree {
+
+// `find_packing(file)` gives something true for a compressed file, or says why it cannot be read.
+// Remote files are left until their turn, so that building a dataset asks nothing of each.
+Result<bool> AllLocalAndPlain(const Files& files, const auto& find_packing) {
+  bool plain = !AnyRemote(files);
+  for (const FilePtr& file : files) {
+    RT_TRY(CheckInterrupt());
+    if (file->remote()) continue;
+    RT_ASSIGN(const auto packing, find_packing(*file));
+    plain &= !packing;
+  }
+  return plain;
+}
 
 template <typename Scanner>
 class ScannedFiles : public RecordFiles {
@@ -22,6 +36,7 @@ class ScannedFiles : public RecordFiles {
 
  protected:
   Result<Survey> Scan(size_t file, int64_t cap) const override {
+    const auto head = files()[file]->Prefetch(1);  // Opening may look at it more than once.
     RT_ASSIGN(Scanner scanner, OpenScanner(file));
     return ScanRest(file, &scanner, cap);
   }
@@ -62,7 +77,10 @@ class LocateScanned : public LocateRecords {
  private:
   class Reader : public RowReader {
    public:
-    Reader(FilesPtr files, uint64_t pass) : files_(std::move(files)), next_{0, pass} {}
+    Reader(FilesPtr files, uint64_t pass)
+        : files_(std::move(files)),
+          ahead_(files_->files(), FilesAhead::Extent::kWhole),
+          next_{0, pass} {}
 
     Status Next(int64_t max_rows, Rows* out) override {
       if (lost_) {
@@ -93,6 +111,7 @@ class LocateScanned : public LocateRecords {
       // Jobs are sized by the rows before, which may have been far smaller.
       constexpr int64_t kMostBytes = 16 << 20;
       if (!scanner_) {
+        ahead_.Reach(file_);
         RT_ASSIGN(scanner_, files_->OpenScanner(file_));
       }
       Scanner& scanner = *scanner_;
@@ -117,6 +136,7 @@ class LocateScanned : public LocateRecords {
     }
 
     FilesPtr files_;
+    FilesAhead ahead_;
     RowId next_;
     size_t file_ = 0;
     size_t noted_ = SIZE_MAX;

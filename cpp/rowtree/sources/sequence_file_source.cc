@@ -33,7 +33,7 @@ class SequenceFiles : public ScannedFiles<Scanner> {
     RT_ASSIGN(Scanner scanner, OpenScanner(file));
     const int64_t parts = std::min(DivideUp(NumThreads(), std::ssize(files())),
                                    files()[file]->size() / kSmallestPart);
-    if (parts > 1 && cap == kEndless) {
+    if (parts > 1 && cap == kEndless && scanner.mapped()) {
       Result<Survey> survey = ScanParts(file, scanner.Split(parts));
       // Only a scan from the start can tell damage from a false marker, and number its record.
       if (survey.status().code() != Status::Code::kDataError) return survey;
@@ -41,13 +41,13 @@ class SequenceFiles : public ScannedFiles<Scanner> {
     return ScanRest(file, &scanner, cap);
   }
 
-  Result<Survey> ScanParts(size_t file, const std::vector<Scanner>& parts) const {
-    const auto surveys = std::make_shared<std::vector<Survey>>(parts.size());
+  Result<Survey> ScanParts(size_t file, std::vector<Scanner> scanners) const {
+    const auto parts = std::make_shared<std::vector<Scanner>>(std::move(scanners));
+    const auto surveys = std::make_shared<std::vector<Survey>>(parts->size());
     RT_TRY(
-        ParallelFor(std::ssize(parts),
+        ParallelFor(std::ssize(*parts),
                     [this, owner = shared_from_this(), file, parts, surveys](int64_t i) -> Status {
-                      Scanner part = parts[i];
-                      RT_ASSIGN((*surveys)[i], ScanRest(file, &part, kEndless));
+                      RT_ASSIGN((*surveys)[i], ScanRest(file, &(*parts)[i], kEndless));
                       return {};
                     }));
     Survey whole;
@@ -189,8 +189,10 @@ Result<Headers> ReadHeaders(const Files& files) {
   const auto describe = [&](size_t file) {
     return Cat(Quote(files[file]->path()), " holds ", Join(headers[file].classes, Quote));
   };
+  FilesAhead ahead(files, FilesAhead::Extent::kHeads);
   for (const FilePtr& file : files) {
     RT_TRY(CheckInterrupt());
+    ahead.Reach(headers.size());
     RT_ASSIGN(Header header, Header::Read(*file));
     headers.push_back(std::move(header));
     if (headers.back().classes != headers[0].classes) {
@@ -229,13 +231,14 @@ Result<NodePtr> ReadSequenceFile(const Files& files, bool raw, const OnError& on
   hadoop::Writables writables;
   const Result<Schema> schema = ChooseColumns(headers[0], raw, &writables);
   RT_TRY(schema.status().At(Quote(files[0]->path())));
+  const bool blocks = std::ranges::any_of(headers, &Header::blocks);
   const auto scanned = std::make_shared<SequenceFiles>(files, std::move(headers), on_error);
   return MakeDecodedSource(
       std::make_shared<LocateScanned<Scanner>>(scanned),
       {.source = Cat("read_sequence_file(", FilesText(files), raw ? ", raw=True)" : ")"),
        .step = "decode_writables",
        .schema = *schema,
-       .role = scanned->indexed() ? Traits::Role::kMap : Traits::Role::kVary,
+       .role = blocks ? Traits::Role::kVary : Traits::Role::kMap,
        .decode =
            [scanned, writables](const Records& records, const Names& wanted, Rows* out) {
              return Job(*scanned, records, {writables, wanted, records.ByteSize()}, out).Run();

@@ -44,17 +44,13 @@ Status Decode(const Files& files, const Encoding& encoding, const Records& recor
 
 Result<NodePtr> ReadText(const Files& files, const Encoding& encoding, const OnError& on_error) {
   if (files.empty()) return Status::Invalid("the list of files is empty");
-  std::vector<std::optional<Codec>> codecs;
-  bool indexed = !encoding.convert;
-  for (const FilePtr& file : files) {
-    RT_TRY(CheckInterrupt());
-    RT_ASSIGN(codecs.emplace_back(), FindCodec(*file));
-    indexed &= !codecs.back();
-  }
+  RT_ASSIGN(const bool plain, AllLocalAndPlain(files, FindCodec));
   const auto scanned = std::make_shared<ScannedFiles<Scanner>>(
-      files, indexed,
-      [codecs, encoding](const FilePtr& file, size_t number) {
-        return Scanner::Open(file, codecs[number], encoding);
+      files, plain && !encoding.convert,
+      [plain, encoding](const FilePtr& file, size_t /*number*/) -> Result<Scanner> {
+        if (plain) return Scanner::Open(file, std::nullopt, encoding);
+        RT_ASSIGN(const std::optional<Codec> codec, FindCodec(*file));
+        return Scanner::Open(file, codec, encoding);
       },
       on_error);
   RT_ASSIGN(const Names names, Names::Make({"text"}));

@@ -122,7 +122,9 @@ Result<std::vector<Feature>> InferFeatures(const TfRecordFiles& files) {
   FeatureSurvey survey;
   int64_t records = 0;
   size_t bytes = 0;
+  FilesAhead ahead(files.files(), FilesAhead::Extent::kHeads);
   const auto add_file = [&](size_t file) -> Status {
+    ahead.Reach(file);
     RT_ASSIGN(Scanner scanner, files.OpenScanner(file));
     for (std::string_view record; records < kMostRecords && bytes < kMostBytes; ++records) {
       RT_TRY(scanner.Next(&record));
@@ -151,16 +153,12 @@ Result<std::vector<Feature>> InferFeatures(const TfRecordFiles& files) {
 Result<NodePtr> ReadTfRecord(Files files, std::optional<std::vector<Feature>> features,
                              const OnError& on_error) {
   if (features && features->empty()) return Status::Invalid("name at least one feature");
-  std::vector<bool> compressed;
-  for (const FilePtr& file : files) {
-    RT_TRY(CheckInterrupt());
-    RT_ASSIGN(const bool deflated, tfrecord::IsCompressed(*file));
-    compressed.push_back(deflated);
-  }
+  RT_ASSIGN(const bool plain, AllLocalAndPlain(files, tfrecord::IsCompressed));
   const auto records = std::make_shared<TfRecordFiles>(
-      std::move(files), std::count(compressed.begin(), compressed.end(), true) == 0,
-      [compressed, resync = !!on_error](const FilePtr& file, size_t number) {
-        return Scanner::Open(file, compressed[number], resync);
+      std::move(files), plain,
+      [plain, resync = !!on_error](const FilePtr& file, size_t /*number*/) -> Result<Scanner> {
+        RT_ASSIGN(const bool compressed, plain ? false : tfrecord::IsCompressed(*file));
+        return Scanner::Open(file, compressed, resync);
       },
       on_error);
   if (!features) {

@@ -1,0 +1,141 @@
+#include "files.h"
+
+#include "functions.h"
+#include "module.h"
+#include "rowtree/core/remote_file.h"
+#include "rowtree/core/staged_save.h"
+#include "rowtree/formats/mindrecord_folder.h"
+#include "rowtree/formats/shard_names.h"
+#include "value.h"
+
+namespace rowtree::python {
+namespace {
+
+// Memory that Python reads or fills, and may keep for as long as it likes.
+struct SharedBytes {
+  Array<char> bytes;
+};
+
+struct FileHandle {
+  FilePtr file;
+};
+
+class StoredFile : public RemoteFile {
+ public:
+  explicit StoredFile(const py::handle& file)
+      : RemoteFile(file.attr("url").cast<std::string>(), file.attr("size").cast<int64_t>()),
+        file_(Share(py::reinterpret_borrow<py::object>(file))) {}
+
+  Status ReadAt(int64_t offset, const Array<char>& room) const override {
+    return WithGil([&] {
+      CallMethod(file_.get(), "read_into", py::int_(offset), py::cast(SharedBytes{room}));
+      return Status();
+    });
+  }
+
+  Result<FolderPtr> OpenFolder() const override {
+    return WithGil([&] { return FindFolder(CallMethod(file_.get(), "list_folder")); });
+  }
+
+ private:
+  std::shared_ptr<PyObject> file_;
+};
+
+// The names need not be UTF-8.
+std::vector<py::bytes> AsBytes(const NameList& names) { return {names.begin(), names.end()}; }
+
+void BindReadAhead(py::module_& module) {
+  py::class_<FilesAhead>(module, "FilesAhead")
+      .def(py::init([](const py::list& files, bool heads) {
+        return FilesAhead(Unwrap(FindFiles(files)),
+                          heads ? FilesAhead::Extent::kHeads : FilesAhead::Extent::kWhole);
+      }))
+      .def("reach", &FilesAhead::Reach);
+
+  using Pairs = std::vector<std::pair<int64_t, int64_t>>;
+  py::class_<Excerpts>(module, "Excerpts")
+      .def(py::init())
+      .def("has_room", &Excerpts::HasRoom)
+      .def("add",
+           [](Excerpts& excerpts, const py::object& file, const Pairs& pairs) {
+             std::vector<Excerpts::Range> ranges;
+             for (const auto& [offset, size] : pairs) ranges.push_back({offset, size});
+             excerpts.Add(Unwrap(FindFile(file)), std::move(ranges));
+           })
+      .def("take", [](Excerpts& excerpts) {
+        return SharedBytes{BytesOfMapping(Unwrap(WithoutGil([&] { return excerpts.Take(); })))};
+      });
+}
+
+}  // namespace
+
+Result<FilePtr> FindFile(const py::handle& file) {
+  if (py::isinstance<FileHandle>(file)) return file.cast<FileHandle>().file;
+  if (!py::isinstance<py::bytes>(file)) return std::make_shared<StoredFile>(file);
+  return WithoutGil([path = file.cast<std::string>()] { return FindLocalFile(path); });
+}
+
+Result<Files> FindFiles(const py::handle& files) {
+  // Letting go of the GIL for each of many files would be slow beside a busy thread.
+  Files found;
+  std::map<size_t, std::string> local;
+  for (const py::handle file : files) {
+    found.emplace_back();
+    if (py::isinstance<py::bytes>(file)) {
+      local[found.size() - 1] = file.cast<std::string>();
+    } else {
+      RT_ASSIGN(found.back(), FindFile(file));
+    }
+  }
+  return WithoutGil([&]() -> Result<Files> {
+    for (const auto& [place, path] : local) {
+      RT_ASSIGN(found[place], FindLocalFile(path));
+    }
+    return std::move(found);
+  });
+}
+
+Result<FolderPtr> FindFolder(const py::handle& place) {
+  if (py::isinstance<py::bytes>(place)) return LocalFolderOf(place.cast<std::string>());
+  FolderListing listing{.refusals =
+                            place.attr("refusals").cast<std::map<std::string, std::string>>()};
+  for (const auto& [name, file] : place.attr("entries").cast<py::dict>()) {
+    listing.entries[name.cast<std::string>()] =
+        file.is_none() ? nullptr : std::make_shared<StoredFile>(file);
+  }
+  return ListedFolder(place.attr("prefix").cast<std::string>(), std::move(listing));
+}
+
+void BindFiles(py::module_& module) {
+  py::class_<SharedBytes>(module, "SharedBytes", py::buffer_protocol())
+      .def_buffer([](const SharedBytes& shared) {
+        return py::buffer_info(reinterpret_cast<uint8_t*>(shared.bytes.data()),
+                               shared.bytes.size());
+      });
+  py::class_<FileHandle>(module, "File").def(py::init([](const py::object& file) {
+    return FileHandle{Unwrap(FindFile(file))};
+  }));
+  BindReadAhead(module);
+
+  module.def("read_head", [](const py::object& file, size_t size) {
+    const FilePtr found = Unwrap(FindFile(file));
+    return py::bytes(Unwrap(WithoutGil([&] { return ReadHead(*found, size); })));
+  });
+  module.def("check_not_being_saved", [](const NameList& paths) {
+    return WithoutGil([&]() -> Status {
+      for (const std::string& path : paths) RT_TRY(CheckNotBeingSaved(path));
+      return {};
+    });
+  });
+  module.def("find_numbered_set", [](const py::object& place, const std::string& name) {
+    const FolderPtr folder = Unwrap(FindFolder(place));
+    return AsBytes(Unwrap(WithoutGil([&] { return mindrecord::FindNumberedSet(*folder, name); })));
+  });
+  module.def("find_replaced", [](const py::object& place, const std::string& name,
+                                 const NameList& names, bool allowed) {
+    const FolderPtr folder = Unwrap(FindFolder(place));
+    return AsBytes(Unwrap(WithoutGil([&] { return FindReplaced(*folder, name, names, allowed); })));
+  });
+}
+
+}  // namespace rowtree::python

@@ -1,0 +1,17 @@
+// The files that Python has found: paths of this machine, or those of rowtree._store.
+#pragma once
+
+#include "interpreter.h"
+#include "rowtree/core/folder.h"
+
+namespace rowtree::python {
+
+// Each is a path as bytes, a rowtree._store.RemoteFile, or a `_core.File` made of either.
+// These are called with the GIL.
+Result<FilePtr> FindFile(const py::handle& file);
+Result<Files> FindFiles(const py::handle& files);
+
+// `place` is the path of a local file as bytes, or a rowtree._remote_files.Listing.
+Result<FolderPtr> FindFolder(const py::handle& place);
+
+}  // namespace rowtree::python
