@@ -5,13 +5,13 @@
 namespace rowtree::python {
 namespace {
 
-using Pair = std::pair<int, int>;
+using IntPair = std::pair<int, int>;
 
 [[noreturn]] void Refuse(const auto&... parts) {
   Raise(py::handle(PyExc_BufferError)(Cat(parts...)));
 }
 
-Pair PlaceOf(const DeviceName& name) {
+IntPair PlaceOf(const DeviceName& name) {
   const dlpack::Place place = dlpack::PlaceOf(name);
   return {place.kind, place.index};
 }
@@ -41,10 +41,11 @@ void OrderBefore(const DeviceMemory& memory, std::optional<int64_t> stream) {
   Check(memory.OrderBefore(stream.value_or(cuda::kLegacyStream)));
 }
 
-py::object Export(DeviceArray array, std::optional<int64_t> stream, std::optional<Pair> max_version,
-                  std::optional<Pair> place, std::optional<bool> copy) {
+py::object Export(DeviceArray array, std::optional<int64_t> stream,
+                  std::optional<IntPair> max_version, std::optional<IntPair> place,
+                  std::optional<bool> copy) {
   const DeviceName device = array.memory->device();
-  const Pair target = place.value_or(PlaceOf(device));
+  const IntPair target = place.value_or(PlaceOf(device));
   const bool copied = copy == true || target != PlaceOf(device);
   if (copied && target != PlaceOf(DeviceName())) {
     Refuse("an array on ", device,

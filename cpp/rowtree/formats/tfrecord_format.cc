@@ -6,7 +6,7 @@
 namespace rowtree {
 namespace {
 
-class Format : public FlatFormat {
+class ExampleFormat : public FlatFormat {
  public:
   Status Encode(const Table<Column>& table, int64_t rows, Column* records) const override {
     return EncodeExamples(table, rows, records);
@@ -15,6 +15,6 @@ class Format : public FlatFormat {
 
 }  // namespace
 
-std::shared_ptr<const ShardFormat> TfRecordFormat() { return std::make_shared<Format>(); }
+std::shared_ptr<const ShardFormat> TfRecordFormat() { return std::make_shared<ExampleFormat>(); }
 
 }  // namespace rowtree

@@ -9,7 +9,6 @@ namespace rowtree {
 namespace {
 
 using lines::Encoding;
-using lines::Scanner;
 
 Status BadBytes(std::string_view line, const Encoding& encoding) {
   const std::string detail = encoding.convert ? "" : DescribeInvalidByte(line);
@@ -45,18 +44,18 @@ Status Decode(const Files& files, const Encoding& encoding, const Records& recor
 Result<NodePtr> ReadText(const Files& files, const Encoding& encoding, const OnError& on_error) {
   if (files.empty()) return Status::Invalid("the list of files is empty");
   RT_ASSIGN(const bool plain, AllLocalAndPlain(files, FindCodec));
-  const auto scanned = std::make_shared<ScannedFiles<Scanner>>(
+  const auto scanned = std::make_shared<ScannedFiles<lines::Scanner>>(
       files, plain && !encoding.convert,
-      [plain, encoding](const FilePtr& file, size_t /*number*/) -> Result<Scanner> {
-        if (plain) return Scanner::Open(file, std::nullopt, encoding);
+      [plain, encoding](const FilePtr& file, size_t /*number*/) -> Result<lines::Scanner> {
+        if (plain) return lines::Scanner::Open(file, std::nullopt, encoding);
         RT_ASSIGN(const std::optional<Codec> codec, FindCodec(*file));
-        return Scanner::Open(file, codec, encoding);
+        return lines::Scanner::Open(file, codec, encoding);
       },
       on_error);
   RT_ASSIGN(const Names names, Names::Make({"text"}));
   const std::string option = encoding.convert ? ", encoding=" + Quote(encoding.name) : "";
   return MakeDecodedSource(
-      std::make_shared<LocateScanned<Scanner>>(scanned),
+      std::make_shared<LocateScanned<lines::Scanner>>(scanned),
       {.source = Cat("read_text(", FilesText(files), option, ")"),
        .step = "decode_lines",
        .schema = {names, {ValueType{DType::kStr, {}}}},

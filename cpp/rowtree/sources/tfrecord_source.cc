@@ -9,8 +9,7 @@
 namespace rowtree {
 namespace {
 
-using tfrecord::Scanner;
-using TfRecordFiles = ScannedFiles<Scanner>;
+using TfRecordFiles = ScannedFiles<tfrecord::Scanner>;
 using FilesPtr = std::shared_ptr<const TfRecordFiles>;
 using SpecPtr = std::shared_ptr<const ExampleSpec>;
 
@@ -107,7 +106,7 @@ class TfRecordSource : public ExpandedSource {
 
   Result<NodePtr> Expand(const NodePtr& node) const override {
     RT_ASSIGN(NodePtr references,
-              node->Rewrite(std::make_shared<LocateScanned<Scanner>>(files_), {}));
+              node->Rewrite(std::make_shared<LocateScanned<tfrecord::Scanner>>(files_), {}));
     return node->Rewrite(std::make_shared<DecodeExamples>(files_, spec_), {std::move(references)});
   }
 
@@ -125,7 +124,7 @@ Result<std::vector<Feature>> InferFeatures(const TfRecordFiles& files) {
   FilesAhead ahead(files.files(), FilesAhead::Extent::kHeads);
   const auto add_file = [&](size_t file) -> Status {
     ahead.Reach(file);
-    RT_ASSIGN(Scanner scanner, files.OpenScanner(file));
+    RT_ASSIGN(tfrecord::Scanner scanner, files.OpenScanner(file));
     for (std::string_view record; records < kMostRecords && bytes < kMostBytes; ++records) {
       RT_TRY(scanner.Next(&record));
       if (record.empty()) break;
@@ -156,9 +155,10 @@ Result<NodePtr> ReadTfRecord(Files files, std::optional<std::vector<Feature>> fe
   RT_ASSIGN(const bool plain, AllLocalAndPlain(files, tfrecord::IsCompressed));
   const auto records = std::make_shared<TfRecordFiles>(
       std::move(files), plain,
-      [plain, resync = !!on_error](const FilePtr& file, size_t /*number*/) -> Result<Scanner> {
+      [plain, resync = !!on_error](const FilePtr& file,
+                                   size_t /*number*/) -> Result<tfrecord::Scanner> {
         RT_ASSIGN(const bool compressed, plain ? false : tfrecord::IsCompressed(*file));
-        return Scanner::Open(file, compressed, resync);
+        return tfrecord::Scanner::Open(file, compressed, resync);
       },
       on_error);
   if (!features) {
