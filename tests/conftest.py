@@ -26,6 +26,26 @@ def source(request):
     return numbers if request.param == "indexed" else streamed_numbers
 
 
+@pytest.fixture(scope="session")
+def s3_server(tmp_path_factory):
+    import s3_server
+
+    if not s3_server.PROGRAM:
+        pytest.skip("needs SeaweedFS: run `make s3-server`")
+    with s3_server.running(tmp_path_factory.mktemp("s3")) as server:
+        yield server
+
+
+@pytest.fixture
+def store(s3_server):
+    """An empty folder in a real S3 server, behind a relay that can count and break requests."""
+    import rowtree as rt
+
+    rt.set_remote_timeout(30)
+    with s3_server.folder() as folder:
+        yield folder
+
+
 @pytest.fixture
 def path(tmp_path):
     return tmp_path / "data.tfrecord"

@@ -113,7 +113,7 @@ def test_columns_may_come_in_any_order(tmp_path, form, threads):
         ({"path": ""}, "name"),
         ({"path": "folder/"}, "'folder/'"),
         ({"path": "a\0b"}, "name"),
-        ({"path": "s3://bucket/data"}, "local"),
+        ({"filesystem": "s3"}, "pyarrow or fsspec"),
         ({"path": None}, "None"),
         ({"path": "x" * 253}, "256 bytes"),
         ({"path": "x" * 251, "num_files": 11}, "256 bytes"),

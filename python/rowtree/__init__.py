@@ -18,6 +18,7 @@ from rowtree._sources import (
     read_mindrecord,
     read_tfrecord,
 )
+from rowtree._store import set_remote_timeout
 from rowtree._table_read import read_table
 from rowtree._text_files import read_sequence_file, read_text
 from rowtree._vocab import Vocab
@@ -51,6 +52,7 @@ __all__ = [
     "read_tfrecord",
     "set_memory_limit",
     "set_num_threads",
+    "set_remote_timeout",
     "set_seed",
     "text",
     "transforms",

@@ -9,12 +9,19 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from rowtree._secrets import redact
+
 Columns: TypeAlias = str | Iterable[str]
 ShapeLike: TypeAlias = int | Iterable[int | None]
 
 
+class _Brief(reprlib.Repr):
+    def repr_str(self, x: str, level: int) -> str:
+        return super().repr_str(redact(x), level)
+
+
 def wrong_type(name: str, wanted: str, value: object) -> TypeError:
-    return TypeError(f"{name} must be {wanted}, not {reprlib.repr(value)}")
+    return TypeError(f"{name} must be {wanted}, not {_Brief().repr(value)}")
 
 
 def integer(name: str, value: Any, least: int | None = None) -> int:

@@ -43,7 +43,7 @@ class ArrowSource:
         """For saved states: what decides its rows, but no path and no secret."""
         return self.name
 
-    def paths(self) -> list[bytes]:
+    def paths(self) -> list[bytes | _core.File]:
         """The files that it reads."""
         return []
 

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import codecs
 import contextlib
+import itertools
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from rowtree import _core
 from rowtree._arrow import ArrowSource, Gap, pyarrow
-from rowtree._files import Files, find_files
+from rowtree._files import Found, name_of
 
 SAMPLE_BYTES = 1 << 20  # Of text, from which its layout and types are worked out.
 MOST_ROW_BYTES = 64 << 20
@@ -27,20 +28,24 @@ class Unreadable(_core.DataError):
     """Nothing more of a file can be read."""
 
 
-class LocalFile:
-    """A file as it was when it was found, or unpickled."""
+class TableFile:
+    """A file as it was when it was found. A local one is found again when it is unpickled."""
 
-    def __init__(self, path: bytes) -> None:
-        self.path = path
-        self.name = repr(os.fsdecode(path))
-        _core.check_not_being_saved([path])
-        self._stamp = self._look()
+    def __init__(self, found: Found) -> None:
+        self.found, self.location = found, name_of(found)
+        self.name = repr(self.location)
+        self.remote = None if isinstance(found, bytes) else found
+        # What the engine takes. Readers of one handle share its downloads.
+        self.path = found if isinstance(found, bytes) else _core.File(found)
+        if isinstance(found, bytes):
+            _core.check_not_being_saved([found])
+            self._stamp = self._look()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return LocalFile, (self.path,)
+        return TableFile, (self.found,)
 
     def _look(self) -> tuple[int, int, int]:
-        found = os.stat(os.fsdecode(self.path))
+        found = os.stat(self.location)
         if not stat.S_ISREG(found.st_mode):
             raise ValueError(f"{self.name} is a pipe or a device: copy its data to a file")
         return found.st_ino, found.st_size, found.st_mtime_ns
@@ -53,16 +58,16 @@ class LocalFile:
         return Gap(f"{self.name}: {what}", rows)
 
     def _check_unchanged(self) -> None:
-        if self._look() != self._stamp:
+        if self.remote.changed if self.remote else self._look() != self._stamp:
             raise self.damaged("it changed after the dataset was built: build the dataset again")
 
     @contextlib.contextmanager
-    def open(self) -> Iterator[Any]:
-        """A pyarrow file. What pyarrow says of its content becomes a DataError."""
+    def reading(self) -> Iterator[None]:
+        """What pyarrow says of its content becomes a DataError."""
         pa = pyarrow()
         self._check_unchanged()
         try:
-            yield pa.OSFile(self.path)  # pyarrow closes it, once its threads are done with it.
+            yield
         except (pa.ArrowException, OSError) as error:
             raise _core.DataError(self.gap(complaint_of(error)).why) from error
         self._check_unchanged()
@@ -104,6 +109,16 @@ class LocalFile:
             yield line, held
 
 
+def in_turn(files: Sequence[TableFile], heads: bool = False) -> Iterator[TableFile]:
+    """Meanwhile it downloads the starts of the next ones, or only their `heads`."""
+    ahead = _core.FilesAhead([file.path for file in files if file.remote], heads)
+    places = itertools.count()
+    for file in files:
+        if file.remote:
+            ahead.reach(next(places))
+        yield file
+
+
 def complaint_of(error: Exception) -> str:
     """What pyarrow says of a file's content. An error of the machine is raised again."""
     if isinstance(error, MemoryError) or getattr(error, "errno", None):
@@ -123,9 +138,11 @@ def options_text(**options: object) -> str:
 class FileSource(ArrowSource):
     """Files of one table, in order."""
 
-    def __init__(self, reader: str, files: Files, columns: list[str] | None, skips: bool) -> None:
+    def __init__(
+        self, reader: str, files: list[Found], columns: list[str] | None, skips: bool
+    ) -> None:
         self.reader, self.skips = reader, skips
-        self.files = [LocalFile(path) for path in find_files(files)]
+        self.files = list(map(TableFile, files))
         self.columns = columns
         more = f" and {len(self.files) - 1} more" if len(self.files) > 1 else ""
         self.name = f"{reader}({self.files[0].name}{more})"
@@ -138,21 +155,21 @@ class FileSource(ArrowSource):
         """The stated ones that decide its rows, each after a comma."""
         return ""
 
-    def paths(self) -> list[bytes]:
+    def paths(self) -> list[bytes | _core.File]:
         return [file.path for file in self.files]
 
-    def read(self, file: LocalFile, fields: list[str]) -> Iterator[Any]:
+    def read(self, file: TableFile, fields: list[str]) -> Iterator[Any]:
         raise NotImplementedError
 
     def open(self, fields: list[str], purpose: str) -> Iterator[Any]:
-        for file in self.files:
+        for file in in_turn(self.files):
             yield file.name
             try:
                 yield from self.read(file, fields)
             except Unreadable as error:
                 yield Gap(f"{error} (the rest of the file is lost)" if self.skips else str(error))
 
-    def check_names(self, file: LocalFile, names: list[str], fields: list[str]) -> None:
+    def check_names(self, file: TableFile, names: list[str], fields: list[str]) -> None:
         """Refuses a file that lacks a wanted column, or has one that would be dropped unasked."""
         has, known = set(names), set(self.schema.names)
         if missing := [name for name in fields if name not in has]:

@@ -9,7 +9,7 @@ from rowtree import _args, _arrow, _core, _encoding, _losses, _user_code
 from rowtree._csv import CsvSource
 from rowtree._csv_layout import Dialect
 from rowtree._dataset import Dataset
-from rowtree._files import Files
+from rowtree._files import Files, find_files
 from rowtree._jsonl import JsonlSource
 from rowtree._parquet import ParquetSource
 
@@ -66,6 +66,7 @@ def read_parquet(
     fill_null: Mapping[str, Any] | None = None,
     on_error: str = "raise",
     max_skipped: int | None = _losses.MAX_SKIPPED,
+    filesystem: Any = None,
 ) -> Dataset:
     """Reads Parquet files. Lists become arrays, and a struct's fields become columns `a.b`.
 
@@ -75,9 +76,8 @@ def read_parquet(
     """
     wanted = _args.optional_names("columns", columns)
     limit = _losses.shared_limit(on_error, max_skipped)
-    return Dataset(
-        _arrow.plan_of(ParquetSource(files, wanted, limit is not None), wanted, fill_null, limit)
-    )
+    source = ParquetSource(find_files(files, filesystem), wanted, limit is not None)
+    return Dataset(_arrow.plan_of(source, wanted, fill_null, limit))
 
 
 def read_csv(
@@ -94,6 +94,7 @@ def read_csv(
     fill_null: Mapping[str, Any] | None = None,
     on_error: str = "raise",
     max_skipped: int | None = _losses.MAX_SKIPPED,
+    filesystem: Any = None,
 ) -> Dataset:
     """Reads CSV or TSV files. What is None is worked out, or else the error says what to pass.
 
@@ -110,7 +111,8 @@ def read_csv(
     limit = _losses.shared_limit(on_error, max_skipped)
     dialect = Dialect.checked(delimiter, header, skip_lines, encoding, quoted)
     mark = None if decimal is None else _args.choice("decimal", decimal, ".", ",")
-    source = CsvSource(files, wanted, _types_of(types), dialect, mark, limit is not None)
+    dtypes, found = _types_of(types), find_files(files, filesystem)
+    source = CsvSource(found, wanted, dtypes, dialect, mark, limit is not None)
     return Dataset(_arrow.plan_of(source, wanted, fill_null, limit))
 
 
@@ -123,6 +125,7 @@ def read_jsonl(
     fill_null: Mapping[str, Any] | None = None,
     on_error: str = "raise",
     max_skipped: int | None = _losses.MAX_SKIPPED,
+    filesystem: Any = None,
 ) -> Dataset:
     """Reads files of one JSON object a line. Lists and objects are as in `read_parquet`.
 
@@ -131,9 +134,8 @@ def read_jsonl(
     """
     wanted = _args.optional_names("columns", columns)
     limit = _losses.shared_limit(on_error, max_skipped)
-    source = JsonlSource(
-        files, wanted, _types_of(types), _encoding.canonical(encoding), limit is not None
-    )
+    dtypes, codec = _types_of(types), _encoding.canonical(encoding)
+    source = JsonlSource(find_files(files, filesystem), wanted, dtypes, codec, limit is not None)
     return Dataset(_arrow.plan_of(source, wanted, fill_null, limit))
 
 

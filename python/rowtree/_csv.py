@@ -13,16 +13,16 @@ import numpy as np
 
 from rowtree import _core
 from rowtree._arrow import Gap, pyarrow
-from rowtree._arrow_files import SAMPLE_BYTES, FileSource, LocalFile, options_text
+from rowtree._arrow_files import SAMPLE_BYTES, FileSource, TableFile, options_text
 from rowtree._csv_layout import Dialect, Layout, find_layout
 from rowtree._csv_text import read_cells, sizes_of
-from rowtree._files import Files
+from rowtree._files import Found
 
 _MOST_SAMPLE_PARTS = 200  # Each bad row ends one.
 _GROUPED = re.compile(r"\s*[-+]?[1-9]\d{0,2}\.\d{3}\s*")
 
 
-def _sample(file: LocalFile, layout: Layout) -> dict[str, list[str]]:
+def _sample(file: TableFile, layout: Layout) -> dict[str, list[str]]:
     """The distinct cells of each column in the first rows."""
     cells: list[set[bytes]] = [set() for _ in range(layout.width)]
     size = 0
@@ -42,7 +42,7 @@ def _sample(file: LocalFile, layout: Layout) -> dict[str, list[str]]:
     }
 
 
-def find_decimal(file: LocalFile, delimiter: str, sample: dict[str, list[str]]) -> str | None:
+def find_decimal(file: TableFile, delimiter: str, sample: dict[str, list[str]]) -> str | None:
     """The decimal mark, if these columns show one."""
     if delimiter == ",":
         return "."
@@ -72,7 +72,7 @@ def find_decimal(file: LocalFile, delimiter: str, sample: dict[str, list[str]]) 
 class CsvSource(FileSource):
     def __init__(
         self,
-        files: Files,
+        files: list[Found],
         columns: list[str] | None,
         types: dict[str, str],
         dialect: Dialect,
@@ -104,7 +104,7 @@ class CsvSource(FileSource):
     def options(self) -> str:
         return options_text(**dataclasses.asdict(self._dialect), decimal=self._decimal)
 
-    def _first_layout(self) -> tuple[LocalFile, Layout]:
+    def _first_layout(self) -> tuple[TableFile, Layout]:
         """Of the first file with rows, if there is one."""
         found = None
         for file in self.files:
@@ -116,7 +116,7 @@ class CsvSource(FileSource):
             raise self.files[0].damaged("it is empty: a CSV file needs at least its header")
         return found
 
-    def _layout(self, file: LocalFile) -> Layout:
+    def _layout(self, file: TableFile) -> Layout:
         layout = find_layout(file, self._dialect, self.skips)
         for name, count in Counter(layout.names).items():
             if count > 1 and (self.columns is None or name in self.columns):
@@ -126,7 +126,7 @@ class CsvSource(FileSource):
                 )
         return layout
 
-    def _mark(self, file: LocalFile, layout: Layout, sample: dict[str, list[str]] | None) -> str:
+    def _mark(self, file: TableFile, layout: Layout, sample: dict[str, list[str]] | None) -> str:
         if self._decimal or layout.delimiter == ",":
             return self._decimal or "."
         numbers = {
@@ -149,7 +149,7 @@ class CsvSource(FileSource):
                 fields.append(pa.field(name, pa.string(), metadata=form))
         return pa.schema(fields)
 
-    def read(self, file: LocalFile, fields: list[str]) -> Iterator[Any]:
+    def read(self, file: TableFile, fields: list[str]) -> Iterator[Any]:
         layout = self._layout(file)
         if not layout.width:
             return

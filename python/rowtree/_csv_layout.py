@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 from rowtree import _args, _core, _encoding
-from rowtree._arrow_files import MOST_ROW_BYTES, ROW_LIMIT, SAMPLE_BYTES, LocalFile
+from rowtree._arrow_files import MOST_ROW_BYTES, ROW_LIMIT, SAMPLE_BYTES, TableFile
 
 _DELIMITERS = "\t,;|"
 _SAMPLE_ROWS = 100
@@ -159,7 +159,7 @@ def _is_number(cell: str) -> bool:
     return _are_numbers([cell])
 
 
-def _choose(file: LocalFile, readings: list[_Reading]) -> _Reading | None:
+def _choose(file: TableFile, readings: list[_Reading]) -> _Reading | None:
     """None if the file has one column."""
 
     def merit(reading: _Reading) -> tuple[float, int, bool]:
@@ -173,7 +173,7 @@ def _choose(file: LocalFile, readings: list[_Reading]) -> _Reading | None:
     return ranked[0] if ranked else None
 
 
-def _check_titles(file: LocalFile, reading: _Reading, skipped: int) -> None:
+def _check_titles(file: TableFile, reading: _Reading, skipped: int) -> None:
     """Refuses to take for a title what may be the header, or data."""
     if reading.start == 0:
         return
@@ -190,7 +190,7 @@ def _check_titles(file: LocalFile, reading: _Reading, skipped: int) -> None:
     )
 
 
-def _check_header(file: LocalFile, reading: _Reading, skipped: int) -> None:
+def _check_header(file: TableFile, reading: _Reading, skipped: int) -> None:
     header = reading.rows[reading.start]
     places = reading.number_columns() if len(reading.rows) > reading.start + 1 else [0]
     if places and _are_numbers([header.cells[place] for place in places]):
@@ -200,7 +200,7 @@ def _check_header(file: LocalFile, reading: _Reading, skipped: int) -> None:
         )
 
 
-def _check_second_header(file: LocalFile, reading: _Reading, skipped: int) -> None:
+def _check_second_header(file: TableFile, reading: _Reading, skipped: int) -> None:
     """Taken for data, a second row of names or of units would turn numbers into text."""
     numbers = reading.number_columns(header_rows=2)
     if not numbers or reading.number_columns():
@@ -213,7 +213,7 @@ def _check_second_header(file: LocalFile, reading: _Reading, skipped: int) -> No
         )
 
 
-def _read_head(file: LocalFile, encoding: str, lines: int) -> tuple[bytes, bool]:
+def _read_head(file: TableFile, encoding: str, lines: int) -> tuple[bytes, bool]:
     """Text of at least `SAMPLE_BYTES` and that many lines, and whether that is all there is."""
     size = SAMPLE_BYTES
     while len(head := file.read_head(encoding, size)) == size:
@@ -225,7 +225,7 @@ def _read_head(file: LocalFile, encoding: str, lines: int) -> tuple[bytes, bool]
     return head, True
 
 
-def _decode(file: LocalFile, head: bytes, whole: bool, encoding: str, skips: bool) -> str:
+def _decode(file: TableFile, head: bytes, whole: bool, encoding: str, skips: bool) -> str:
     try:
         return codecs.utf_8_decode(head, "strict", whole)[0]
     except UnicodeDecodeError as error:
@@ -236,7 +236,7 @@ def _decode(file: LocalFile, head: bytes, whole: bool, encoding: str, skips: boo
         raise file.damaged(f"line {line} is not {encoding.upper()}: {remedy}") from None
 
 
-def find_layout(file: LocalFile, dialect: Dialect, skips: bool) -> Layout:
+def find_layout(file: TableFile, dialect: Dialect, skips: bool) -> Layout:
     """Where the file is ambiguous, the error names the argument of `read_csv` that settles it."""
     skipped = dialect.skip_lines or 0
     head, whole = _read_head(file, dialect.encoding, skipped + 4)

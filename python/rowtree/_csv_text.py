@@ -11,14 +11,14 @@ import numpy as np
 
 from rowtree import _core
 from rowtree._arrow import Gap, pyarrow
-from rowtree._arrow_files import MOST_ROW_BYTES, ROW_LIMIT, LocalFile, count_lines
+from rowtree._arrow_files import MOST_ROW_BYTES, ROW_LIMIT, TableFile, count_lines
 from rowtree._csv_layout import Layout, split_rows
 
 _LINE_END = re.compile(rb"\r\n?|\n")
 _QUOTE_REMEDY = "mend its quotes, or pass quoted=False if they are characters like any other"
 
 
-def read_cells(file: LocalFile, layout: Layout) -> Iterator[Any]:
+def read_cells(file: TableFile, layout: Layout) -> Iterator[Any]:
     """Batches with a string column for each place in a row. Their UTF-8 is not yet checked.
 
     Blank rows are left out, and a row that cannot be split is a gap.
@@ -40,7 +40,7 @@ def sizes_of(cells: Any) -> Any:
     return offsets[1:] - offsets[:-1]
 
 
-def _data_lines(file: LocalFile, layout: Layout) -> Iterator[tuple[int, bytes]]:
+def _data_lines(file: TableFile, layout: Layout) -> Iterator[tuple[int, bytes]]:
     left = layout.skip_lines
     for line, block in file.read_lines(layout.encoding):
         above = block.splitlines(keepends=True)[:left] if left else []
@@ -49,7 +49,7 @@ def _data_lines(file: LocalFile, layout: Layout) -> Iterator[tuple[int, bytes]]:
 
 
 def _whole_rows(
-    file: LocalFile, layout: Layout, blocks: Iterator[tuple[int, bytes]]
+    file: TableFile, layout: Layout, blocks: Iterator[tuple[int, bytes]]
 ) -> Iterator[tuple[int, bytes] | Gap]:
     """pyarrow would let a quote take in the rows after it, and drop those of `"Hi" she said`."""
     held: list[bytes] = []  # The start of a row, which ends within a quoted cell.
@@ -101,7 +101,7 @@ def _split(block: bytes, layout: Layout) -> list[Any]:
     return batches if layout.keeps_empty_rows else list(map(_without_blank_rows, batches))
 
 
-def _split_with_care(file: LocalFile, layout: Layout, first: int, block: bytes) -> Iterator[Any]:
+def _split_with_care(file: TableFile, layout: Layout, first: int, block: bytes) -> Iterator[Any]:
     """For a block in which some row has another number of cells, as a blank one may."""
     lines, good = block.splitlines(keepends=True), []
     for row in split_rows(block.decode(errors="replace"), layout.delimiter, layout.quoted):

@@ -352,30 +352,29 @@ class Dataset:
         overwrite: bool = False,
         *,
         progress: bool | None = None,
+        filesystem: Any = None,
     ) -> list[str]:
         """Writes epoch 0 to disk, all or nothing, and returns the paths of the files.
 
         Args:
-            path: A local file. Several are named `NAME0`, `NAME1`... for MindRecord, and
+            path: A file or its URL. Several are named `NAME0`, `NAME1`... for MindRecord, and
                 `stem-00000-of-00004.suffix` otherwise.
             num_files: From 1 to 1,000. They hold contiguous runs that differ by one row at most.
             format: "mindrecord", unless this or the suffix says "parquet" or "tfrecord". A
                 further `.gz` compresses TFRecord.
             overwrite: Replaces what an earlier save to `path` made, however many files that was.
             progress: Shows a bar; by default, on a terminal.
+            filesystem: One of pyarrow or fsspec, in which `path` lies.
         """
-        target = _save.target_of(path)
-        saver = _core.SaveToDisk(
-            os.fsencode(target),
+        return _save.save(
+            self._plan,
+            path,
+            filesystem,
             _args.integer("num_files", num_files),
-            _save.format_of(target, format),
+            format,
             _args.flag("overwrite", overwrite),
+            progress_bar("save", progress, self._getter),
         )
-        saver.init(self._plan.node)
-        saver.validate_params()
-        with _losses.warning(saver), progress_bar("save", progress, self._getter) as update:
-            names = saver.save(update)
-        return [os.path.join(os.path.dirname(target), os.fsdecode(name)) for name in names]
 
     def build_vocab(
         self,

@@ -6,49 +6,104 @@ import errno
 import glob
 import os
 import string
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 from rowtree import _args, _core
+from rowtree._remote_files import Finder, Listing, is_data_name, split_key
+from rowtree._store import RemoteFile
+from rowtree._urls import Locator, Place
 
 Path: TypeAlias = str | os.PathLike[str]
 Files: TypeAlias = Path | Iterable[Path]
+# A local path is absolute, so that a plan outlives a change of directory.
+Found: TypeAlias = bytes | RemoteFile
 
 _LISTED, _MATCHED, _AS_SET = range(3)  # As mindrecord::Found.
 
 
-def find_files(files: Files) -> list[bytes]:
-    """Absolute paths, so that a plan outlives a change of directory."""
-    return [absolute(path) for pattern in _patterns(files) for path in _expand(pattern)]
+def is_path(value: object) -> bool:
+    return isinstance(value, str | bytes | os.PathLike)
 
 
-def find_shards(files: Files) -> tuple[list[bytes], list[int]]:
+def locate(path: Path, filesystem: Any, wanted: str = "a path") -> Place | str:
+    if not is_path(path):
+        raise _args.wrong_type("path", wanted, path)
+    return Locator(filesystem)(os.fsdecode(path))
+
+
+def name_of(file: Found) -> str:
+    """Its path, or its URL without keys or options."""
+    return os.fsdecode(file) if isinstance(file, bytes) else file.url
+
+
+def find_files(files: Files, filesystem: Any = None) -> list[Found]:
+    return [file for found, _ in _expand_each(_places(files, filesystem)) for file in found]
+
+
+def find_shards(files: Files, filesystem: Any = None) -> tuple[list[Found], list[int]]:
     """As `find_files`, and how each was found. One path stands for a whole set of shards."""
-    patterns = _patterns(files)
-    single = isinstance(files, str | bytes | os.PathLike)
-    folder, name = os.path.split(first := absolute(patterns[0]))
-    if single and (numbered := _core.find_numbered_set(first, name)):
-        return [os.path.join(folder, shard) for shard in numbered], [_AS_SET] * len(numbered)
-    named = _AS_SET if single else _LISTED
-    found = [(path, at) for at in patterns for path in sorted(_expand(at), key=_shard_order)]
-    ways = [named if path == pattern else _MATCHED for path, pattern in found]
-    return [absolute(path) for path, _ in found], ways
+    places = _places(files, filesystem)
+    if is_path(files) and (numbered := _numbered_set(places[0])):
+        return numbered, [_AS_SET] * len(numbered)
+    named = _AS_SET if is_path(files) else _LISTED
+    shards: list[Found] = []
+    ways = []
+    for found, is_named in _expand_each(places):
+        shards += sorted(found, key=_shard_order)
+        ways += [named if is_named else _MATCHED] * len(found)
+    return shards, ways
 
 
-def _shard_order(path: str) -> tuple[bytes, int, str]:
+def names_beside_missing(place: Place | str) -> list[str]:
+    """What is in the folder of `place`. Nothing, if `place` itself is there."""
+    if isinstance(place, str):
+        folder = os.path.dirname(place) or "."
+        return [] if os.path.exists(place) or not os.access(folder, os.R_OK) else os.listdir(folder)
+    store, key = place
+    return [] if store.look(key) else list(store.list(split_key(key)[0]))
+
+
+def _numbered_set(place: Place | str) -> list[Found]:
+    if isinstance(place, str):
+        folder, name = os.path.split(path := absolute(place))
+        return [os.path.join(folder, shard) for shard in _core.find_numbered_set(path, name)]
+    listing = Listing.around(*place)
+    names = _core.find_numbered_set(listing, split_key(place.key)[1].encode())
+    return [file for name in names if (file := listing.entries[name.decode()])]
+
+
+def _shard_order(file: Found) -> tuple[bytes, int, str]:
     """NAME2 comes before NAME10."""
+    path = name_of(file)
     return os.fsencode(path.rstrip(string.digits)), len(path), path
 
 
-def _patterns(files: Files) -> list[str]:
+def _places(files: Files, filesystem: Any) -> list[Place | str]:
     wanted = "a path, a glob, a directory or a list of them"
-    single = isinstance(files, str | bytes | os.PathLike)
-    patterns: list[Any] = [files] if single else _args.ordered("files", wanted, files)
-    if not all(isinstance(pattern, str | bytes | os.PathLike) for pattern in patterns):
+    patterns: list[Any] = [files] if is_path(files) else _args.ordered("files", wanted, files)
+    if not all(map(is_path, patterns)):
         raise _args.wrong_type("files", wanted, files)
     if not patterns:
         raise ValueError("files is empty: give at least one path")
-    return [os.path.expanduser(os.fsdecode(pattern)) for pattern in patterns]
+    return list(map(Locator(filesystem), map(os.fsdecode, patterns)))
+
+
+def _expand_each(places: list[Place | str]) -> Iterator[tuple[Sequence[Found], bool]]:
+    """The files of each, and whether it names its one file."""
+    finder = Finder([place for place in places if isinstance(place, Place)])
+    for place in places:
+        if isinstance(place, str):
+            paths = _expand(place)
+            yield [absolute(path) for path in paths], paths == [place]
+        elif found := finder.expand(place):
+            yield found, found[0].key == place.key
+        else:
+            raise _no_match(place.store.url(place.key))
+
+
+def _no_match(pattern: str) -> OSError:
+    return FileNotFoundError(errno.ENOENT, "no data file matches; check the path", pattern)
 
 
 def absolute(path: str) -> bytes:
@@ -67,7 +122,7 @@ def _expand(pattern: str) -> list[str]:
         if found == before:
             break
     if not found:
-        raise FileNotFoundError(errno.ENOENT, "no data file matches; check the path", pattern)
+        raise _no_match(pattern)
     return found
 
 
@@ -80,5 +135,4 @@ def _matches(pattern: str) -> list[str]:
 
 
 def _is_data(path: str) -> bool:
-    name = os.path.basename(path)
-    return not (name.startswith(("_", ".")) or name.endswith(".db") or os.path.isdir(path))
+    return is_data_name(os.path.basename(path)) and not os.path.isdir(path)

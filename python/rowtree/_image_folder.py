@@ -5,11 +5,14 @@ from __future__ import annotations
 import errno
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 from rowtree import _args, _losses
 from rowtree._dataset import Dataset
-from rowtree._files import Path, absolute
+from rowtree._files import Path, absolute, locate
 from rowtree._plan import Plan
+from rowtree._store import RemoteFile
+from rowtree._urls import Place
 
 # Also those that Decode refuses, since leaving them out would lose rows silently.
 _EXTENSIONS = (
@@ -25,6 +28,7 @@ def read_image_folder(
     *,
     on_error: str = "raise",
     max_skipped: int | None = _losses.MAX_SKIPPED,
+    filesystem: Any = None,
 ) -> Dataset:
     """Reads the images at any depth in each folder of `path`, sorted by path.
 
@@ -36,22 +40,17 @@ def read_image_folder(
     of `Decode` spares that work.
     """
     most_skipped = _losses.most_skipped(on_error, max_skipped)
-    if not isinstance(path, str | bytes | os.PathLike):
-        raise _args.wrong_type("path", "the path of a folder", path)
-    root = absolute(os.path.expanduser(os.fsdecode(path))).rstrip(b"/") or b"/"
+    place = locate(path, filesystem, "the path of a folder")
     suffixes = _suffixes(extensions)
-    top = os.fsdecode(root)
-    above = {os.path.realpath(top)}
-    folders = [entry.name for entry in _visible(top) if entry.is_dir()]
-    classes = {name: label for label, name in enumerate(folders)}
-    if class_indexing is not None:
-        classes = _checked(class_indexing)
+    classes = None if class_indexing is None else _checked(class_indexing)
+    tree = _LocalTree(place) if isinstance(place, str) else _RemoteTree(place)
+    if classes is None:
+        classes = {name: label for label, name in enumerate(tree.folders)}
 
-    images: list[bytes] = []
+    images: list[str] = []
     labels: list[int] = []
-    for name in filter(classes.__contains__, folders):
-        found = _walk(os.path.join(top, name), name, above)
-        images += (os.fsencode(file) for file in found if file.lower().endswith(suffixes))
+    for name in filter(classes.__contains__, tree.folders):
+        images += (file for file in tree.walk(name) if file.lower().endswith(suffixes))
         labels += [classes[name]] * (len(images) - len(labels))
     if not images:
         where = "a folder" if class_indexing is None else "a folder that class_indexing names"
@@ -59,10 +58,14 @@ def read_image_folder(
             errno.ENOENT,
             f"no file that ends in {', '.join(suffixes)} is in {where}; "
             "give the folder that has a folder for each class",
-            top,
+            tree.top,
         )
+    root, paths = os.fsencode(tree.top), list(map(os.fsencode, images))
     encoded = {os.fsencode(name): label for name, label in classes.items()}
-    return Dataset(Plan("read_image_folder", [], root, images, labels, encoded, [], most_skipped))
+    remote = tree.remote_files(images)
+    return Dataset(
+        Plan("read_image_folder", [], root, paths, labels, encoded, remote, most_skipped)
+    )
 
 
 def _suffixes(extensions: str | Iterable[str] | None) -> tuple[str, ...]:
@@ -93,11 +96,52 @@ def _checked(class_indexing: Mapping[str, int]) -> dict[str, int]:
     return classes
 
 
-def _visible(folder: str) -> list[os.DirEntry[str]]:
+class _LocalTree:
+    def __init__(self, path: str) -> None:
+        self.top = os.fsdecode(absolute(path)).rstrip("/") or "/"
+        self.folders = [entry.name for entry in _visible(self.top) if entry.is_dir()]
+
+    def walk(self, folder: str) -> Iterable[str]:
+        return _walk(os.path.join(self.top, folder), folder, {os.path.realpath(self.top)})
+
+    def remote_files(self, paths: list[str]) -> list[RemoteFile]:
+        return []
+
+
+class _RemoteTree:
+    """One listing, in the order of a local walk."""
+
+    def __init__(self, place: Place) -> None:
+        store, key = place
+        self.top = store.url(key).rstrip("/")
+        self._files: dict[str, RemoteFile] = {}
+        self._paths: dict[str, list[str]] = {}
+        listed = store.list(f"{key.rstrip('/')}/", deep=True)
+        for names in sorted(path.split("/") for path in listed):
+            entry = listed[path := "/".join(names)]
+            is_file = isinstance(entry, RemoteFile)
+            if _is_shown(names[0]) and (len(names) > 1 or not is_file):
+                inside = self._paths.setdefault(names[0], [])
+                if isinstance(entry, RemoteFile) and all(map(_is_shown, names)):
+                    inside.append(path)
+                    self._files[path] = entry
+        self.folders = list(self._paths)
+
+    def walk(self, folder: str) -> Iterable[str]:
+        return self._paths[folder]
+
+    def remote_files(self, paths: list[str]) -> list[RemoteFile]:
+        return [self._files[path] for path in paths]
+
+
+def _is_shown(name: str) -> bool:
     # Archives made on a Mac hold `__MACOSX`, which would shift every label.
+    return not name.startswith(".") and name != "__MACOSX"
+
+
+def _visible(folder: str) -> list[os.DirEntry[str]]:
     with os.scandir(folder) as entries:
-        shown = [e for e in entries if not e.name.startswith(".") and e.name != "__MACOSX"]
-    return sorted(shown, key=lambda entry: entry.name)
+        return sorted((e for e in entries if _is_shown(e.name)), key=lambda entry: entry.name)
 
 
 def _walk(folder: str, prefix: str, above: set[str]) -> Iterator[str]:

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from rowtree._arrow import pyarrow
-from rowtree._arrow_files import FileSource, LocalFile, options_text
-from rowtree._files import Files
+from rowtree._arrow_files import FileSource, TableFile, options_text
+from rowtree._files import Found
 from rowtree._json_shape import MOST_DEPTH, MOST_EXACT, Shape, is_within
 
 _TOO_DEEP = f"it is nested past the limit of {MOST_DEPTH} levels"
@@ -56,7 +56,7 @@ def _shape_of(objects: list[Any]) -> Shape:
 class JsonlSource(FileSource):
     def __init__(
         self,
-        files: Files,
+        files: list[Found],
         columns: list[str] | None,
         types: dict[str, str],
         encoding: str,
@@ -91,7 +91,7 @@ class JsonlSource(FileSource):
     def options(self) -> str:
         return options_text(encoding=self._encoding)
 
-    def _sample(self) -> tuple[LocalFile, list[Any]]:
+    def _sample(self) -> tuple[TableFile, list[Any]]:
         """The first objects of the first file that has any."""
         objects = []
         for file in self.files:
@@ -109,7 +109,7 @@ class JsonlSource(FileSource):
                     return file, objects
         return self.files[0], objects
 
-    def read(self, file: LocalFile, fields: list[str]) -> Iterator[Any]:
+    def read(self, file: TableFile, fields: list[str]) -> Iterator[Any]:
         # A key that is new is an error, unless the user chose the columns.
         parser = _Parser(
             self._shape, fields, self.columns is None and len(fields) == len(self.schema)
@@ -123,7 +123,7 @@ class JsonlSource(FileSource):
 
 
 def _parse_by_halves(
-    file: LocalFile, parser: _Parser, first: int, lines: list[bytes]
+    file: TableFile, parser: _Parser, first: int, lines: list[bytes]
 ) -> Iterator[Any]:
     """Tables of the good lines, and a gap for each bad one."""
     table = parser.parse(b"\n".join(lines))

@@ -36,9 +36,9 @@ def warn_of_first(skipped: list[str], stacklevel: int) -> None:
 
 
 @contextlib.contextmanager
-def warning(consumer: _core.TreeConsumer) -> Iterator[None]:
-    """Warns at its end, on behalf of the caller's caller, of what `consumer` skipped meanwhile."""
+def warning(consumer: _core.TreeConsumer, depth: int = 1) -> Iterator[None]:
+    """Warns at its end of what `consumer` skipped meanwhile, for the code `depth` calls up."""
     before = len(consumer.skipped())
     yield
     if skipped := consumer.skipped()[before:]:
-        warn_of_all(skipped, stacklevel=4)
+        warn_of_all(skipped, stacklevel=3 + depth)

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from rowtree._arrow import pyarrow
-from rowtree._arrow_files import FileSource, LocalFile, complaint_of
-from rowtree._files import Files
+from rowtree._arrow_files import FileSource, TableFile, complaint_of
+from rowtree._files import Found
+from rowtree._parquet_download import Range, excerpts_of, footers_of, range_of
 
 _BATCH_BYTES = 8 << 20
 _MOST_BATCH_ROWS = 1 << 16
@@ -16,50 +18,93 @@ _PROBE_ROWS = 32
 _BUFFER_BYTES = 32 << 10  # For each column. Without one, pyarrow loads a whole row group.
 
 
-@contextlib.contextmanager
-def open_parquet(file: LocalFile) -> Iterator[Any]:
-    with file.open() as raw:
-        yield pyarrow("parquet").ParquetFile(
-            raw, buffer_size=_BUFFER_BYTES, pre_buffer=False, page_checksum_verification=True
-        )
+def _parse(source: Any, **options: Any) -> Any:
+    return pyarrow("parquet").ParquetFile(
+        source, pre_buffer=False, page_checksum_verification=True, **options
+    )
 
 
-def read_batches(
-    file: LocalFile, parquet: Any, fields: list[str], rows: range | None = None
-) -> Iterator[Any]:
-    """Batches of a few MiB, of some rows or of all. Damage leaves a gap to its row group's end."""
-    rows = range(parquet.metadata.num_rows) if rows is None else rows
-    batcher, end = _Batcher(parquet, fields), 0
-    for group in range(parquet.num_row_groups):
-        at, end = end, end + parquet.metadata.row_group(group).num_rows
-        first, stop = max(at, rows.start), min(end, rows.stop)
-        if first >= stop:
-            continue
-        fault = "a row group ends early: copy or write the file again"
-        try:
-            for batch in batcher.read(group):
-                yield batch[max(first - at, 0) : stop - at]
-                if (at := at + batch.num_rows) >= stop:
-                    break
-        except (pyarrow().ArrowException, OSError) as error:
-            fault = complaint_of(error)
-        if (lost := stop - max(at, first)) > 0:
-            yield file.gap(f"rows {stop - lost} to {stop - 1}: {fault}", lost)
-    if end != parquet.metadata.num_rows:
-        stated = parquet.metadata.num_rows
-        raise file.damaged(f"it has {end} rows and claims {stated}: copy or write it again")
+class ParquetPass:
+    """Opens each of `files` in turn, to read these `fields` of some `rows` or of all.
+
+    Of remote files it downloads the footers ahead, and the row groups once it is asked for one.
+    """
+
+    def __init__(
+        self, files: Sequence[TableFile], fields: list[str] | None = None, rows: range | None = None
+    ) -> None:
+        self._fields, self._rows = set(fields or ()), rows
+        remote = [file for file in files if file.remote]
+        self._footers = footers_of(remote)
+        if fields is not None:
+            self._footers, ahead = itertools.tee(self._footers)
+            self._groups = excerpts_of(_ranges_to_read(remote, ahead, self._fields, rows))
+
+    @contextlib.contextmanager
+    def open(self, file: TableFile) -> Iterator[Any]:
+        with file.reading():
+            if file.remote:
+                yield _parse(next(self._footers))
+            else:  # pyarrow closes it, once its threads are done with it.
+                yield _parse(pyarrow().OSFile(file.path), buffer_size=_BUFFER_BYTES)
+
+    def read_batches(self, file: TableFile, parquet: Any) -> Iterator[Any]:
+        """Batches of a few MiB. Damage leaves a gap to its row group's end."""
+        metadata = parquet.metadata
+        batcher = _Batcher(_leaves_of(parquet, self._fields))
+        for group, at, rows in _groups_with(metadata, self._rows):
+            excerpt = next(self._groups) if file.remote else None
+            fault = "a row group ends early: copy or write the file again"
+            try:
+                holder = parquet if excerpt is None else _parse(excerpt, metadata=metadata)
+                for batch in batcher.read(holder.reader, group, metadata.row_group(group)):
+                    yield batch[max(rows.start - at, 0) : rows.stop - at]
+                    if (at := at + batch.num_rows) >= rows.stop:
+                        break
+            except (pyarrow().ArrowException, OSError) as error:
+                fault = complaint_of(error)
+            if (lost := rows.stop - max(at, rows.start)) > 0:
+                yield file.gap(f"rows {rows.stop - lost} to {rows.stop - 1}: {fault}", lost)
+        held = sum(metadata.row_group(group).num_rows for group in range(metadata.num_row_groups))
+        if held != (stated := metadata.num_rows):
+            raise file.damaged(f"it has {held} rows and claims {stated}: copy or write it again")
+
+
+def _leaves_of(parquet: Any, fields: set[str]) -> list[int]:
+    """By number, since pyarrow would take the dots in a name for steps into a struct."""
+    return [leaf for leaf, path in enumerate(parquet.reader.column_paths) if path[0] in fields]
+
+
+def _groups_with(metadata: Any, rows: range | None) -> Iterator[tuple[int, int, range]]:
+    """Each row group that has some of `rows`, its first row, and which it has."""
+    rows, end = range(metadata.num_rows) if rows is None else rows, 0
+    for group in range(metadata.num_row_groups):
+        start, end = end, end + metadata.row_group(group).num_rows
+        if shared := range(max(start, rows.start), min(end, rows.stop)):
+            yield group, start, shared
+
+
+def _ranges_to_read(
+    files: list[TableFile], footers: Iterator[Any], fields: set[str], rows: range | None
+) -> Iterator[tuple[TableFile, list[Range]]]:
+    """For each row group that `read_batches` will ask for. Damage is for that to report."""
+    for file, footer in zip(files, footers, strict=True):
+        with contextlib.suppress(pyarrow().ArrowException, OSError):
+            parquet = _parse(footer)
+            leaves = _leaves_of(parquet, fields)
+            for group, _, _ in _groups_with(parquet.metadata, rows):
+                ranges, about = [], parquet.metadata.row_group(group)
+                with contextlib.suppress(pyarrow().ArrowException, OSError):
+                    ranges = [range_of(about.column(leaf)) for leaf in leaves]
+                yield file, ranges
 
 
 class _Batcher:
-    def __init__(self, parquet: Any, fields: list[str]) -> None:
-        self._parquet, wanted = parquet, set(fields)
-        # By number, since pyarrow would take the dots in a name for steps into a struct.
-        paths = enumerate(parquet.reader.column_paths)
-        self._leaves = [leaf for leaf, path in paths if path[0] in wanted]
+    def __init__(self, leaves: list[int]) -> None:
+        self._leaves = leaves
         self._text_bytes: float | None = None
 
-    def read(self, group: int) -> Any:
-        reader, about = self._parquet.reader, self._parquet.metadata.row_group(group)
+    def read(self, reader: Any, group: int, about: Any) -> Any:
         chunks = {leaf: about.column(leaf) for leaf in self._leaves}
         if self._text_bytes is None:
             self._text_bytes = _text_row_bytes(reader, group, chunks)
@@ -85,22 +130,25 @@ def _text_row_bytes(reader: Any, group: int, chunks: dict[int, Any]) -> float:
 class ParquetSource(FileSource):
     fresh = True
 
-    def __init__(self, files: Files, columns: list[str] | None, skips: bool) -> None:
+    def __init__(self, files: list[Found], columns: list[str] | None, skips: bool) -> None:
         super().__init__("read_parquet", files, columns, skips)
-        with open_parquet(self.files[0]) as parquet:
+        with ParquetPass(self.files[:1]).open(self.files[0]) as parquet:
             self.schema = parquet.schema_arrow
 
     def size(self) -> int:
-        rows = 0
+        footers, rows = ParquetPass(self.files), 0
         for file in self.files:
-            with open_parquet(file) as parquet:
+            with footers.open(file) as parquet:
                 rows += parquet.metadata.num_rows
         return rows
 
-    def read(self, file: LocalFile, fields: list[str]) -> Iterator[Any]:
-        with open_parquet(file) as parquet:
-            self.check_names(file, parquet.schema_arrow.names, fields)
-            yield from read_batches(file, parquet, fields)
+    def open(self, fields: list[str], purpose: str) -> Iterator[Any]:
+        reading = ParquetPass(self.files, fields)
+        for file in self.files:
+            yield file.name
+            with reading.open(file) as parquet:
+                self.check_names(file, parquet.schema_arrow.names, fields)
+                yield from reading.read_batches(file, parquet)
 
 
 class _Capsules:

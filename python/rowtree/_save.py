@@ -2,10 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
+import tempfile
+from collections.abc import Callable
+from typing import Any
 
-from rowtree import _args, _arrow, _core
-from rowtree._files import Path
+from rowtree import _args, _arrow, _core, _losses
+from rowtree._files import Path, is_path, locate
+from rowtree._plan import Plan
+from rowtree._remote_files import split_key
+from rowtree._remote_save import RemoteSave
+from rowtree._urls import beside
 
 _FORMAT_OF_SUFFIX = {
     ".tfrec": "tfrecord",
@@ -16,7 +24,7 @@ _FORMAT_OF_SUFFIX = {
 
 
 def target_of(path: Path) -> str:
-    if not isinstance(path, str | bytes | os.PathLike):
+    if not is_path(path):
         raise _args.wrong_type("path", "a path", path)
     return os.path.expanduser(os.fsdecode(path))
 
@@ -32,9 +40,52 @@ def format_of(target: str, stated: str | None) -> str:
     return stated
 
 
-def finish_save(path: Path) -> None:
+def save(
+    plan: Plan,
+    path: Path,
+    filesystem: Any,
+    num_files: int,
+    format: str | None,
+    overwrite: bool,
+    progress: contextlib.AbstractContextManager[Callable[[int], object] | None],
+) -> list[str]:
+    def saver_to(target: str) -> _core.SaveToDisk:
+        saver = _core.SaveToDisk(
+            os.fsencode(target), num_files, format_of(target, format), overwrite
+        )
+        saver.init(plan.node)
+        saver.validate_params()
+        return saver
+
+    def write(saver: _core.SaveToDisk) -> list[str]:
+        with _losses.warning(saver, depth=3), progress as update:
+            return list(map(os.fsdecode, saver.save(update)))
+
+    place = locate(path, filesystem)
+    if isinstance(place, str):
+        return [os.path.join(os.path.dirname(place), name) for name in write(saver_to(place))]
+    name = split_key(place.key)[1]
+    if not name or place.key == place.store.base:
+        url = place.store.url(place.key)
+        raise ValueError(f"the path must end in a file's name, and {url!r} does not")
+    # MindRecord's writers seek, and an upload can be tried again only from a copy.
+    with tempfile.TemporaryDirectory(prefix="rowtree-") as folder:
+        saver = saver_to(os.path.join(folder, name))
+        all_names = saver.all_file_names()
+        remote = RemoteSave(place, all_names, overwrite)
+        with remote.running():
+            names = write(saver)
+            remote.commit(remote.upload(folder, all_names))
+    return [beside(os.fsdecode(path), name) for name in names]
+
+
+def finish_save(path: Path, *, filesystem: Any = None) -> None:
     """Clears up after a save to `path` that died, as the next save to it would.
 
     If it died while renaming its files, they are put in place. Otherwise they are removed.
     """
-    _core.finish_save(os.fsencode(target_of(path)))
+    place = locate(path, filesystem)
+    if isinstance(place, str):
+        _core.finish_save(os.fsencode(place))
+    else:
+        RemoteSave(place, [], overwrite=False).finish_earlier()

@@ -55,6 +55,7 @@ def read_tfrecord(
     on_error: str = "raise",
     *,
     max_skipped: int | None = _losses.MAX_SKIPPED,
+    filesystem: Any = None,
 ) -> Dataset:
     """Reads TFRecord files of `Example` or `SequenceExample`: plain, gzip or zlib.
 
@@ -70,7 +71,7 @@ def read_tfrecord(
             if not isinstance(features[name], Feature):
                 raise _args.wrong_type(f"feature {name!r}", "an rt.Feature", features[name])
         features = dict(features)
-    return Dataset(Plan("read_tfrecord", [], find_files(files), features, most_skipped))
+    return Dataset(Plan("read_tfrecord", [], find_files(files, filesystem), features, most_skipped))
 
 
 def read_mindrecord(
@@ -79,6 +80,7 @@ def read_mindrecord(
     *,
     on_error: str = "raise",
     max_skipped: int | None = _losses.MAX_SKIPPED,
+    filesystem: Any = None,
 ) -> Dataset:
     """Reads MindRecord files, MindSpore's or those of `save`. It needs no `.db`.
 
@@ -89,6 +91,6 @@ def read_mindrecord(
     `max_skipped` of them.
     """
     most_skipped = _losses.most_skipped(on_error, max_skipped)
-    paths, found = find_shards(files)
+    paths, found = find_shards(files, filesystem)
     wanted = _args.optional_names("columns", columns)
     return Dataset(Plan("read_mindrecord", [], paths, found, wanted, most_skipped))

@@ -6,13 +6,12 @@ Unlike `read_csv`, this can try each way of cutting the first rows, and see whic
 from __future__ import annotations
 
 import codecs
-import os
 import re
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
 from rowtree import _core
-from rowtree._arrow_files import LocalFile, options_text
+from rowtree._arrow_files import TableFile, in_turn, options_text
 from rowtree._csv import find_decimal
 from rowtree._table_schema import Cells, find_columns
 
@@ -43,7 +42,7 @@ class Marks(NamedTuple):
 class Layout(NamedTuple):
     """As in formats/delimited.h."""
 
-    path: bytes
+    path: bytes | _core.File
     marks: Marks
     start: int
     width: int
@@ -56,11 +55,11 @@ class Layout(NamedTuple):
 class TextTable:
     """Text files as they are now, and so as they are then if it is unpickled."""
 
-    def __init__(self, paths: list[bytes], cells: Cells, stated: Stated) -> None:
-        self._recipe = paths, cells, stated
+    def __init__(self, files: list[TableFile], cells: Cells, stated: Stated) -> None:
+        self._recipe = files, cells, stated
         self.cells, self.encoding = cells, stated.encoding
         self.options = options_text(**asdict(stated))
-        self.layouts = [_Sample(path, cells, stated).layout() for path in paths]
+        self.layouts = [_Sample(f, cells, stated).layout() for f in in_turn(files, heads=True)]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return TextTable, self._recipe
@@ -88,9 +87,9 @@ class _Reading(NamedTuple):
 
 
 class _Sample:
-    def __init__(self, path: bytes, cells: Cells, stated: Stated) -> None:
-        self._file, self._cells, self._stated = LocalFile(path), cells, stated
-        self._path = os.fsdecode(path)
+    def __init__(self, file: TableFile, cells: Cells, stated: Stated) -> None:
+        self._file, self._cells, self._stated = file, cells, stated
+        self._path = file.location
         self._names = {name.lower() for name in cells}
         self._text, self._newline, self._whole = self._read_head()
         self._start = len(codecs.BOM_UTF8) if self._text.startswith(codecs.BOM_UTF8) else 0

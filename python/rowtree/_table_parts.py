@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from rowtree import _arrow, _core
-from rowtree._arrow_files import LocalFile
-from rowtree._parquet import open_parquet, read_batches
+from rowtree._arrow_files import TableFile
+from rowtree._parquet import ParquetPass
 from rowtree._plan import Plan
 from rowtree._table_schema import Cells, find_columns, slice_of
 
@@ -104,28 +104,27 @@ def plan_of_slice(
     return plans[0] if plans else parts[0].plan(range(0), limit)
 
 
-def is_parquet(path: bytes) -> bool:
+def is_parquet(file: TableFile) -> bool:
     """By its content: the magic number, and then a byte that no line of text would have there."""
-    LocalFile(path)  # Refuses a pipe.
-    with open(path, "rb") as file:
-        return file.read(5) == b"PAR1\x15"
+    return _core.read_head(file.path, 5) == b"PAR1\x15"
 
 
 class ParquetPart(Part):
-    def __init__(self, path: bytes, cells: Cells) -> None:
-        self._file = LocalFile(path)
-        with open_parquet(self._file) as parquet:
+    def __init__(self, file: TableFile, footers: ParquetPass, cells: Cells) -> None:
+        self._file = file
+        with footers.open(file) as parquet:
             schema, size = parquet.schema_arrow, parquet.metadata.num_rows
-        places = find_columns(os.fsdecode(path), schema.names, cells)
-        super().__init__(os.fsdecode(path), size, cells, [schema.field(at) for at in places])
+        places = find_columns(file.location, schema.names, cells)
+        super().__init__(file.location, size, cells, [schema.field(at) for at in places])
 
     @property
     def identity(self) -> str:
         return f"read_table(...)[{self.rows.start}:{self.rows.stop}]"
 
-    def paths(self) -> list[bytes]:
+    def paths(self) -> list[bytes | _core.File]:
         return [self._file.path]
 
     def read(self, columns: list[str]) -> Iterator[Any]:
-        with open_parquet(self._file) as parquet:
-            yield from read_batches(self._file, parquet, columns, self.rows)
+        reading = ParquetPass([self._file], columns, self.rows)
+        with reading.open(self._file) as parquet:
+            yield from reading.read_batches(self._file, parquet)

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import os
 import re
+from typing import Any
 
 from rowtree import _args, _losses, _odps_client, _table_parts
+from rowtree._arrow_files import TableFile, in_turn
 from rowtree._csv_layout import Dialect
 from rowtree._dataset import Dataset
 from rowtree._files import Files, find_files
 from rowtree._odps import OdpsPart
+from rowtree._parquet import ParquetPass
 from rowtree._plan import Plan
 from rowtree._table_layout import Stated, TextTable
 from rowtree._table_schema import check_slice, parse_schema, slice_of
@@ -36,6 +39,7 @@ def read_table(
     secret_access_key: str | None = None,
     sts_token: str | None = None,
     timeout: float = 300,
+    filesystem: Any = None,
 ) -> Dataset:
     """Reads one slice of a table whose cells may hold arrays, such as "101,2023,102".
 
@@ -53,6 +57,7 @@ def read_table(
             ODPS_TUNNEL_ENDPOINT. The first is needed.
         access_id, secret_access_key, sts_token: By default, from the environment. Never pickled.
         timeout: The seconds that one step of a download may take, retries included.
+        filesystem: One of pyarrow or fsspec, in which the files lie.
     """
     cells = parse_schema(schema)
     limit = _losses.shared_limit(on_error, max_skipped)
@@ -71,10 +76,11 @@ def read_table(
         keys = _odps_client.Keys(access_id, secret_access_key, sts_token)
         service = _odps_client.Service(endpoint, tunnel_endpoint, keys, timeout).checked()
         parts = [OdpsPart(url, cells, service) for url in urls]
-    elif _are_parquet(paths := _paths_of(source)):
-        parts = [_table_parts.ParquetPart(path, cells) for path in paths]
+    elif _are_parquet(files := _files_of(source, filesystem)):
+        footers = ParquetPass(files)
+        parts = [_table_parts.ParquetPart(file, footers, cells) for file in files]
     else:
-        whole = Dataset(Plan("read_text_table", [], TextTable(paths, cells, stated), limit))
+        whole = Dataset(Plan("read_text_table", [], TextTable(files, cells, stated), limit))
         if slice_count == 1:
             return whole
         rows = slice_of(whole.size(), slice_id, slice_count)
@@ -90,14 +96,14 @@ def _urls_of(source: Files) -> list[str]:
     return [url for joined in urls for url in re.split(r",\s*(?=odps://)", joined)]
 
 
-def _paths_of(source: Files) -> list[bytes]:
+def _files_of(source: Files, filesystem: Any) -> list[TableFile]:
     if isinstance(source, str | bytes | os.PathLike):
-        return find_files(written_slices(os.path.expanduser(os.fsdecode(source))) or source)
-    return find_files(source)
+        source = written_slices(os.fsdecode(source), filesystem) or source
+    return list(map(TableFile, find_files(source, filesystem)))
 
 
-def _are_parquet(paths: list[bytes]) -> bool:
-    kinds = {_table_parts.is_parquet(path): os.fsdecode(path) for path in paths}
+def _are_parquet(files: list[TableFile]) -> bool:
+    kinds = {_table_parts.is_parquet(file): file.location for file in in_turn(files, heads=True)}
     if len(kinds) > 1:
         raise ValueError(
             f"{kinds[True]!r} is Parquet and {kinds[False]!r} is not: read each kind by itself, "

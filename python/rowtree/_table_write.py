@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import errno
-import glob
 import os
+import re
+from collections.abc import Iterable
+from typing import Any
 
-from rowtree import _args, _core, _losses, _odps, _save
-from rowtree._files import Path
+from rowtree import _args, _core, _losses, _odps, _save, _urls
+from rowtree._files import Path, locate, names_beside_missing
 from rowtree._odps_client import Service, is_url
 from rowtree._plan import Plan
 from rowtree._progress import progress_bar
+from rowtree._secrets import redact
 from rowtree._table_layout import is_csv
 from rowtree._table_schema import check_slice
 
@@ -45,6 +48,8 @@ def write_table(
         with progress_bar("write_table", progress, getter) as update:
             _odps.write(plan, None if empty else names, path, service, bool(overwrite), update)
         return
+    if _urls.is_url(path):
+        raise ValueError(f"{redact(path)!r} is a URL: write to a local path, or call save")
     if path.lower().endswith(".parquet"):
         raise ValueError(f"write_table writes text, and {path!r} is named as Parquet: call save")
     own = _claim_slice(path, slice_id, slice_count) if slice_count > 1 else path
@@ -81,12 +86,11 @@ def _slice_path(path: str, slice_id: int, slice_count: int) -> str:
     return f"{stem}-{slice_id:05}-of-{slice_count:05}{suffix}"
 
 
-def _found_slices(path: str) -> dict[str, int]:
-    """The files that workers have written for `path`, each with its slice_count."""
-    stem, suffix = _around_number(path)
-    digits = "[0-9]" * 5
-    found = glob.glob(f"{glob.escape(stem)}-{digits}-of-{digits}{glob.escape(suffix)}")
-    return {name: int(name.removesuffix(suffix)[-5:]) for name in sorted(found)}
+def _found_slices(name: str, names: Iterable[str]) -> dict[str, int]:
+    """The names that workers have written for `name`, each with its slice_count."""
+    stem, suffix = map(re.escape, _around_number(name))
+    pattern = re.compile(f"{stem}-[0-9]{{5}}-of-([0-9]{{5}}){suffix}")
+    return {found[0]: int(found[1]) for found in map(pattern.fullmatch, sorted(names)) if found}
 
 
 def _claim_slice(path: str, slice_id: int, slice_count: int) -> str:
@@ -95,21 +99,25 @@ def _claim_slice(path: str, slice_id: int, slice_count: int) -> str:
     if not os.path.basename(path) or os.path.isdir(path):
         raise ValueError(f"{path!r} is a folder: give the path of a file")
     own = _slice_path(path, slice_id, slice_count)
-    others = [name for name, count in _found_slices(path).items() if count != slice_count]
+    found = _found_slices(os.path.basename(path), names_beside_missing(path))
+    others = [_urls.beside(path, name) for name, count in found.items() if count != slice_count]
     if stale := next(filter(os.path.exists, [own, path, *others]), None):
         message = "an earlier write left a file: remove it, or choose another path"
         raise FileExistsError(errno.EEXIST, message, stale)
     return own
 
 
-def written_slices(path: str) -> list[str]:
+def written_slices(path: str, filesystem: Any) -> list[str]:
     """The files of all the workers, if `path` was written in slices."""
-    found = {} if os.path.exists(path) else _found_slices(path)
+    place = locate(path, filesystem)
+    shown = place if isinstance(place, str) else place.store.url(place.key)
+    name = os.path.basename(shown)
+    found = _found_slices(name, names_beside_missing(place))
     count = max(found.values(), default=0)
-    wanted = [_slice_path(path, slice_id, count) for slice_id in range(count)]
+    wanted = [_slice_path(name, slice_id, count) for slice_id in range(count)]
     if missing := [name for name in wanted if name not in found]:
         message = "a slice of the table is missing: let its worker finish"
-        raise FileNotFoundError(errno.ENOENT, message, missing[0])
+        raise FileNotFoundError(errno.ENOENT, message, _urls.beside(shown, missing[0]))
     if len(found) > count:
-        raise ValueError(f"{path!r} was written with more than one slice_count: remove one set")
-    return wanted
+        raise ValueError(f"{shown!r} was written with more than one slice_count: remove one set")
+    return [_urls.beside(path, name) for name in wanted]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from rowtree import _args, _encoding, _losses
 from rowtree._dataset import Dataset
 from rowtree._files import Files, find_files
@@ -14,6 +16,7 @@ def read_text(
     encoding: str = "utf-8",
     on_error: str = "raise",
     max_skipped: int | None = _losses.MAX_SKIPPED,
+    filesystem: Any = None,
 ) -> Dataset:
     """Reads each line, empty ones too, as the column `text`, without its ending.
 
@@ -24,7 +27,7 @@ def read_text(
     """
     name = _encoding.canonical(encoding)
     most_skipped = _losses.most_skipped(on_error, max_skipped)
-    return Dataset(Plan("read_text", [], find_files(files), name, most_skipped))
+    return Dataset(Plan("read_text", [], find_files(files, filesystem), name, most_skipped))
 
 
 def read_sequence_file(
@@ -33,6 +36,7 @@ def read_sequence_file(
     raw: bool = False,
     on_error: str = "raise",
     max_skipped: int | None = _losses.MAX_SKIPPED,
+    filesystem: Any = None,
 ) -> Dataset:
     """Reads Hadoop SequenceFiles, or a Spark output directory, as the columns `key` and `value`.
 
@@ -43,4 +47,6 @@ def read_sequence_file(
     """
     as_bytes = _args.flag("raw", raw)
     most_skipped = _losses.most_skipped(on_error, max_skipped)
-    return Dataset(Plan("read_sequence_file", [], find_files(files), as_bytes, most_skipped))
+    return Dataset(
+        Plan("read_sequence_file", [], find_files(files, filesystem), as_bytes, most_skipped)
+    )

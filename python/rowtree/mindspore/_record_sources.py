@@ -30,9 +30,13 @@ _WIDER |= {"uint32": "int64", "uint64": "int64", "float16": "float32"}
 
 def _sorted_files(files: _files.Files) -> list[str]:
     try:
-        return list(map(os.fsdecode, sorted(_files.find_files(files))))
+        found = _files.find_files(files)
     except FileNotFoundError as error:
         raise ValueError(str(error)) from error
+    paths = [file for file in found if isinstance(file, bytes)]
+    if len(paths) < len(found):
+        raise ValueError("rowtree.mindspore reads local files: read a store with rt.read_tfrecord")
+    return list(map(os.fsdecode, sorted(paths)))
 
 
 class _Lazy(Generic[_T]):
@@ -166,7 +170,7 @@ class CSVDataset(_FileDataset):
 
         def read(some: list[str], fills: dict[str, Any]) -> rt.Dataset:
             types = {name: _type_like(value) for name, value in fills.items()}
-            source = CsvSource(some, None, types, dialect, ".", False)
+            source = CsvSource(_files.find_files(some), None, types, dialect, ".", False)
             return rt.Dataset(_arrow.plan_of(source, None, fills, None))
 
         with in_pipeline():

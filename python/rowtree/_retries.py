@@ -1,0 +1,77 @@
+"""Trying a request to a store again, for as long as its failure may pass."""
+
+from __future__ import annotations
+
+import errno
+import random
+import re
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+from rowtree import _core, _secrets
+
+_T = TypeVar("_T")
+
+_FIRST_WAIT, _LONGEST_WAIT, _POLL_SECONDS = 0.05, 5.0, 0.05
+
+# pyarrow gives most refusals only as text: the AWS SDK's name for it, or else the HTTP status.
+_DENIED = re.compile(
+    r"ACCESS_DENIED|INVALID_ACCESS_KEY_ID|SIGNATURE_DOES_NOT_MATCH|HTTP status 40[13]"
+    r"|PERMISSION_DENIED|UNAUTHENTICATED"
+)
+_MISSING = re.compile(r"NO_SUCH_(BUCKET|KEY)|RESOURCE_NOT_FOUND|HTTP status 404")
+_REFUSED = re.compile(r"HTTP status (301|4(?!08|29)\d\d)|bucket creation|allow_bucket")
+_LASTING = {errno.EEXIST, errno.EISDIR, errno.ENOTDIR, errno.EINVAL, errno.ENOSPC, errno.EROFS}
+
+_jitter = random.Random()  # Its own, so that a user's seeded draws stay as they are.
+
+
+def with_retries(request: Callable[[], _T], url: str, timeout: float) -> _T:
+    """What it raises always has an errno, which tells it from a complaint about content."""
+    deadline, wait = time.monotonic() + timeout, _FIRST_WAIT
+    while True:
+        try:
+            return request()
+        except Exception as error:
+            if not _is_from_store(error):
+                raise
+            failure = _lasting_failure(error, url)
+            said = _text_of(error)
+        # Out here, so that the store's own exception is not chained to it.
+        if failure:
+            raise failure
+        if time.monotonic() >= deadline:
+            why = f"the store failed for {timeout:g} s ({said})"
+            remedy = "check its endpoint, try again later, or call rt.set_remote_timeout"
+            raise TimeoutError(errno.ETIMEDOUT, f"{why}: {remedy}", url)
+        _sleep_until(min(time.monotonic() + _jitter.uniform(wait / 2, wait), deadline))
+        wait = min(2 * wait, _LONGEST_WAIT)
+
+
+def _is_from_store(error: Exception) -> bool:
+    """fsspec's filesystems let the errors of their HTTP clients through."""
+    modules = {base.__module__.partition(".")[0] for base in type(error).__mro__}
+    return isinstance(error, OSError) or not modules.isdisjoint({"aiohttp", "botocore", "gcsfs"})
+
+
+def _text_of(error: Exception) -> str:
+    return _secrets.redact(" ".join(str(error).split()))
+
+
+def _lasting_failure(error: Exception, url: str) -> OSError | None:
+    said, number = _text_of(error), getattr(error, "errno", None)
+    if isinstance(error, PermissionError) or _DENIED.search(said):
+        remedy = "check the keys; another process takes them from its own environment"
+        return PermissionError(errno.EACCES, f"the store denies access ({said}): {remedy}", url)
+    if isinstance(error, FileNotFoundError) or _MISSING.search(said):
+        return FileNotFoundError(errno.ENOENT, "no such file or bucket; check the URL", url)
+    if _REFUSED.search(said) or number in _LASTING or isinstance(error, NotADirectoryError):
+        return OSError(number or errno.EINVAL, f"the store refuses ({said})", url)
+    return None
+
+
+def _sleep_until(end: float) -> None:
+    while (left := end - time.monotonic()) > 0:
+        time.sleep(min(left, _POLL_SECONDS))
+        _core.check_interrupt()

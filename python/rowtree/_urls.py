@@ -1,0 +1,94 @@
+"""Which store a URL, or a path with a `filesystem=`, leads to."""
+
+from __future__ import annotations
+
+import os
+import re
+import urllib.parse
+from typing import Any, NamedTuple
+
+from rowtree import _args, _secrets
+from rowtree._arrow import pyarrow
+from rowtree._store import Store
+
+# A question mark starts the options only if one follows it. Otherwise it belongs to a glob.
+_URL = re.compile(
+    r"(?s)(?P<root>(?P<scheme>[a-z][a-z0-9+]+)://[^/?]*)(?P<path>.*?)(?P<options>\?\w+=[^/]*|)"
+)
+
+
+class Place(NamedTuple):
+    """A path in a store."""
+
+    store: Store
+    key: str
+
+
+def is_url(text: str) -> bool:
+    return _URL.fullmatch(text) is not None
+
+
+def beside(url: str, name: str) -> str:
+    """The path or URL, with its keys and options, of another file in the same folder."""
+    options = parts["options"] if (parts := _URL.fullmatch(url)) else ""
+    return os.path.join(url[: url.removesuffix(options).rfind("/") + 1], name) + options
+
+
+class Locator:
+    """Gives a local path for what is on this machine. Its places share their stores."""
+
+    def __init__(self, filesystem: Any) -> None:
+        self._filesystem = filesystem
+        self._stores: dict[str, Store] = {}
+        if filesystem is not None and not (_is_fsspec(filesystem) or _is_arrow(filesystem)):
+            wanted = "a filesystem of pyarrow or fsspec"
+            raise _args.wrong_type("filesystem", wanted, type(filesystem))
+
+    def __call__(self, text: str) -> Place | str:
+        login = _secrets.LOGIN.search(text) if is_url(text) else None
+        url = _URL.fullmatch(text.replace(login[0], "", 1) if login else text)
+        if url and url["scheme"] == "file":
+            return urllib.parse.unquote(url["path"])
+        if self._filesystem is not None:
+            return self._in_filesystem(text, url, has_login=login is not None)
+        if not url:
+            return os.path.expanduser(text)
+        root = url["root"]
+        if login:
+            key, secret = (
+                urllib.parse.quote(urllib.parse.unquote(part), safe="") for part in login.groups()
+            )
+            root = root.replace("://", f"://{key}:{secret}@", 1)
+        address = f"{root}/{url['options']}"
+        if address not in self._stores:
+            self._stores[address] = Store.at(address, url["root"])
+        store = self._stores[address]
+        return Place(store, store.base + url["path"])
+
+    def _in_filesystem(self, text: str, url: re.Match[str] | None, has_login: bool) -> Place | str:
+        filesystem = self._filesystem
+        if has_login or (url and url["options"]):
+            raise ValueError(
+                f"{_secrets.redact(text)!r} has keys or options, which filesystem= would ignore: "
+                "give one or the other"
+            )
+        if _is_fsspec(filesystem):
+            key, local = filesystem._strip_protocol(text), "local" in filesystem.protocol
+        else:
+            key, local = text, filesystem.type_name == "local"
+            if url:
+                key = url["path"] if filesystem.type_name == "hdfs" else text.partition("://")[2]
+        if local:
+            return str(key)
+        shown = text[: text.rfind(key)] if url and key in text else ""
+        if shown not in self._stores:
+            self._stores[shown] = Store(filesystem, shown)
+        return Place(self._stores[shown], key)
+
+
+def _is_fsspec(filesystem: object) -> bool:
+    return hasattr(filesystem, "cat_file")
+
+
+def _is_arrow(filesystem: object) -> bool:
+    return isinstance(filesystem, pyarrow("fs").FileSystem)
