@@ -17,14 +17,18 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 if(ROWTREE_TESTS)
-  add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers)
-  # GCC 12 reports these inside the standard library and the intrinsics' headers.
-  add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitialized>")
+  set(CMAKE_COMPILE_WARNING_AS_ERROR ON)
 endif()
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wunused-const-variable=1>)
+# GCC 12 reports these inside the standard library and the intrinsics' headers.
+add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitialized>")
 find_program(CCACHE ccache)
-if(ROWTREE_TESTS AND CCACHE AND NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
-  # Without these two settings, ccache skips whatever uses a precompiled header.
-  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE})
+if(CCACHE AND NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
+  # With a base folder, copies of the source share their objects. Without the rest, ccache skips
+  # whatever uses a precompiled header.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}
+      CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE})
   add_compile_options("$<IF:$<CXX_COMPILER_ID:GNU>,-fpch-preprocess,SHELL:-Xclang -fno-pch-timestamp>")
 endif()
 if(ROWTREE_SANITIZE)
@@ -41,17 +45,31 @@ execute_process(COMMAND ${Python_EXECUTABLE} -c
                 "import importlib.util as u; print(*u.find_spec('nlohmann_json').submodule_search_locations)"
                 OUTPUT_VARIABLE json_package OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
 find_path(JSON_INCLUDE_DIR nlohmann/json.hpp HINTS ${json_package}/include NO_CACHE REQUIRED)
+# pip builds in a new environment each time, whose path would spoil ccache's keys.
+file(COPY ${JSON_INCLUDE_DIR}/nlohmann DESTINATION json)
 
 # Parsing the standard headers once more than halves a full build.
 set(standard_headers <algorithm> <chrono> <condition_variable> <deque> <functional> <map> <memory>
     <mutex> <optional> <span> <string> <thread> <unordered_map> <vector>)
 
+# The bindings and the tests are compiled as one file each, which is several times quicker. So is each
+# folder of the library, under CMAKE_UNITY_BUILD; what ships is not, so that what gets inlined in one
+# file never depends on another.
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS cpp/rowtree/*.cc)
+foreach(source ${sources})
+  cmake_path(GET source PARENT_PATH folder)
+  cmake_path(GET folder FILENAME folder)
+  set_property(SOURCE ${source} PROPERTY UNITY_GROUP ${folder})
+endforeach()
 add_library(rowtree STATIC ${sources})
+add_library(rowtree::rowtree ALIAS rowtree)
+set_target_properties(rowtree PROPERTIES UNITY_BUILD_MODE GROUP)
 target_compile_features(rowtree PUBLIC cxx_std_20)
-target_include_directories(rowtree PUBLIC cpp)
+target_include_directories(rowtree PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp>)
 target_link_libraries(rowtree PUBLIC Threads::Threads PRIVATE ZLIB::ZLIB ${CMAKE_DL_LIBS})
-target_include_directories(rowtree SYSTEM PRIVATE ${JSON_INCLUDE_DIR})
+target_include_directories(rowtree SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/json)
 target_precompile_headers(rowtree PRIVATE ${standard_headers})
 
 # To build without one of these libraries: -DROWTREE_zstd_LIBRARY=OFF.
@@ -76,6 +94,18 @@ endforeach()
 set_property(SOURCE cpp/rowtree/core/libraries.cc PROPERTY COMPILE_DEFINITIONS
              "ROWTREE_LIBRARIES=${library_table}")
 
+if(NOT SKBUILD)
+  include(GNUInstallDirs)
+  include(CMakePackageConfigHelpers)
+  set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/rowtree)
+  install(TARGETS rowtree EXPORT rowtree-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+  install(DIRECTORY cpp/rowtree TYPE INCLUDE FILES_MATCHING PATTERN *.h)
+  install(EXPORT rowtree-targets NAMESPACE rowtree:: DESTINATION ${package_folder})
+  write_basic_package_version_file(rowtree-config-version.cmake COMPATIBILITY SameMinorVersion)
+  install(FILES cpp/rowtree-config.cmake ${PROJECT_BINARY_DIR}/rowtree-config-version.cmake
+          DESTINATION ${package_folder})
+endif()
+
 if(ROWTREE_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter Development.Module NumPy)
   if(NOT SKBUILD)
@@ -85,9 +115,12 @@ if(ROWTREE_PYTHON)
   find_package(pybind11 CONFIG REQUIRED)
   file(GLOB bindings CONFIGURE_DEPENDS bindings/*.cc)
   pybind11_add_module(_core NO_EXTRAS ${bindings})
+  set_target_properties(_core PROPERTIES UNITY_BUILD ON)
+  # It includes NumPy's headers in a way of its own.
+  set_property(SOURCE bindings/numpy_api.cc PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
   target_link_libraries(_core PRIVATE rowtree Python::NumPy)
+  target_link_options(_core PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/bindings/exports.map)
   target_compile_definitions(_core PRIVATE ROWTREE_VERSION="${PROJECT_VERSION}")
-  target_precompile_headers(_core PRIVATE <pybind11/pybind11.h> <pybind11/stl.h> ${standard_headers})
   if(SKBUILD)
     install(TARGETS _core DESTINATION rowtree)
   else()
@@ -105,10 +138,10 @@ if(ROWTREE_TESTS)
 
   file(GLOB tests CONFIGURE_DEPENDS tests/cpp/*.cc)
   add_executable(rowtree_tests ${tests})
+  set_target_properties(rowtree_tests PROPERTIES UNITY_BUILD ON)
   target_link_libraries(rowtree_tests PRIVATE rowtree fake_cuda GTest::gtest_main ZLIB::ZLIB)
   target_compile_options(rowtree_tests PRIVATE -O0)
   target_compile_definitions(rowtree_tests PRIVATE ROWTREE_SAMPLES="${PROJECT_SOURCE_DIR}/tests/samples")
-  target_precompile_headers(rowtree_tests PRIVATE <gtest/gtest.h> ${standard_headers})
 
   file(GLOB examples CONFIGURE_DEPENDS examples/*.cc benchmarks/*.cc)
   foreach(example ${examples})

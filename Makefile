@@ -7,15 +7,22 @@ VENV := $(CURDIR)/.venv
 PEERS := build/peers
 MINDSPORE := build/mindspore
 export PATH := $(VENV)/bin:$(PATH)
+# pip is told not to compile whole packages, so Python must keep the modules that it compiles.
+unexport PYTHONDONTWRITEBYTECODE
+# Every build names the same compiler, so that ccache serves one from another.
+ifeq ($(origin CXX),default)
+export CXX = c++
+endif
 
 CXX_FILES = $(shell find benchmarks cpp bindings examples tests -name '*.cc' -o -name '*.h')
 CONFIGURE = cmake -G Ninja --log-level=WARNING -DROWTREE_TESTS=ON -DPython_EXECUTABLE=$(VENV)/bin/python
 WITH_PYTHON = -DROWTREE_PYTHON=ON
+UNITY = -DCMAKE_UNITY_BUILD=ON
 
-.PHONY: build test demo lint format sanitize test-interop bench extension system-packages java
-.NOTPARALLEL:
+.PHONY: build extension test demo wheel lint format sanitize asan tsan test-interop test-install
+.PHONY: bench system-packages java
 
-build: build/dev/build.ninja
+build: extension
 	ninja -C build/dev -j$(JOBS)
 
 extension: build/dev/build.ninja
@@ -28,13 +35,24 @@ test: build
 demo: extension
 	python examples/qa_demo.py
 
+# With build/dev's flags, and as deep a folder, pip's builds find the library's objects in ccache.
+wheel test-install: export SKBUILD_BUILD_DIR = build/wheel
+wheel test-install: export CMAKE_ARGS = -DCMAKE_COMPILE_WARNING_AS_ERROR=ON
+
+wheel: extension
+	rm -rf build/wheel dist
+	python scripts/build_wheel.py
+
 lint: build/lint/build.ninja
 	ruff check
 	ruff format --check
 	mypy
 	@clang-format --dry-run --Werror $(CXX_FILES)
 	ninja -C build/lint build.ninja
-	@printf '%s\n' $(filter %.cc,$(CXX_FILES)) | xargs -n1 -P$(JOBS) clang-tidy --quiet -p build/lint
+	run-clang-tidy.py -quiet -j$(JOBS) -p build/lint
+	@# This check sees only a file that is compiled by itself.
+	@grep -lE '^ *using [a-z:]+::\w+;' $(filter %.cc,$(CXX_FILES)) | xargs -n1 -P$(JOBS) \
+	    clang-tidy --quiet -p build/lint --checks=-*,misc-unused-using-decls
 
 format: .venv/.installed
 	ruff check --select I --fix
@@ -44,15 +62,18 @@ format: .venv/.installed
 # Older sanitizers cannot start where the kernel randomises addresses widely.
 FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 
-sanitize: build/asan/build.ninja build/tsan/build.ninja
-	ninja -C build/asan -j$(JOBS) rowtree_tests
-	$(FIXED_ADDRESSES) build/asan/rowtree_tests --gtest_brief=1
-	ninja -C build/tsan -j$(JOBS) rowtree_tests
-	$(FIXED_ADDRESSES) build/tsan/rowtree_tests --gtest_brief=1
+sanitize: asan tsan
+
+asan tsan: %: build/%/build.ninja
+	ninja -C build/$@ -j$(JOBS) rowtree_tests
+	$(FIXED_ADDRESSES) build/$@/rowtree_tests --gtest_brief=1
 
 test-interop: extension java $(PEERS)/.installed $(MINDSPORE)/.installed
 	PYTHONPATH=$(CURDIR)/python $(PEERS)/bin/python -m pytest tests/interop
 	PYTHONPATH=$(CURDIR)/python $(MINDSPORE)/bin/python -m pytest tests/interop/test_mindspore*.py
+
+test-install: wheel $(PEERS)/.installed
+	pytest -n $(JOBS) tests/install
 
 bench: build java $(PEERS)/.installed $(MINDSPORE)/.installed
 	PYTHONPATH=$(CURDIR)/python $(PEERS)/bin/python benchmarks/make_data.py build/data
@@ -64,10 +85,10 @@ bench: build java $(PEERS)/.installed $(MINDSPORE)/.installed
 # Build folders
 
 build/dev/build.ninja: OPTIONS = $(WITH_PYTHON)
-build/asan/build.ninja: OPTIONS = -DROWTREE_SANITIZE=address,undefined
-build/tsan/build.ninja: OPTIONS = -DROWTREE_SANITIZE=thread
+build/asan/build.ninja: OPTIONS = $(UNITY) -DROWTREE_SANITIZE=address,undefined
+build/tsan/build.ninja: OPTIONS = $(UNITY) -DROWTREE_SANITIZE=thread
 # Never built: clang-tidy reads its commands, and cannot read GCC's precompiled headers.
-build/lint/build.ninja: OPTIONS = $(WITH_PYTHON) -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
+build/lint/build.ninja: OPTIONS = $(UNITY) $(WITH_PYTHON) -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
 
 build/%/build.ninja: Makefile .venv/.installed
 	$(CONFIGURE) -B $(@D) $(OPTIONS)
@@ -79,7 +100,7 @@ build/%/build.ninja: Makefile .venv/.installed
 define install
 test -x $(@D)/bin/pip || $(PYTHON) -m venv $(@D)
 $(@D)/bin/pip install --quiet 'pip>=25.1'
-$(@D)/bin/pip install --quiet --group $(1)
+$(@D)/bin/pip install --quiet --no-compile --group $(1)
 endef
 
 SITE_PACKAGES = $$($(VENV)/bin/python -c 'import site; print(site.getsitepackages()[0])')
@@ -101,5 +122,5 @@ system-packages:
 	@scripts/install-system-packages $(PYTHON)
 
 # For Hadoop, whose jars come with pyspark.
-java:
+java: system-packages
 	@scripts/install-system-packages $(PYTHON) --java
