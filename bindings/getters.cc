@@ -1,7 +1,9 @@
+#include "functions.h"
 #include "module.h"
 #include "rowtree/consumers/size_getter.h"
 #include "rowtree/engine/explain.h"
 #include "rowtree/engine/identity.h"
+#include "rowtree/formats/feature_census.h"
 #include "to_python.h"
 
 namespace rowtree::python {
@@ -47,6 +49,37 @@ py::dict GetClassIndexing(const TreeGetters& getters) {
   return labels;
 }
 
+// The columns that are known without a probe, each with its type if that is known too.
+py::object KnownColumns(const NodePtr& node) {
+  const std::optional<Schema>& schema = node->properties().schema;
+  if (!schema) return py::none();
+  py::dict columns;
+  for (size_t place = 0; place < schema->columns.size(); ++place) {
+    const std::optional<ValueType>& type = schema->columns[place];
+    columns[py::str(schema->names[place])] = type ? ToText(*type) : "";
+  }
+  return columns;
+}
+
+// The count of records, and the fields of a rowtree._cli.features.Seen for each feature.
+py::tuple TakeCensus(const NodePtr& source, int64_t most_records, bool skip_damage,
+                     const py::object& update) {
+  const FeatureCensus::Options options{most_records, skip_damage, MakeProgress(update)};
+  const FeatureCensus census = Unwrap(WithoutGil([&]() -> Result<FeatureCensus> {
+    RT_ASSIGN(const Origin origin, source->operation().origin());
+    return FeatureCensus::Take(origin.files, options);
+  }));
+  const auto pair = [](FeatureCensus::Range range) { return std::pair(range.least, range.most); };
+  py::list seen;
+  for (const bool sequence : {false, true}) {
+    for (const auto& [name, entry] : sequence ? census.feature_lists() : census.features()) {
+      seen.append(py::make_tuple(py::bytes(name), sequence, static_cast<int>(entry.kind),
+                                 entry.records, pair(entry.steps), pair(entry.values)));
+    }
+  }
+  return py::make_tuple(census.records(), seen);
+}
+
 }  // namespace
 
 void BindGetters(py::module_& module) {
@@ -72,6 +105,9 @@ void BindGetters(py::module_& module) {
       .def("known_length", Returning(&DatasetSizeGetter::GetKnownLength))
       .def("length", Returning(&DatasetSizeGetter::GetLength));
 
+  module.def("describe", [](const NodePtr& node) { return node->operation().Describe(); });
+  module.def("known_columns", KnownColumns);
+  module.def("take_census", TakeCensus);
   module.def("identify", IdentityOf);
   module.def("explain",
              [](const NodePtr& node) { return WithoutGil([&] { return Explain(node); }); });

@@ -1,6 +1,6 @@
 import pytest
 
-pytest.register_assert_rewrite("checks", "pipelines")
+pytest.register_assert_rewrite("checks", "commands", "pipelines")
 
 
 @pytest.fixture(autouse=True)
@@ -49,3 +49,10 @@ def store(s3_server):
 @pytest.fixture
 def path(tmp_path):
     return tmp_path / "data.tfrecord"
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    """An empty folder, which is the working directory."""
+    monkeypatch.chdir(tmp_path)
+    return tmp_path

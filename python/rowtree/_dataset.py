@@ -14,6 +14,7 @@ from rowtree._files import Path
 from rowtree._iterator import Iterator, Loop
 from rowtree._map import MapOptions, add_map
 from rowtree._odps_client import Keys, Service
+from rowtree._outline import outline
 from rowtree._plan import Plan
 from rowtree._progress import progress_bar
 
@@ -41,6 +42,9 @@ class Dataset:
 
     def __getstate__(self) -> dict[str, Any]:
         return {"_plan": self._plan, "_epoch": self._epoch}
+
+    def __repr__(self) -> str:
+        return outline(self._plan, self._getter.known_length())
 
     # Operators
 

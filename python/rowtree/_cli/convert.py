@@ -1,0 +1,108 @@
+"""`convert`, which says what the new files will not keep."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from collections.abc import Iterator
+from typing import Any
+
+import rowtree as rt
+from rowtree import _odps_client, _parquet, _table_parts
+from rowtree._cli import sniffing, terminal
+from rowtree._cli.reading import Reading, open_input
+
+TARGETS = ("mindrecord", "tfrecord", "parquet")
+
+
+def convert(args: Namespace) -> None:
+    target = args.to or _target_format(args.target)
+    if target == "table" and args.num_files != 1:
+        raise ValueError("a table is written as one file: leave out --num-files")
+    _, reading = open_input(args)
+    dataset = reading.dataset
+    # Before the save, which may replace the files that they are about.
+    changes = [*_changes_in_reading(reading, args, target), *_changes_in_writing(dataset, target)]
+    if target == "table":
+        dataset.write_table(args.target, overwrite=args.overwrite)
+        paths = [args.target]
+    else:
+        paths = dataset.save(args.target, args.num_files, target, args.overwrite)
+    for change in changes:
+        terminal.note(change)
+    for path in paths:
+        terminal.show(path)
+
+
+def _target_format(path: str) -> str:
+    named = sniffing.format_of_name(path)
+    if named == "csv" or _odps_client.is_url(path):
+        return "table"
+    if named in TARGETS or not sniffing.suffix_of(path):
+        return named or "mindrecord"
+    if named == "jsonl":
+        raise ValueError("convert writes no JSON Lines: use `rowtree head --json -n all`")
+    raise ValueError(
+        f"{path!r} is not named as a format that convert writes: end it in .mindrecord, "
+        ".tfrecord, .parquet, .csv or .tsv, or pass --to"
+    )
+
+
+def _changes_in_reading(reading: Reading, args: Namespace, target: str) -> Iterator[str]:
+    names = reading.dataset.column_names()
+    if reading.census:
+        for name, count in reading.census.lacking().items():
+            if name in names:
+                records = terminal.counted(count, "record")
+                yield f"the feature {name!r} is missing from {records}, where it becomes empty"
+        if target == "tfrecord" and reading.census.has_sequences():
+            yield "feature lists become plain features, since each record is saved as an Example"
+    if classes := reading.dataset.class_indexing():
+        yield (
+            "only images and their labels are saved, and no names. From 0, the labels stand for "
+            f"{terminal.listed(classes)}, as `rowtree info --json` of the folder shows"
+        )
+    if reading.reader == "jsonl":
+        yield "any null or missing key becomes its --fill-null, or else NaN or empty text"
+    if reading.reader == "parquet":
+        yield from _parquet_changes(
+            reading.source._plan.args[0].target, names, args.fill_null or {}
+        )
+
+
+def _parquet_changes(
+    source: _parquet.ParquetSource, names: list[str], fills: dict[str, str]
+) -> Iterator[str]:
+    wanted = {*names, *(name.partition(".")[0] for name in names)}
+    for name, kind in ((field.name, field.type) for field in source.schema if field.name in wanted):
+        leaf: Any = _table_parts.leaf_of(kind)
+        if getattr(leaf, "scale", 0):
+            yield f"the decimals of {name!r} are rounded to float64"
+        if getattr(leaf, "tz", None):
+            yield f"the times of {name!r} are saved in UTC, without their zone"
+    nullable: dict[str, None] = {}
+    for file in source.files:
+        with _parquet.open_parquet(file) as parquet:
+            for group in map(parquet.metadata.row_group, range(parquet.num_row_groups)):
+                for leaf, (name, *_) in enumerate(parquet.reader.column_paths):
+                    counts = group.column(leaf).statistics
+                    if not (counts and counts.has_null_count) or counts.null_count:
+                        nullable[name] = None
+    if unfilled := [name for name in nullable if name in wanted and name not in fills]:
+        yield f"any null in {terminal.listed(unfilled)} becomes NaN or empty text"
+
+
+def _changes_in_writing(dataset: rt.Dataset, target: str) -> Iterator[str]:
+    dtypes, shapes = dataset.output_types(), dataset.output_shapes()
+    items = {
+        name: f"{name}:{dtype}:{'x'.join(str(n or '?') for n in shapes[name]) or 1}"
+        for name, dtype in dtypes.items()
+    }
+    if target == "table":
+        yield f"a table has no header or types: read it with --schema {','.join(items.values())!r}"
+    if target == "tfrecord":
+        native = ("int64", "float32", "bytes")
+        if lost := [items[at] for at in items if dtypes[at] not in native or len(shapes[at]) > 1]:
+            yield (
+                "TFRecord has only flat lists of int64, float32 and bytes, so keep these dtypes "
+                f"and shapes for its readers: {','.join(lost)}"
+            )

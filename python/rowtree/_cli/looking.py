@@ -1,0 +1,74 @@
+"""`info` and `head`."""
+
+from __future__ import annotations
+
+import itertools
+import json
+import shutil
+from argparse import Namespace
+from typing import Any
+
+from rowtree._cli import errors, terminal, values
+from rowtree._cli.features import ALL_RECORDS, SAMPLE_RECORDS
+from rowtree._cli.reading import open_input
+
+_NARROWEST_CELL = 24
+
+
+def info(args: Namespace) -> None:
+    records = SAMPLE_RECORDS if args.estimate else ALL_RECORDS
+    found, reading = open_input(args, records)
+    dataset, census = reading.dataset, reading.census
+    counted = census and census.records < records  # The census has reached the end.
+    shapes = dataset.output_shapes()
+    facts: dict[str, Any] = {
+        "format": found.format,
+        "files": found.files,
+        "rows": census.records if census and counted else dataset.size(args.estimate),
+        "estimated": args.estimate and not counted,
+        "columns": [
+            {"name": name, "dtype": dtype, "shape": list(shapes[name])}
+            for name, dtype in dataset.output_types().items()
+        ],
+    }
+    if classes := dataset.class_indexing():
+        facts["classes"] = classes
+    if args.json:
+        terminal.show(json.dumps(facts))
+    else:
+        _show_facts(facts)
+
+
+def _show_facts(facts: dict[str, Any]) -> None:
+    first, *others = facts["files"]
+    about = [
+        ("format", facts["format"]),
+        ("files", first + (f" and {len(others):,} more" if others else "")),
+        ("rows", f"{'about ' * facts['estimated']}{facts['rows']:,}"),
+    ]
+    if classes := facts.get("classes"):
+        about.append(("classes", terminal.listed(classes)))
+    terminal.show_table(about)
+    terminal.show()
+    columns = [(at["name"], at["dtype"], str(at["shape"])) for at in facts["columns"]]
+    terminal.show_table([("column", "dtype", "shape"), *columns])
+
+
+def head(args: Namespace) -> None:
+    _, reading = open_input(args, max(args.rows, SAMPLE_RECORDS), fail_early=False)
+    names = reading.dataset.column_names()
+    share = shutil.get_terminal_size().columns // max(len(names), 1) - 2
+    width = args.width or max(share, _NARROWEST_CELL)
+    table = [names]
+    with reading.dataset.iter_dicts() as rows:
+        try:
+            for row in itertools.islice(rows, args.rows):
+                if args.json:
+                    terminal.show(values.json_line(row))
+                else:
+                    table.append([values.cell(value, width) for value in row.values()])
+        finally:
+            if not args.json:  # The rows before an error too.
+                terminal.show_table(table)
+            for loss in rows.skipped:
+                terminal.note(f"skipped {errors.with_flags(loss)}")

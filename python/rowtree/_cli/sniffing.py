@@ -1,0 +1,99 @@
+"""Telling the format of a file or a folder."""
+
+from __future__ import annotations
+
+import codecs
+import os
+import re
+
+from rowtree import _core
+from rowtree._files import absolute
+from rowtree._image_folder import read_image_folder
+from rowtree._sources import read_tfrecord
+
+_HEAD_BYTES = 4096
+_MAGICS = {
+    "parquet": re.compile(rb"PAR1\x15"),
+    "sequencefile": re.compile(rb"SEQ[\x01-\x08]"),
+    "mindrecord": re.compile(rb'....\0\0\0\0\{\s*"', re.DOTALL),
+}
+_SUFFIXES = {
+    "tfrecord": ("tfrecord", "tfrecords", "tfrec"),
+    "mindrecord": ("mindrecord",),
+    "sequencefile": ("seq",),
+    "parquet": ("parquet",),
+    "csv": ("csv", "tsv"),
+    "jsonl": ("jsonl", "ndjson", "json"),
+    "text": ("txt",),
+}
+_FORMAT_OF_SUFFIX = {suffix: name for name, some in _SUFFIXES.items() for suffix in some}
+_PACKED = re.compile(r"\.(gz|zz|zlib|deflate|bz2|xz|zst|lz4)$")
+_SHARD_NUMBER = re.compile(r"-\d+-of-\d+$|(?<=mindrecord)\d+$")
+_JSON_OBJECT = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"')
+
+FORMATS = (*_SUFFIXES, "images")
+
+
+def suffix_of(path: str) -> str:
+    """Without that of a compression or a shard: "tfrecord" of "a.tfrecord-00000-of-00002.gz"."""
+    name = _SHARD_NUMBER.sub("", _PACKED.sub("", os.path.basename(path).lower()))
+    return os.path.splitext(name)[1][1:]
+
+
+def format_of_name(path: str) -> str | None:
+    return _FORMAT_OF_SUFFIX.get(suffix_of(path))
+
+
+def head_of(path: str) -> bytes:
+    """Its first bytes, unpacked, up to any damage, which reading it will report."""
+    try:
+        return _core.text_head(absolute(path), "utf-8", _HEAD_BYTES)
+    except _core.DataError:
+        return b""
+
+
+def format_of_head(head: bytes) -> str | None:
+    return next((name for name, magic in _MAGICS.items() if magic.match(head)), None)
+
+
+def format_of_file(path: str, encoding: str | None) -> str | None:
+    """None if neither its name nor its content tells, as of an empty file."""
+    head = head_of(path)
+    if name := format_of_head(head):
+        return name
+    # A plain TFRecord file may start as a compressed one does, and then has no head.
+    if (not head or _is_binary(head)) and _has_tfrecords(path):
+        return "tfrecord"
+    if (named := format_of_name(path)) or not head:
+        return named
+    if _is_binary(head) and not encoding:
+        raise _core.DataError(
+            f"{path!r} is damaged at its start, or in no format that rowtree reads: pass its "
+            "--format, or the --encoding of text that is not UTF-8"
+        )
+    return "jsonl" if _JSON_OBJECT.match(head) else "text"
+
+
+def _is_binary(head: bytes) -> bool:
+    try:
+        return "\0" in codecs.getincrementaldecoder("utf-8")().decode(head)
+    except UnicodeDecodeError:
+        return True
+
+
+def _has_tfrecords(path: str) -> bool:
+    try:
+        return bool(read_tfrecord([path]).column_names())
+    except _core.DataError:
+        return False
+
+
+def is_image_folder(path: str, loose_files: list[str]) -> bool:
+    """It has images in its folders, and beside those only such files as may describe them."""
+    if any(format_of_name(file) not in (None, "text", "jsonl", "csv") for file in loose_files):
+        return False
+    try:
+        read_image_folder(path)
+    except FileNotFoundError:
+        return False
+    return True

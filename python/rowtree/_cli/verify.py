@@ -1,0 +1,166 @@
+"""`verify`, which reads each file by itself, so that no fault hides another."""
+
+from __future__ import annotations
+
+import glob
+import itertools
+import os
+import string
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+
+import rowtree as rt
+from rowtree._cli import errors, inputs, sniffing, terminal
+from rowtree._cli.errors import Exit
+from rowtree._cli.inputs import Input
+from rowtree._cli.reading import Reading, check_flags
+from rowtree._outline import printable
+from rowtree._progress import progress_bar
+
+_ROWS_PER_UPDATE = 256
+_FAILURES = (rt.Error, OSError, ValueError, TypeError)
+
+_CHANGE = "a change that leaves a value well formed cannot be seen"
+_TEXT = (
+    "text has no checksums unless its compression does, so a change or a cut that leaves it well "
+    "formed cannot be seen"
+)
+_UNSEEN = {
+    "tfrecord": "TFRecord has checksums, but cannot show the loss of whole records, as by a cut "
+    "between two",
+    "mindrecord": "MindRecord's .db indexes are not read",
+    "sequencefile": f"a SequenceFile has no checksums unless its codec does, so {_CHANGE}, nor a "
+    "cut between two records. Hadoop's .crc files are not read",
+    "parquet": "Parquet's footer has no checksum, and its pages only if their writer added them, "
+    f"as rowtree does and pyarrow by default does not. Without them, {_CHANGE}",
+    "images": "a JPEG has no checksum, so a change that leaves it valid cannot be seen, nor can "
+    "the loss of a file. Files that are not named as images are not read",
+    "odps": "the checksums of a download cover only its way here",
+    **dict.fromkeys(("text", "csv", "jsonl"), _TEXT),
+}
+_UNSEALED = f"MindRecord that MindSpore wrote has no checksums, so {_CHANGE}"
+_SEAL = b'{"rowtree_crc32c":"'
+
+
+class _Report:
+    def __init__(self) -> None:
+        self.rows = self.faults = 0
+        self.status = Exit.OK
+        self.unseen: dict[str, None] = {}
+        self._told: set[str] = set()
+
+    def fault(self, message: str, status: Exit = Exit.BAD_DATA) -> None:
+        if message not in self._told:  # A set and its shard may tell of the same.
+            self._told.add(message)
+            self.faults += 1
+            self.status = min(self.status or status, status)
+            self.show(message)
+
+    def failure(self, path: str, error: Exception) -> None:
+        message = errors.message_of(error)
+        named = os.path.basename(path) in message
+        self.fault(message if named else f"{path!r}: {message}", errors.exit_of(error))
+
+    def show(self, line: str) -> None:
+        try:
+            terminal.show(line, flush=True)
+        except BrokenPipeError:  # The exit code must still be true of all the files.
+            terminal.discard_output()
+
+
+def verify(args: Namespace) -> Exit:
+    report = _Report()
+    parts = list(_parts(args, report))
+    formats = sorted({part.format for part in parts})
+    if formats:
+        check_flags(formats, args)
+    for part in parts:
+        try:
+            _read(part, args, report)
+        except _FAILURES as error:
+            report.failure(part.files[0], error)
+            report.show(f"{part.files[0]!r} could not be read to its end")
+    # One file that is named by itself is not asked for the rest of its set.
+    if [part.files for part in parts] != [args.paths]:
+        for format in formats:
+            files = [part.files[0] for part in parts if part.format == format]
+            for lack in inputs.missing_shards(Input(format, files)):
+                report.fault(lack)
+
+    verdict = terminal.counted(report.faults, "fault") if report.faults else "no damage found"
+    places = terminal.counted(len(parts), "source" if {"images", "odps"} & {*formats} else "file")
+    report.show(f"{verdict}: read {terminal.counted(report.rows, 'good row')} from {places}")
+    for limit in report.unseen:
+        report.show(f"note: {limit}")
+    return report.status
+
+
+def _parts(args: Namespace, report: _Report) -> Iterator[Input]:
+    """Each file, folder of images or table."""
+    paths = inputs.without_companions(args.paths)
+    files: list[str] = []
+    for path in paths:
+        try:
+            if whole := inputs.format_of_whole(path, args.format):
+                yield Input(whole, [path])
+            else:
+                files += _with_set(path, inputs.files_of(path), len(paths) == 1, report)
+        except _FAILURES as error:
+            report.failure(path, error)
+    formats: dict[str, str | None] = {}
+    for file in files:
+        try:
+            formats[file] = args.format or sniffing.format_of_file(file, args.encoding)
+        except _FAILURES as error:
+            report.failure(file, error)
+    # A file that was cut to nothing is damaged if those beside it need a header.
+    beside = {os.path.dirname(file): format for file, format in formats.items() if format}
+    for file, format in formats.items():
+        yield Input(format or beside.get(os.path.dirname(file), "text"), [file])
+
+
+def _with_set(path: str, found: list[str], alone: bool, report: _Report) -> list[str]:
+    """The files of `path`, with the rest of a MindRecord set that it stands for."""
+    first = found[0]
+    stem = first.rstrip(string.digits)
+    if stem == first or not inputs.stands_for_set(path, found, alone):
+        return found
+    formats = sniffing.format_of_name(first), sniffing.format_of_head(sniffing.head_of(first))
+    if found == [path] and "mindrecord" not in formats:
+        return found
+    try:
+        return inputs.set_of(first)
+    except (rt.DataError, FileNotFoundError) as error:
+        report.failure(stem, error)
+        return _numbered(stem)
+
+
+def _numbered(stem: str) -> list[str]:
+    """The shards of a set whose headers cannot tell them."""
+    return [at for at in sorted(glob.glob(f"{glob.escape(stem)}*")) if at[len(stem) :].isdigit()]
+
+
+def _read(part: Input, args: Namespace, report: _Report) -> None:
+    path = part.files[0]
+    report.unseen[_UNSEEN[part.format]] = None
+    if part.format == "mindrecord" and not sniffing.head_of(path).startswith(_SEAL, 8):
+        report.unseen[_UNSEALED] = None
+    if args.schema or args.columns:
+        report.unseen["the columns that were not named may not have been checked"] = None
+    dataset = Reading(part, args).dataset
+    if part.format == "images":
+        decode: list[Callable[..., object]] = [rt.vision.Decode(), rt.vision.CenterCrop(1)]
+        dataset = dataset.map(decode, "image", on_error="skip", max_skipped=None)
+    before = report.rows
+    with dataset.iter_tuples() as rows:
+        try:
+            with progress_bar(printable(path), None, delay=0.5) as update:
+                while count := sum(1 for _ in itertools.islice(rows, _ROWS_PER_UPDATE)):
+                    report.rows += count
+                    if update:
+                        update(count)
+        finally:
+            for loss in rows.skipped:
+                report.fault(errors.with_flags(loss))
+        if report.rows == before and not rows.skipped:
+            report.unseen[f"{path!r} has no rows"] = None

@@ -1,0 +1,122 @@
+"""`rowtree convert` keeps everything, or says what it does not."""
+
+import datetime
+import decimal
+import os
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import images
+import rowtree as rt
+import tfrecord_writer as tfrecord
+from commands import columns, failure, output, put, rows, run
+
+SAMPLES = Path(__file__).parent / "samples/tfrecord"
+
+pytestmark = pytest.mark.usefixtures("here")
+
+
+def notes(*words):
+    outcome = run("convert", *words)
+    assert outcome.status == 0, outcome
+    return outcome.err
+
+
+@pytest.mark.parametrize("target", ["out", "out.parquet", "out.tfrecord.gz"])
+@pytest.mark.parametrize("sample", ["scalars.tfrecord", "ragged_zlib.tfrecord.zz"])
+def test_rows_come_through(sample, target):
+    assert len(output("convert", SAMPLES / sample, target, "--num-files", 2).splitlines()) == 2
+    assert rows(target) == rows(SAMPLES / sample) != []
+    assert "--overwrite" in failure(3, "convert", SAMPLES / sample, target)
+    assert output("convert", SAMPLES / sample, target, "--overwrite") == target + "\n"
+
+
+def test_late_features_and_late_lengths_are_kept():
+    usual = {"fixed": [1, 300, -1], "grows": [1.0], "label": 1}
+    last = {**usual, "grows": [1.0, 2.0], "late": b"x"}
+    put("a.tfrecord", tfrecord.record(tfrecord.example(usual)) * 1500)
+    tfrecord.write(Path("b.tfrecord"), [tfrecord.example(last, {"steps": [[1, 2], [3]]})], "gzip")
+    assert "'late' is missing from 1,500 records" in notes("*.tfrecord", "out")
+    steps = {"steps": [[1, 2], [3, 0]], "steps_lengths": [2, 1]}
+    assert rows("out")[-1] == {**last, "late": ["x"], **steps}
+    saved = rt.read_mindrecord("out").project(["fixed", "label"]).batch(2, drop_remainder=True)
+    assert saved.output_shapes() == {"fixed": (2, 3), "label": (2,)}
+
+
+def test_a_key_given_twice_does_not_pass_for_two_records():
+    twice = tfrecord.example({"x": 1}) * 2
+    tfrecord.write(Path("a"), [twice, {"y": 2}])
+    assert rows("a") == [{"x": [1], "y": []}, {"x": [], "y": [2]}]
+
+
+def test_features_that_are_always_empty_keep_their_names():
+    tfrecord.write(Path("a"), [tfrecord.example({"none": None, "empty": []}, {"steps": []})])
+    assert list(columns("a")) == ["empty", "none", "steps", "steps_lengths"]
+
+
+def test_features_that_make_no_column_are_refused():
+    unnamed = tfrecord.field(1, tfrecord.field(1, b"\xff") + tfrecord.field(2, tfrecord.feature(1)))
+    for record, fault in [
+        (tfrecord.example({"x": 1}, {"x": [[1]]}), "both a feature and a feature list"),
+        (tfrecord.field(1, unnamed), "not UTF-8"),
+        (tfrecord.example({"x": 0.5}), "it holds floats"),
+    ]:
+        tfrecord.write(Path("a"), [{"x": 1, "y": 1}, record])
+        assert fault in failure(1, "convert", "a", "out")
+        assert os.listdir() == ["a"]
+        assert rows("a", "--columns", "y") == [{"y": [1]}, {"y": []}]
+
+
+def test_damage_stops_it_unless_it_may_skip():
+    words = [SAMPLES / "bad_crc.tfrecord", "out"]
+    assert "record 6" in failure(1, "convert", *words)
+    assert "--max-skipped 0" in failure(1, "convert", *words, "--on-error=skip", "--max-skipped=0")
+    assert os.listdir() == []
+    assert "1 bad row was skipped" in notes(*words, "--on-error", "skip")
+    assert [row["id"] for row in rows("out")][5:7] == [5, 7]
+
+
+def test_what_tfrecord_cannot_hold_is_refused_or_told():
+    rt.from_numpy({"x": [0.1], "m": np.ones((1, 2, 3), "int8")}).save("a")
+    assert "--type NAME=float32" in failure(2, "convert", "a", "out.tfrecord")
+    assert "m:int8:2x3" in notes("a", "out.tfrecord", "--type", "x=float32")
+    assert "feature lists become plain" in notes(SAMPLES / "sequence.tfrecord", "flat.tfrecord")
+
+
+def test_a_table_is_read_back_by_the_schema_that_it_tells():
+    rt.from_numpy({"m": np.arange(12).reshape(2, 2, 3), "s": ["a,b", ""]}).save("a")
+    flags = shlex.split(notes("a", "out.csv").partition("read it with")[2])
+    assert rows("out.csv", *flags) == rows("a")
+
+
+def test_what_reading_changes_is_told():
+    noon = datetime.datetime(2024, 5, 1, 12, tzinfo=datetime.timezone.utc)
+    table = {"d": [decimal.Decimal("0.10")], "t": [noon], "s": pa.nulls(1, pa.string()), "x": [1.0]}
+    pq.write_table(pa.table(table), "a.parquet")
+    told = notes("a.parquet", "out1")
+    assert all(fact in told for fact in ["decimals of 'd'", "times of 't'", "null in 's' becomes"])
+    assert notes("a.parquet", "out2", "--columns", "x") == ""
+    assert "null" in notes(put("a.jsonl", '{"s": "a"}\n{"s": null}\n'), "out3")
+    images.write_tree(Path("pets"), {"cat/1.jpg": images.jpeg(), "dog/1.jpg": images.jpeg(1)})
+    assert "'cat', 'dog'" in notes("pets", "out4")
+    assert rt.read_mindrecord("out4")[1] == {"image": images.jpeg(1), "label": 1}
+
+
+@pytest.mark.parametrize("name", ["a.tfrecord", "a.mindrecord"])
+def test_a_missing_shard_is_told(name):
+    first, lost, last = rt.from_numpy({"x": np.arange(3)}).save(name, num_files=3)
+    os.remove(lost)
+    assert lost in notes(first, last, "out")
+
+
+def test_a_name_never_belies_its_format():
+    put("a.txt", "a\n")
+    assert "head --json" in failure(2, "convert", "a.txt", "out.jsonl")
+    assert "--to" in failure(2, "convert", "a.txt", "out.npz")
+    output("convert", "a.txt", "out.npz", "--to", "parquet")
+    assert pq.read_table("out.npz").to_pydict() == {"text": ["a"]}
