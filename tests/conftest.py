@@ -1,6 +1,6 @@
 import pytest
 
-pytest.register_assert_rewrite("checks", "commands", "pipelines")
+pytest.register_assert_rewrite("checks", "commands", "manual", "pipelines")
 
 
 @pytest.fixture(autouse=True)

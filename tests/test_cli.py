@@ -267,6 +267,12 @@ def test_a_closed_pipe_is_no_error_but_hides_no_damage():
         assert (done.returncode, done.stderr) == (status, b"")
 
 
+def test_results_are_utf8_in_any_locale(monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    shown = subprocess.check_output([*COMMAND, "head", "--json", put("a.txt", "café 字")])
+    assert shown.decode() == '{"text": "café 字"}\n'
+
+
 def test_ctrl_c_is_quiet():
     put("a.txt", b"line\n" * 100_000)
     words = [*COMMAND, "head", "--json", "-n", "all", "a.txt"]

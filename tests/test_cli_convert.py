@@ -107,6 +107,13 @@ def test_what_reading_changes_is_told():
     assert rt.read_mindrecord("out4")[1] == {"image": images.jpeg(1), "label": 1}
 
 
+def test_numbers_that_stay_text_are_told():
+    put("a.csv", "id,price,name\n1,2.5,a\n2,3.5,b\nTotal,6,7\n")
+    [told] = notes("a.csv", "out1").splitlines()
+    assert "'id' holds mostly numbers" in told and "'Total'" in told
+    assert notes("a.csv", "out2", "--type", "id=str") == ""
+
+
 @pytest.mark.parametrize("name", ["a.tfrecord", "a.mindrecord"])
 def test_a_missing_shard_is_told(name):
     first, lost, last = rt.from_numpy({"x": np.arange(3)}).save(name, num_files=3)

@@ -18,7 +18,7 @@ def _show_warning(message: Warning | str, *_place: Any, **_where: Any) -> None:
 
 def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+        sys.stdout.reconfigure(encoding="utf-8")  # As JSON must be, whatever the locale.
     try:
         args = arguments.parser().parse_args(argv)
         with warnings.catch_warnings():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from argparse import Namespace
 from collections.abc import Iterator
 from typing import Any
@@ -10,8 +11,12 @@ import rowtree as rt
 from rowtree import _odps_client, _parquet, _table_parts
 from rowtree._cli import sniffing, terminal
 from rowtree._cli.reading import Reading, open_input
+from rowtree._outline import shortened
 
 TARGETS = ("mindrecord", "tfrecord", "parquet")
+
+_ROWS_LOOKED_AT = 1000
+_NUMBER = re.compile(r" *[-+]?[0-9.,]+ *")
 
 
 def convert(args: Namespace) -> None:
@@ -61,12 +66,26 @@ def _changes_in_reading(reading: Reading, args: Namespace, target: str) -> Itera
             "only images and their labels are saved, and no names. From 0, the labels stand for "
             f"{terminal.listed(classes)}, as `rowtree info --json` of the folder shows"
         )
+    if reading.reader == "csv":
+        yield from _numbers_kept_as_text(reading.dataset, args.types or {})
     if reading.reader == "jsonl":
         yield "any null or missing key becomes its --fill-null, or else NaN or empty text"
     if reading.reader == "parquet":
         yield from _parquet_changes(
             reading.source._plan.args[0].target, names, args.fill_null or {}
         )
+
+
+def _numbers_kept_as_text(dataset: rt.Dataset, stated: dict[str, str]) -> Iterator[str]:
+    """One odd cell, such as a spreadsheet's `#DIV/0!` or `Total`, makes its whole column text."""
+    dtypes = dataset.output_types()
+    first_rows = list(dataset.take(_ROWS_LOOKED_AT))
+    for name in (name for name in dtypes if dtypes[name] == "str" and name not in stated):
+        cells = [row[name] for row in first_rows if row[name]]
+        odd = [cell for cell in cells if not _NUMBER.fullmatch(cell)]
+        if 2 * len(odd) < len(cells):
+            such = f", since it has cells such as {shortened(odd[0], 40)!r}" if odd else ""
+            yield f"{name!r} holds mostly numbers, but is saved as text{such}: see --type"
 
 
 def _parquet_changes(

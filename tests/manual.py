@@ -1,0 +1,80 @@
+"""Running the examples of the README and of docs/.
+
+A page's `python` blocks run in order, in one namespace. A `text` block that comes straight after
+one is what it must print. In a `console` block, `$ rowtree ...` must print the lines below it, and
+`$ cat NAME` makes a file of them. Other blocks are not run. The line above a block may mark it:
+
+    <!-- needs peers -->       It runs only in tests/interop.
+    <!-- not run: REASON -->
+
+tests/manual_settings.py has the files and the names that the examples take for granted.
+"""
+
+import contextlib
+import io
+import re
+import shlex
+from pathlib import Path
+from typing import NamedTuple
+
+import rowtree as rt
+from commands import put, run
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+NEEDS_PEERS = "needs peers"
+
+_BLOCK = re.compile(
+    r"^(?:<!-- (?P<mark>[^\n]*) -->\n)?```(?P<language>python|console)\n(?P<code>.*?)^```\n"
+    r"(?:\n```text\n(?P<printed>.*?)^```\n)?",
+    re.MULTILINE | re.DOTALL,
+)
+
+
+class Example(NamedTuple):
+    page: Path
+    line: int
+    mark: str | None
+    language: str
+    code: str
+    printed: str | None
+
+    def run(self, names):
+        assert "://" not in self.code, f"line {self.line} would use the network: mark it as not run"
+        if self.language == "console":
+            for step in re.split(r"^\$ ", self.code, flags=re.MULTILINE)[1:]:
+                _run_command(*step.split("\n", 1))
+            return
+        # The blank lines make a traceback point into the page.
+        code = compile("\n" * self.line + self.code, str(self.page), "exec")
+        with contextlib.redirect_stdout(io.StringIO()) as out:
+            exec(code, names)
+        assert self.printed in (None, out.getvalue()), f"line {self.line} prints\n{out.getvalue()}"
+        # Datasets are lazy, so an example that only builds one has shown little.
+        for dataset in names.values():
+            if isinstance(dataset, rt.Dataset):
+                assert list(dataset.take(1))
+
+
+def _run_command(line, shown):
+    program, *words = shlex.split(line, comments=True)
+    if program == "cat":
+        put(*words, shown)
+    else:
+        outcome = run(*words)
+        assert (program, outcome.err + outcome.out) == ("rowtree", shown)
+
+
+def examples_of(page):
+    text = page.read_text()
+    found = [
+        Example(page, text.count("\n", 0, block.start("code")), **block.groupdict())
+        for block in _BLOCK.finditer(text)
+    ]
+    for example in found:
+        assert example.mark in (None, NEEDS_PEERS) or example.mark.startswith("not run: ")
+    return found
+
+
+def pages_with(mark):
+    return [page for page in PAGES if any(at.mark == mark for at in examples_of(page))]
