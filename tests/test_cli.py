@@ -116,6 +116,7 @@ def test_image_folders_share_their_classes():
     assert info("a")["classes"] == {"cat": 0, "dog": 1}
     assert [row["label"] for row in rows("b", "a", "--columns", "label")] == [1, 0, 1]
     assert "'labels.txt'" in run("info", "b").err
+    assert "a folder of images for each class" in failure(2, "info", "a/cat")
 
 
 def test_info():
@@ -149,10 +150,11 @@ def test_a_schema_gives_tfrecord_dtypes_and_shapes():
 
 def test_the_table_of_head():
     data = {"n": np.arange(30), "ids": np.ones((30, 99), "int8"), "字": ["数据"] * 30}
-    rt.from_numpy({**data, "b": np.array([b"\xff"] * 30, object)}).save("a")
-    assert output("head", "a", "-n", 1, "--width", 12).splitlines() == [
+    rt.from_numpy({**data, "b": np.array([b"\xff", b"\1\0"] * 15, object)}).save("a")
+    assert output("head", "a", "-n", 2, "--width", 12).splitlines() == [
         "n  ids           字    b",
         "0  [1, 1, 1,...  数据  <1 bytes>",
+        "1  [1, 1, 1,...  数据  <2 bytes>",
     ]
     assert len(output("head", "a").splitlines()) == 11
 

@@ -17,6 +17,7 @@ _MAGICS = {
     "sequencefile": re.compile(rb"SEQ[\x01-\x08]"),
     "mindrecord": re.compile(rb'....\0\0\0\0\{\s*"', re.DOTALL),
 }
+_IMAGE_MAGICS = (b"\xff\xd8\xff", b"\x89PNG")
 _SUFFIXES = {
     "tfrecord": ("tfrecord", "tfrecords", "tfrec"),
     "mindrecord": ("mindrecord",),
@@ -66,6 +67,10 @@ def format_of_file(path: str, encoding: str | None) -> str | None:
         return "tfrecord"
     if (named := format_of_name(path)) or not head:
         return named
+    if head.startswith(_IMAGE_MAGICS):
+        raise ValueError(
+            f"{path!r} is an image: give the folder that has a folder of images for each class"
+        )
     if _is_binary(head) and not encoding:
         raise _core.DataError(
             f"{path!r} is damaged at its start, or in no format that rowtree reads: pass its "

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import contextlib
 import json
 import math
 from typing import Any
@@ -44,10 +45,10 @@ def cell(value: Any, width: int) -> str:
     if isinstance(value, str):
         return shortened(printable(value[: width + 1]), width)
     if isinstance(value, bytes):
-        try:
-            return cell(value.decode(), width)
-        except UnicodeDecodeError:
-            return f"<{len(value):,} bytes>"
+        if b"\0" not in value:
+            with contextlib.suppress(UnicodeDecodeError):
+                return cell(value.decode(), width)
+        return f"<{len(value):,} bytes>"
     if not isinstance(value, np.ndarray):
         return str(value)
     text = ""
