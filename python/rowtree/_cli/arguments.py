@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 from rowtree import _core, _losses
 from rowtree._cli import convert, looking, sniffing, verify, vocab
 from rowtree._cli.errors import Exit
+from rowtree._cli.locations import Location
 
 _EXIT_CODES = (
     "Exit codes: 0 done, 1 damaged or unreadable data, 2 wrong usage, 3 a missing file or another "
@@ -93,7 +94,8 @@ def parser() -> argparse.ArgumentParser:
 
 
 def _add_reading(command: argparse.ArgumentParser, lists_damage: bool) -> None:
-    command.add_argument("paths", nargs="+", metavar="PATH", help="a file, a glob or a folder")
+    where = "a file, a glob or a folder, here or at a URL"
+    command.add_argument("paths", nargs="+", type=Location.of, metavar="PATH", help=where)
     add = command.add_argument_group("reading").add_argument
     add("--format", choices=sniffing.FORMATS, help="by default, the content or the suffix tells")
     add("--schema", help="of a table with arrays in its cells, or of TFRecord: ids:int:128,y:str:1")

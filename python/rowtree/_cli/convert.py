@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import rowtree as rt
-from rowtree import _odps_client, _parquet, _table_parts
+from rowtree import _odps_client, _parquet, _table_parts, _urls
 from rowtree._cli import sniffing, terminal
 from rowtree._cli.reading import Reading, open_input
 from rowtree._outline import shortened
@@ -20,7 +20,7 @@ _NUMBER = re.compile(r" *[-+]?[0-9.,]+ *")
 
 
 def convert(args: Namespace) -> None:
-    target = args.to or _target_format(args.target)
+    target = args.to or _target_format(_urls.bare(args.target))
     if target == "table" and args.num_files != 1:
         raise ValueError("a table is written as one file: leave out --num-files")
     _, reading = open_input(args)
@@ -35,7 +35,7 @@ def convert(args: Namespace) -> None:
     for change in changes:
         terminal.note(change)
     for path in paths:
-        terminal.show(path)
+        terminal.show(_urls.bare(path))
 
 
 def _target_format(path: str) -> str:
@@ -99,8 +99,9 @@ def _parquet_changes(
         if getattr(leaf, "tz", None):
             yield f"the times of {name!r} are saved in UTC, without their zone"
     nullable: dict[str, None] = {}
+    footers = _parquet.ParquetPass(source.files)
     for file in source.files:
-        with _parquet.open_parquet(file) as parquet:
+        with footers.open(file) as parquet:
             for group in map(parquet.metadata.row_group, range(parquet.num_row_groups)):
                 for leaf, (name, *_) in enumerate(parquet.reader.column_paths):
                     counts = group.column(leaf).statistics

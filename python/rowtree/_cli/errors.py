@@ -54,6 +54,8 @@ _PHRASES = {
     "pass access_id= and secret_access_key=, or set": "set",
     "your region's endpoint=, or the variable": "your region's endpoint in the variable",
     ", or raise timeout=": "",
+    "try again later, or call rt.set_remote_timeout": "or try again later",
+    "pass filesystem=": "check the URL",
 }
 _FLAGS = "skip_lines|max_skipped|num_files|min_freq|max_freq|top_k"
 _WORD_FLAGS = "columns|delimiter|decimal|encoding|quoted|header"  # Also words of plain English.

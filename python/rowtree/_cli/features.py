@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from rowtree import _args, _core
 from rowtree._cli import terminal
+from rowtree._cli.locations import Location
 from rowtree._feature import Feature
 from rowtree._progress import progress_bar
 from rowtree._sources import read_tfrecord
@@ -30,7 +31,7 @@ class Seen(NamedTuple):
 
 
 class Census:
-    def __init__(self, files: list[str], most_records: int, skip_damage: bool) -> None:
+    def __init__(self, files: list[Location], most_records: int, skip_damage: bool) -> None:
         source = read_tfrecord(files, {"unused": Feature("bytes")})._plan.node
         with progress_bar("find features", None, delay=0.5) as update:
             self.records, seen = _core.take_census(source, most_records, skip_damage, update)

@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from rowtree import _core, _odps_client
 from rowtree._cli import errors, sniffing, terminal
-from rowtree._files import absolute, find_files, find_shards
+from rowtree._cli.locations import Location
+from rowtree._files import find_files, find_shards
 from rowtree._sources import read_mindrecord
 from rowtree._table_write import written_slices
 
@@ -20,100 +21,79 @@ _SHARD = re.compile(r"(.*-)(\d{5})-of-(\d{5})([^/]*)", re.DOTALL)
 
 class Input(NamedTuple):
     format: str  # One of `sniffing.FORMATS`, or "odps".
-    files: list[str]  # Or the folders of images, or the tables.
+    files: list[Location]  # Or the folders of images, or the tables.
 
 
-def without_companions(paths: list[str]) -> list[str]:
+def without_companions(paths: list[Location]) -> list[Location]:
     """Drops what a shell's `*` matches beside the data: MindRecord's indexes, and Spark's mark."""
-    given = set(paths)
+    indexes = {path.name + ".db" for path in paths}
     return [
         path
         for path in paths
-        if not (path.endswith(".db") and path[:-3] in given)
-        and not (os.path.basename(path) == "_SUCCESS" and len(paths) > 1)
+        if path.name not in indexes
+        and not (os.path.basename(path.name) == "_SUCCESS" and len(paths) > 1)
     ]
 
 
-def format_of_whole(path: str, stated: str | None) -> str | None:
+def format_of_whole(path: Location, stated: str | None) -> str | None:
     """The format of a path that is read as it is, and not as a list of files."""
-    if _odps_client.is_url(path):
+    if _odps_client.is_url(path.name):
         return "odps"
-    if stated not in (None, "images") or not (stated or os.path.isdir(path)):
+    if stated not in (None, "images") or not (stated or path.is_folder()):
         return None
-    loose = _matches(path)
+    loose = [os.path.basename(file.name) for file in path.files()]
     if not (stated or sniffing.is_image_folder(path, loose)):
         return None
     if loose:
-        names = terminal.listed(map(os.path.basename, loose))
         terminal.note(
-            f"{path!r} is read as images by class, without the files beside them: {names}"
+            f"{path.name!r} is read as images by class, without the files beside them: "
+            f"{terminal.listed(loose)}"
         )
     return "images"
 
 
-def files_of(path: str) -> list[str]:
-    """Those that it matches, or that a save to it wrote. They are named as the user would."""
-    if os.path.isdir(path) and (folders := _folders_in(path)):
-        pattern = os.path.join(glob.escape(path), "**")
+def files_of(path: Location) -> list[Location]:
+    """Those that it matches, or that a save to it wrote."""
+    if path.is_folder() and (folders := path.subfolders()):
+        pattern = os.path.join(glob.escape(path.name), "**")
         terminal.note(
-            f"the folders in {path!r} are not read ({terminal.listed(folders)}): to read them too, "
-            f"give {pattern!r} in quotes"
+            f"the folders in {path.name!r} are not read ({terminal.listed(folders)}): to read them "
+            f"too, give {pattern!r} in quotes"
         )
-    try:
-        found = find_files(path)
-    except FileNotFoundError:
-        found = _files_saved_to(path)
-        if not found:
-            raise
-    here = os.path.join(os.getcwd(), "")
-    return [os.fsdecode(file).removeprefix("" if os.path.isabs(path) else here) for file in found]
+    if matches := path.files():
+        return matches
+    slices = written_slices(os.fspath(path), None)
+    return list(map(path.of_file, find_files(slices) if slices else find_shards(path)[0]))
 
 
-def _folders_in(path: str) -> list[str]:
-    with os.scandir(path) as entries:
-        return sorted(at.name for at in entries if at.is_dir() and at.name[0] not in "_.")
-
-
-def _files_saved_to(path: str) -> list[bytes]:
-    folder, name = os.path.split(place := absolute(path))
-    if numbered := _core.find_numbered_set(place, name):
-        return [os.path.join(folder, shard) for shard in numbered]
-    return list(map(absolute, written_slices(path)))
-
-
-def stands_for_set(path: str, found: list[str], alone: bool) -> bool:
+def stands_for_set(path: Location, found: list[Location], alone: bool) -> bool:
     """As for `read_mindrecord`: the path that a save was given does, and one shard by itself."""
-    return len(found) == 1 and not _is_pattern(path) and (alone or found != [path])
+    return len(found) == 1 and (alone or found != [path]) and not path.is_pattern()
 
 
-def _is_pattern(path: str) -> bool:
-    return os.path.isdir(path) or (glob.has_magic(path) and not os.path.exists(path))
-
-
-def set_of(shard: str) -> list[str]:
+def set_of(shard: Location) -> list[Location]:
     """All the files of its MindRecord set."""
     _, files = _core.identify(read_mindrecord(shard)._plan.node)
-    return [
-        os.path.join(os.path.dirname(shard), os.fsdecode(os.path.basename(f[0]))) for f in files
-    ]
+    names = (os.path.basename(os.fsdecode(path)) for path, _, _ in files)
+    return [shard.renamed(os.path.join(os.path.dirname(shard.name), name)) for name in names]
 
 
-def find_input(paths: list[str], stated: str | None, encoding: str | None) -> Input:
+def find_input(paths: list[Location], stated: str | None, encoding: str | None) -> Input:
     paths = without_companions(paths)
-    formats: dict[str, str] = {}  # Each with a file of it.
-    files: list[str] = []
+    formats: dict[str, str] = {}  # Each with the name of a file of it.
+    files: list[Location] = []
     sniffed: set[str] = set()  # One file speaks for all with its suffix.
     for path in paths:
         if whole := format_of_whole(path, stated):
-            formats.setdefault(whole, path)
+            formats.setdefault(whole, path.name)
             files.append(path)
             continue
         found = files_of(path)
         for file in found:
-            if (suffix := sniffing.suffix_of(file)) in sniffed:
+            if (suffix := sniffing.suffix_of(file.name)) in sniffed:
                 continue
             if name := stated or sniffing.format_of_file(file, encoding):
-                formats.setdefault(name, file)
+                formats.setdefault(name, file.name)
                 sniffed.add(suffix)
         files += _in_set_order(path, found, len(paths) == 1) if "mindrecord" in formats else found
     if len(formats) > 1:
@@ -128,36 +108,27 @@ def find_input(paths: list[str], stated: str | None, encoding: str | None) -> In
     return found_input
 
 
-def _in_set_order(path: str, found: list[str], alone: bool) -> list[str]:
+def _in_set_order(path: Location, found: list[Location], alone: bool) -> list[Location]:
     if stands_for_set(path, found, alone):
         return set_of(found[0])
-    if not _is_pattern(path):
-        return found
-    places = {os.fsdecode(file): place for place, file in enumerate(find_shards(path)[0])}
-    return sorted(found, key=lambda file: places[os.fsdecode(absolute(file))])
+    return list(map(path.of_file, find_shards([path])[0])) if path.is_pattern() else found
 
 
 def missing_shards(found: Input) -> Iterator[str]:
     """What is wrong with the sets of which there are some files. It may be meant."""
     if found.format == "mindrecord":
-        for shard in {file.rstrip(string.digits): file for file in found.files}.values():
+        for shard in {file.name.rstrip(string.digits): file for file in found.files}.values():
             try:
                 read_mindrecord(shard)
             except (_core.DataError, OSError) as error:
                 yield errors.message_of(error)
         return
-    given = set(found.files)
-    shards = filter(None, map(_SHARD.fullmatch, found.files))
-    for stem, count, suffix in dict.fromkeys(shard.group(1, 3, 4) for shard in shards):
-        # Some writers count from 1.
+    shards = ((_SHARD.fullmatch(file.name), file) for file in found.files)
+    sets = {parts.group(1, 3, 4): file for parts, file in shards if parts}
+    for (stem, count, suffix), file in sets.items():
+        pattern = file.renamed(f"{glob.escape(stem)}*-of-{count}{glob.escape(suffix)}")
+        there = {shard.name for shard in pattern.files()}
         names = [f"{stem}{number:05}-of-{count}{suffix}" for number in range(int(count) + 1)]
-        names = names[1:] if _matches(names[-1]) else names[:-1]
-        if missing := [name for name in names if name not in given and not _matches(name)]:
+        names = names[1:] if names[-1] in there else names[:-1]  # Some writers count from 1.
+        if missing := [name for name in names if name not in there]:
             yield f"of {int(count)} shards, these are missing: {terminal.listed(missing)}"
-
-
-def _matches(path: str) -> list[str]:
-    try:
-        return list(map(os.fsdecode, find_files(path)))
-    except FileNotFoundError:
-        return []

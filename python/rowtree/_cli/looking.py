@@ -23,7 +23,7 @@ def info(args: Namespace) -> None:
     shapes = dataset.output_shapes()
     facts: dict[str, Any] = {
         "format": found.format,
-        "files": found.files,
+        "files": [file.name for file in found.files],
         "rows": census.records if census and counted else dataset.size(args.estimate),
         "estimated": args.estimate and not counted,
         "columns": [

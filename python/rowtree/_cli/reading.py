@@ -70,6 +70,8 @@ class Reading:
             options["fill_null"] = _typed(fills, read(found.files, **options, **policy))
         if self.reader == "images":
             self.source = self._images(policy)
+        elif found.format == "odps":
+            self.source = read([table.name for table in found.files], **options, **policy)
         else:
             self.source = read(found.files, **options, **policy)
 

@@ -7,7 +7,8 @@ import os
 import re
 
 from rowtree import _core
-from rowtree._files import absolute
+from rowtree._cli.locations import Location
+from rowtree._files import find_files
 from rowtree._image_folder import read_image_folder
 from rowtree._sources import read_tfrecord
 
@@ -45,10 +46,11 @@ def format_of_name(path: str) -> str | None:
     return _FORMAT_OF_SUFFIX.get(suffix_of(path))
 
 
-def head_of(path: str) -> bytes:
+def head_of(file: Location) -> bytes:
     """Its first bytes, unpacked, up to any damage, which reading it will report."""
+    [found] = find_files(file)
     try:
-        return _core.text_head(absolute(path), "utf-8", _HEAD_BYTES)
+        return _core.text_head(found, "utf-8", _HEAD_BYTES)
     except _core.DataError:
         return b""
 
@@ -57,24 +59,24 @@ def format_of_head(head: bytes) -> str | None:
     return next((name for name, magic in _MAGICS.items() if magic.match(head)), None)
 
 
-def format_of_file(path: str, encoding: str | None) -> str | None:
+def format_of_file(file: Location, encoding: str | None) -> str | None:
     """None if neither its name nor its content tells, as of an empty file."""
-    head = head_of(path)
+    head = head_of(file)
     if name := format_of_head(head):
         return name
     # A plain TFRecord file may start as a compressed one does, and then has no head.
-    if (not head or _is_binary(head)) and _has_tfrecords(path):
+    if (not head or _is_binary(head)) and _has_tfrecords(file):
         return "tfrecord"
-    if (named := format_of_name(path)) or not head:
+    if (named := format_of_name(file.name)) or not head:
         return named
     if head.startswith(_IMAGE_MAGICS):
         raise ValueError(
-            f"{path!r} is an image: give the folder that has a folder of images for each class"
+            f"{file.name!r} is an image: give the folder that has a folder of images for each class"
         )
     if _is_binary(head) and not encoding:
         raise _core.DataError(
-            f"{path!r} is damaged at its start, or in no format that rowtree reads: pass its "
-            "--format, or the --encoding of text that is not UTF-8"
+            f"{file.name!r} is damaged at its start, or in no format that rowtree reads: pass "
+            "its --format, or the --encoding of text that is not UTF-8"
         )
     return "jsonl" if _JSON_OBJECT.match(head) else "text"
 
@@ -86,14 +88,14 @@ def _is_binary(head: bytes) -> bool:
         return True
 
 
-def _has_tfrecords(path: str) -> bool:
+def _has_tfrecords(file: Location) -> bool:
     try:
-        return bool(read_tfrecord([path]).column_names())
+        return bool(read_tfrecord(file).column_names())
     except _core.DataError:
         return False
 
 
-def is_image_folder(path: str, loose_files: list[str]) -> bool:
+def is_image_folder(path: Location, loose_files: list[str]) -> bool:
     """It has images in its folders, and beside those only such files as may describe them."""
     if any(format_of_name(file) not in (None, "text", "jsonl", "csv") for file in loose_files):
         return False

@@ -8,6 +8,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 
 from rowtree._outline import printable
+from rowtree._secrets import redact
 
 
 def show(*fields: str, flush: bool = False) -> None:
@@ -17,7 +18,7 @@ def show(*fields: str, flush: bool = False) -> None:
 
 def tell(message: str) -> None:
     """A line that is no part of the result."""
-    print(f"rowtree: {printable(message)}", file=sys.stderr)
+    print(f"rowtree: {printable(redact(message))}", file=sys.stderr)
 
 
 def note(message: str) -> None:

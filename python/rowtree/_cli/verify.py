@@ -13,6 +13,7 @@ import rowtree as rt
 from rowtree._cli import errors, inputs, sniffing, terminal
 from rowtree._cli.errors import Exit
 from rowtree._cli.inputs import Input
+from rowtree._cli.locations import Location
 from rowtree._cli.reading import Reading, check_flags
 from rowtree._outline import printable
 from rowtree._progress import progress_bar
@@ -78,8 +79,8 @@ def verify(args: Namespace) -> Exit:
         try:
             _read(part, args, report)
         except _FAILURES as error:
-            report.failure(part.files[0], error)
-            report.show(f"{part.files[0]!r} could not be read to its end")
+            report.failure(part.files[0].name, error)
+            report.show(f"{part.files[0].name!r} could not be read to its end")
     # One file that is named by itself is not asked for the rest of its set.
     if [part.files for part in parts] != [args.paths]:
         for format in formats:
@@ -98,7 +99,7 @@ def verify(args: Namespace) -> Exit:
 def _parts(args: Namespace, report: _Report) -> Iterator[Input]:
     """Each file, folder of images or table."""
     paths = inputs.without_companions(args.paths)
-    files: list[str] = []
+    files: list[Location] = []
     for path in paths:
         try:
             if whole := inputs.format_of_whole(path, args.format):
@@ -106,38 +107,35 @@ def _parts(args: Namespace, report: _Report) -> Iterator[Input]:
             else:
                 files += _with_set(path, inputs.files_of(path), len(paths) == 1, report)
         except _FAILURES as error:
-            report.failure(path, error)
-    formats: dict[str, str | None] = {}
+            report.failure(path.name, error)
+    formats: dict[Location, str | None] = {}
     for file in files:
         try:
             formats[file] = args.format or sniffing.format_of_file(file, args.encoding)
         except _FAILURES as error:
-            report.failure(file, error)
+            report.failure(file.name, error)
     # A file that was cut to nothing is damaged if those beside it need a header.
-    beside = {os.path.dirname(file): format for file, format in formats.items() if format}
+    beside = {os.path.dirname(file.name): format for file, format in formats.items() if format}
     for file, format in formats.items():
-        yield Input(format or beside.get(os.path.dirname(file), "text"), [file])
+        yield Input(format or beside.get(os.path.dirname(file.name), "text"), [file])
 
 
-def _with_set(path: str, found: list[str], alone: bool, report: _Report) -> list[str]:
+def _with_set(path: Location, found: list[Location], alone: bool, report: _Report) -> list[Location]:
     """The files of `path`, with the rest of a MindRecord set that it stands for."""
     first = found[0]
-    stem = first.rstrip(string.digits)
-    if stem == first or not inputs.stands_for_set(path, found, alone):
+    stem = first.name.rstrip(string.digits)
+    if stem == first.name or not inputs.stands_for_set(path, found, alone):
         return found
-    formats = sniffing.format_of_name(first), sniffing.format_of_head(sniffing.head_of(first))
+    formats = sniffing.format_of_name(first.name), sniffing.format_of_head(sniffing.head_of(first))
     if found == [path] and "mindrecord" not in formats:
         return found
     try:
         return inputs.set_of(first)
     except (rt.DataError, FileNotFoundError) as error:
         report.failure(stem, error)
-        return _numbered(stem)
-
-
-def _numbered(stem: str) -> list[str]:
-    """The shards of a set whose headers cannot tell them."""
-    return [at for at in sorted(glob.glob(f"{glob.escape(stem)}*")) if at[len(stem) :].isdigit()]
+    # The headers cannot tell the shards, so their names must.
+    alike = first.renamed(f"{glob.escape(stem)}*").files()
+    return [file for file in alike if file.name[len(stem) :].isdigit()]
 
 
 def _read(part: Input, args: Namespace, report: _Report) -> None:
@@ -154,7 +152,7 @@ def _read(part: Input, args: Namespace, report: _Report) -> None:
     before = report.rows
     with dataset.iter_tuples() as rows:
         try:
-            with progress_bar(printable(path), None, delay=0.5) as update:
+            with progress_bar(printable(path.name), None, delay=0.5) as update:
                 while count := sum(1 for _ in itertools.islice(rows, _ROWS_PER_UPDATE)):
                     report.rows += count
                     if update:
@@ -163,4 +161,4 @@ def _read(part: Input, args: Namespace, report: _Report) -> None:
             for loss in rows.skipped:
                 report.fault(errors.with_flags(loss))
         if report.rows == before and not rows.skipped:
-            report.unseen[f"{path!r} has no rows"] = None
+            report.unseen[f"{path.name!r} has no rows"] = None

@@ -1,0 +1,65 @@
+"""A path or a URL of the command line."""
+
+from __future__ import annotations
+
+import dataclasses
+import glob
+import os
+
+from rowtree import _urls
+from rowtree._files import Found, find_files, locate, name_of
+from rowtree._store import Subfolder
+
+
+@dataclasses.dataclass(frozen=True)
+class Location:
+    """`name` is for people. Readers take the object itself, which has a URL's keys and options."""
+
+    name: str
+    _given: str = dataclasses.field(repr=False)
+
+    @staticmethod
+    def of(text: str) -> Location:
+        if text.startswith("file://") or not _urls.is_url(text):
+            text = str(locate(text, None))
+        return Location(_urls.bare(text), text)
+
+    def __fspath__(self) -> str:
+        return _urls.with_access_of(self._given, self.name)
+
+    def renamed(self, name: str) -> Location:
+        """Another place in the same store."""
+        return Location(name, self._given)
+
+    def of_file(self, file: Found) -> Location:
+        """That of a file which this led to. It is relative if this is."""
+        here = "" if os.path.isabs(self.name) else os.path.join(os.getcwd(), "")
+        return self.renamed(name_of(file).removeprefix(here))
+
+    def files(self) -> list[Location]:
+        """Those that it matches, if any."""
+        try:
+            return list(map(self.of_file, find_files(self)))
+        except FileNotFoundError:
+            return []
+
+    def is_folder(self) -> bool:
+        place = locate(self, None)
+        if isinstance(place, str):
+            return os.path.isdir(place)
+        return isinstance(place.store.look(place.key), Subfolder)
+
+    def is_pattern(self) -> bool:
+        """A folder, or a glob that is not also the very name of a file."""
+        return self.is_folder() or (glob.has_magic(self.name) and self.files() != [self])
+
+    def subfolders(self) -> list[str]:
+        """The names of those in this folder that may hold data."""
+        place = locate(self, None)
+        if isinstance(place, str):
+            with os.scandir(place) as entries:
+                names = [entry.name for entry in entries if entry.is_dir()]
+        else:
+            listed = place.store.list(os.path.join(place.key, ""))
+            names = [name for name, entry in listed.items() if isinstance(entry, Subfolder)]
+        return sorted(name for name in names if name[0] not in "_.")
