@@ -81,6 +81,7 @@ bench: build java $(PEERS)/.installed $(MINDSPORE)/.installed
 	PYTHONPATH=$(CURDIR)/python $(PEERS)/bin/python benchmarks/run.py build/data
 	PYTHONPATH=$(CURDIR)/python $(PEERS)/bin/python benchmarks/training.py build/data
 	PYTHONPATH=$(CURDIR)/python $(PEERS)/bin/python benchmarks/to_device.py
+	PYTHONPATH=$(CURDIR)/python:$(CURDIR)/tests $(PEERS)/bin/python benchmarks/ray_cluster.py build/data
 
 # Build folders
 

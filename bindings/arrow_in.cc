@@ -129,9 +129,11 @@ Result<NodePtr> FromSource(const py::object& code, const std::optional<NameList>
 
 void BindArrow(py::module_& module) {
   py::class_<SharedLimit>(module, "SharedLimit")
-      .def(py::init([](int64_t most) { return SharedLimit{SkipAtMost(most)}; }))
+      .def(py::init([](int64_t most, int64_t step) { return SharedLimit{SkipAtMost(most, step)}; }),
+           py::arg("most"), py::arg("step") = 0)
       .def("__reduce__", [](const SharedLimit& limit) {
-        return py::make_tuple(py::type::of<SharedLimit>(), py::make_tuple(limit.on_error->most));
+        const auto [most, step] = *limit.on_error;
+        return py::make_tuple(py::type::of<SharedLimit>(), py::make_tuple(most, step));
       });
   module.def("from_arrow", [](const py::object& code, const std::optional<NameList>& columns,
                               const py::dict& fill_null, const SharedLimit* limit) {

@@ -66,13 +66,15 @@ struct type_caster<rowtree::Seed> {
   }
 };
 
-// The most rows to skip, or None.
+// The most rows to skip, or None. It may be a rowtree._losses.Limit.
 template <>
 struct type_caster<rowtree::OnError> {
   PYBIND11_TYPE_CASTER(rowtree::OnError, const_name("int | None"));
 
   bool load(handle source, bool /*convert*/) {
-    if (!source.is_none()) value = rowtree::SkipAtMost(source.cast<int64_t>());
+    if (source.is_none()) return true;
+    value = rowtree::SkipAtMost(source.cast<int64_t>(),
+                                getattr(source, "step", int_(0)).cast<int64_t>());
     return true;
   }
 };

@@ -11,11 +11,6 @@
 namespace rowtree::python {
 namespace {
 
-// Memory that Python reads or fills, and may keep for as long as it likes.
-struct SharedBytes {
-  Array<char> bytes;
-};
-
 struct FileHandle {
   FilePtr file;
 };

@@ -6,6 +6,11 @@
 
 namespace rowtree::python {
 
+// Memory that Python reads or fills, and may keep for as long as it likes.
+struct SharedBytes {
+  Array<char> bytes;
+};
+
 // Each is a path as bytes, a rowtree._store.RemoteFile, or a `_core.File` made of either.
 // These are called with the GIL.
 Result<FilePtr> FindFile(const py::handle& file);

@@ -42,6 +42,8 @@ void Bind(py::module_& module) {
   BindArrow(module);
   BindTables(module);
   BindVision(module);
+  BindParts(module);
+  BindPartConsumers(module);
 
   module.attr("VERSION") = ROWTREE_VERSION;
   module.attr("PASSES") = py::tuple(py::cast(kPasses));

@@ -19,5 +19,7 @@ void BindText(py::module_& module);
 void BindArrow(py::module_& module);
 void BindTables(py::module_& module);
 void BindVision(py::module_& module);
+void BindParts(py::module_& module);
+void BindPartConsumers(py::module_& module);
 
 }  // namespace rowtree::python

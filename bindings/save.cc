@@ -7,12 +7,16 @@
 namespace rowtree::python {
 namespace {
 
-// Returns the names of the files, which need not be UTF-8.
+// They need not be UTF-8.
+std::vector<py::bytes> FileNames(const SaveToDisk& saver) {
+  const NameList names = Unwrap(saver.FileNames());
+  return {names.begin(), names.end()};
+}
+
 std::vector<py::bytes> Save(const SaveToDisk& saver, const py::object& update) {
   const Progress progress = MakeProgress(update);
   Check(WithoutGil([&] { return saver.Save(progress); }));
-  const NameList names = Unwrap(saver.FileNames());
-  return {names.begin(), names.end()};
+  return FileNames(saver);
 }
 
 }  // namespace
@@ -25,6 +29,7 @@ void BindSave(py::module_& module) {
                                             std::move(format));
       }))
       .def("validate_params", &SaveToDisk::ValidateParams)
+      .def("file_names", FileNames)
       .def("all_file_names", &SaveToDisk::AllFileNames)
       .def("save", Save);
 

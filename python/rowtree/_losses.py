@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import secrets
 import warnings
 from collections.abc import Iterator
 
@@ -11,17 +12,28 @@ from rowtree import _args, _core
 MAX_SKIPPED = 1000
 
 
+class Limit(int):
+    """The most rows that a step may skip."""
+
+    step = 0  # Which step that is, where its losses are counted in another process.
+
+    def of(self, step: int) -> Limit:
+        limit = Limit(self)
+        limit.step = step
+        return limit
+
+
 def most_skipped(on_error: str, max_skipped: int | None) -> int | None:
     """What the engine takes for the two options: None if bad rows are errors."""
     _args.choice("on_error", on_error, "raise", "skip")
     most = 2**63 - 1 if max_skipped is None else _args.integer("max_skipped", max_skipped, least=0)
-    return most if on_error == "skip" else None
+    return Limit(most) if on_error == "skip" else None
 
 
 def shared_limit(on_error: str, max_skipped: int | None) -> _core.SharedLimit | None:
     """As `most_skipped`, for a reader of several steps that count together."""
     most = most_skipped(on_error, max_skipped)
-    return None if most is None else _core.SharedLimit(most)
+    return None if most is None else _core.SharedLimit(most, secrets.randbits(63))
 
 
 def warn_of_all(skipped: list[str], stacklevel: int = 1) -> None:

@@ -10,7 +10,7 @@ import threading
 import traceback
 import weakref
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple, NoReturn
 
 from rowtree import _core
 
@@ -20,7 +20,22 @@ CALLS_PER_PROCESS = 4
 _IDLE_SECONDS = 60  # Then a worker ends, as it does if its parent was killed.
 _POLL_SECONDS = 0.05
 
-_Outcome = tuple[list[bytes], tuple[bytes, str] | None]  # The results, and any error after them.
+
+class Failure(NamedTuple):
+    """An exception on its way from another process."""
+
+    pickled: bytes
+    trace: str
+
+    @staticmethod
+    def of(error: BaseException) -> Failure:
+        return Failure(_pickle_error(error), "".join(traceback.format_exception(error)))
+
+    def throw(self) -> NoReturn:
+        raise pickle.loads(self.pickled) from _WorkerTraceback(f"\n{self.trace}")
+
+
+_Outcome = tuple[list[bytes], Failure | None]  # The results, and any error after them.
 
 _pickled: bytes  # The function, in a worker.
 
@@ -96,10 +111,10 @@ class _WorkerTraceback(Exception):
     pass
 
 
-def _unpack(results: list[bytes], failure: tuple[bytes, str] | None) -> Iterator[Any]:
+def _unpack(results: list[bytes], failure: Failure | None) -> Iterator[Any]:
     yield from map(pickle.loads, results)
     if failure:
-        raise pickle.loads(failure[0]) from _WorkerTraceback(f"\n{failure[1]}")
+        failure.throw()
 
 
 def _start_worker(pickled: bytes) -> None:
@@ -126,11 +141,11 @@ def _run_with(function: Callable[..., Any], calls: bytes) -> _Outcome:
             # At once, since the function may use its buffers again.
             results.append(pickle.dumps(function(*arguments), pickle.HIGHEST_PROTOCOL))
     except Exception as error:
-        return results, (_pickle_error(error), traceback.format_exc())
+        return results, Failure.of(error)
     return results, None
 
 
-def _pickle_error(error: Exception) -> bytes:
+def _pickle_error(error: BaseException) -> bytes:
     import cloudpickle
 
     try:

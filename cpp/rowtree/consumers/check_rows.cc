@@ -23,7 +23,8 @@ void NoteLengths(const Column& column, Shape* common) {
 
 class Checker : public RowReader {
  public:
-  Checker(ReaderPtr input, SharedSchema seen) : input_(std::move(input)), seen_(std::move(seen)) {}
+  Checker(ReaderPtr input, SharedSchema seen, int64_t first)
+      : input_(std::move(input)), seen_(std::move(seen)), rows_(first) {}
 
   Status Next(int64_t max_rows, Rows* out) override {
     Rows rows;
@@ -60,13 +61,13 @@ class Checker : public RowReader {
 
   ReaderPtr input_;
   SharedSchema seen_;
-  int64_t rows_ = 0;
+  int64_t rows_;
 };
 
 // A reader and not a kernel, since it must meet the first row first.
 class CheckOperation : public Operation {
  public:
-  explicit CheckOperation(SharedSchema seen) : seen_(std::move(seen)) {}
+  CheckOperation(SharedSchema seen, int64_t first) : seen_(std::move(seen)), first_(first) {}
 
   std::string Describe() const override { return "check_rows()"; }
 
@@ -78,17 +79,18 @@ class CheckOperation : public Operation {
   Result<ReaderPtr> Open(const NodePtr& node, const Context& context,
                          uint64_t pass) const override {
     RT_ASSIGN(ReaderPtr input, OpenReader(node->input(), context, pass));
-    return std::make_unique<Checker>(std::move(input), seen_);
+    return std::make_unique<Checker>(std::move(input), seen_, first_);
   }
 
  private:
   SharedSchema seen_;
+  int64_t first_;
 };
 
 }  // namespace
 
-OperationPtr CheckRows(SharedSchema seen) {
-  return std::make_shared<CheckOperation>(std::move(seen));
+OperationPtr CheckRows(SharedSchema seen, int64_t first) {
+  return std::make_shared<CheckOperation>(std::move(seen), first);
 }
 
 }  // namespace rowtree

@@ -23,10 +23,11 @@ struct FileType {
 };
 
 Result<FileType> FindFileType(const std::string& type,
-                              const std::shared_ptr<const ShardFormat>& given) {
+                              const std::shared_ptr<const ShardFormat>& given,
+                              SetTerms* terms = nullptr) {
   if (given) return FileType{given, Naming::kOfCount};
   if (type == "tfrecord") return FileType{TfRecordFormat(), Naming::kOfCount};
-  if (type == "mindrecord") return FileType{MindRecordFormat(), Naming::kMindRecord};
+  if (type == "mindrecord") return FileType{MindRecordFormat(terms), Naming::kMindRecord};
   if (type == "parquet") {
     return Status::Invalid("the format 'parquet' needs a writer from the host, such as pyarrow");
   }
@@ -119,6 +120,21 @@ Result<NameList> SaveToDisk::AllFileNames() const {
 }
 
 Status SaveToDisk::Save(const Progress& progress) const {
+  return SaveBy([&](const std::string& folder, const std::string& scratch) {
+    return Write(folder, scratch, progress, nullptr);
+  });
+}
+
+Status SaveToDisk::WriteShard(const std::string& folder, LoneShard* shard) const {
+  RT_TRY(ValidateParams());
+  if (shard->number < 0 || shard->number >= num_files_) {
+    return Status::Invalid("there is no file ", shard->number, " among ", num_files_);
+  }
+  const std::string scratch = Cat(folder, "/", fs::path(path_).filename().native(), "~");
+  return WithRemedy(Guarded([&] { return Write(folder, scratch, nullptr, shard); }));
+}
+
+Status SaveToDisk::SaveBy(const Writer& write) const {
   RT_TRY(ValidateParams());
   return WithRemedy(Guarded([&]() -> Status {
     const fs::path target = fs::absolute(path_);  // A user's function may change directory.
@@ -129,7 +145,7 @@ Status SaveToDisk::Save(const Progress& progress) const {
                           overwrite_ || save->is_retry());
     };
     RT_TRY(find_replaced().status());
-    RT_TRY(Write(save->files_folder(), save->scratch_path(), progress));
+    RT_TRY(write(save->files_folder(), save->scratch_path()));
     // Again, since hours may have passed.
     RT_ASSIGN(const NameList earlier, find_replaced());
     return save->Commit(names, earlier, overwrite_);
@@ -137,40 +153,47 @@ Status SaveToDisk::Save(const Progress& progress) const {
 }
 
 Status SaveToDisk::Write(const std::string& folder, const std::string& scratch,
-                         const Progress& progress) const {
+                         const Progress& progress, LoneShard* lone) const {
   RT_ASSIGN(const NodePtr input, WholeRows());
   RT_ASSIGN(const NameList names, FileNames());
-  const std::shared_ptr<const ShardFormat> format = FindFileType(type_, format_)->format;
+  const std::shared_ptr<const ShardFormat> format =
+      FindFileType(type_, format_, lone != nullptr ? &lone->terms : nullptr)->format;
   const std::optional<Schema>& planned = input->properties().schema;
 
   const auto seen = std::make_shared<std::optional<Schema>>();
+  if (lone != nullptr) *seen = lone->terms.schema;
   const auto schema = [&] { return seen->value_or(planned.value_or(Schema())); };
   const auto encode_into = [&](auto& sink) -> Status {
-    RT_ASSIGN(const NodePtr checked, input->Rewrite(CheckRows(seen), {input}));
+    const int64_t first = lone != nullptr ? lone->first_row : 0;
+    RT_ASSIGN(const NodePtr checked, input->Rewrite(CheckRows(seen, first), {input}));
     return Drain(checked, std::make_shared<EncodeOperation>(format), [&](const Chunk& chunk) {
       RT_TRY(sink.Append(chunk.columns[0]));
       return progress ? progress(chunk.size()) : Status();
     });
+  };
+  const auto deal = [&](int64_t rows, std::optional<Schema> known, const auto& fill) -> Status {
+    ShardDealer dealer(*format, folder, names, rows, std::move(known));
+    if (lone != nullptr) dealer.Only(lone->number);
+    RT_TRY(fill(dealer));
+    if (lone != nullptr) lone->terms.schema = *seen;
+    return dealer.Finish(schema());
   };
 
   // Records go straight to their files if it is known where each file ends, and few stay open.
   const std::optional<Schema> fixed = FixedSchema(planned);
   std::optional<int64_t> size;
   const bool may_start = fixed || !format->needs_schema();
-  if (may_start && num_files_ > 1 && (fixed || num_files_ <= kMostOpenShards)) {
+  const bool one_file = num_files_ == 1 || lone != nullptr;
+  if (may_start && !one_file && (fixed || num_files_ <= kMostOpenShards)) {
     RT_ASSIGN(size, KnownSize(input));
   }
-  if (may_start && (num_files_ == 1 || size)) {
-    ShardDealer dealer(*format, folder, names, size.value_or(0), fixed);
-    RT_TRY(encode_into(dealer));
-    return dealer.Finish(schema());
-  }
+  if (may_start && (one_file || size)) return deal(size.value_or(0), fixed, encode_into);
 
   RT_ASSIGN(RecordSpool spool, RecordSpool::Create(scratch));
   RT_TRY(encode_into(spool));
-  ShardDealer dealer(*format, folder, names, spool.rows(), schema());
-  RT_TRY(spool.Replay([&](const Column& records) { return dealer.Append(records); }));
-  return dealer.Finish(schema());
+  return deal(spool.rows(), schema(), [&](ShardDealer& dealer) {
+    return spool.Replay([&](const Column& records) { return dealer.Append(records); });
+  });
 }
 
 }  // namespace rowtree

@@ -8,6 +8,13 @@ namespace rowtree {
 
 inline constexpr int64_t kMaxSavedFiles = 1000;
 
+// One file of a set, whose others are written by other processes.
+struct LoneShard {
+  int64_t number;
+  int64_t first_row;
+  SetTerms terms;
+};
+
 class SaveToDisk : public TreeConsumer {
  public:
   // `type` is "mindrecord" or "tfrecord", which is compressed if `path` ends in ".gz".
@@ -26,14 +33,21 @@ class SaveToDisk : public TreeConsumer {
   // Validates, reads epoch 0 once, and returns when all of it is on the disk.
   Status Save(const Progress& progress = nullptr) const;
 
+  // As `Save`, but `write` puts the files in `folder`. It may use the path `scratch` as it likes.
+  using Writer = std::function<Status(const std::string& folder, const std::string& scratch)>;
+  Status SaveBy(const Writer& write) const;
+
+  // Writes all its rows as that one file, in a `folder` of its own, and widens the terms.
+  Status WriteShard(const std::string& folder, LoneShard* shard) const;
+
   // The files that `Save` makes beside `path`, in the order of their rows, without side files.
   Result<NameList> FileNames() const;
   // Those, and then the side files.
   Result<NameList> AllFileNames() const;
 
  private:
-  Status Write(const std::string& folder, const std::string& scratch,
-               const Progress& progress) const;
+  Status Write(const std::string& folder, const std::string& scratch, const Progress& progress,
+               LoneShard* lone) const;
 
   std::string path_;
   int64_t num_files_;

@@ -18,7 +18,7 @@ Status ShardDealer::Append(const Column& records) {
 
 Status ShardDealer::Finish(Schema schema) {
   if (!schema_) schema_ = std::move(schema);
-  while (opened_ < std::ssize(names_)) RT_TRY(OpenNext());
+  while (opened_ < end_) RT_TRY(OpenNext());
   return FinishOpen();
 }
 
@@ -28,7 +28,7 @@ Status ShardDealer::OpenNext() {
   if (schema_) RT_TRY(open_.back()->Begin(*schema_));
   const int64_t files = std::ssize(names_);
   room_ = (rows_ / files) + (opened_ < rows_ % files ? 1 : 0);
-  if (++opened_ == files) room_ = kEndless;
+  if (++opened_ == end_) room_ = kEndless;
   return {};
 }
 

@@ -19,6 +19,12 @@ class ShardDealer {
         rows_(rows),
         schema_(std::move(schema)) {}
 
+  // Before any rows: all go to this file, and no other is made.
+  void Only(int64_t file) {
+    opened_ = file;
+    end_ = file + 1;
+  }
+
   Status Append(const Column& records);
   Status Finish(Schema schema);
 
@@ -34,6 +40,7 @@ class ShardDealer {
 
   std::deque<std::unique_ptr<ShardWriter>> open_;
   int64_t opened_ = 0;
+  int64_t end_ = std::ssize(names_);
   int64_t room_ = 0;  // In the file opened last.
 };
 

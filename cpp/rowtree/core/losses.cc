@@ -98,7 +98,7 @@ Status LossLog::Add(const std::vector<Loss>& losses) {
                                " allows, so repair them or raise it. The last is ", loss.what);
     }
     known_.insert(loss.Identity());
-    list_.push_back(loss.what);
+    list_.push_back(loss);
   }
   return {};
 }
@@ -109,6 +109,12 @@ size_t LossLog::size() const {
 }
 
 std::vector<std::string> LossLog::list() const {
+  std::vector<std::string> list;
+  for (Loss& loss : all()) list.push_back(std::move(loss.what));
+  return list;
+}
+
+std::vector<Loss> LossLog::all() const {
   const std::scoped_lock lock(mutex_);
   return list_;
 }

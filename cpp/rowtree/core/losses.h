@@ -13,12 +13,15 @@ namespace rowtree {
 
 struct SkipLimit {
   int64_t most;
+  int64_t step = 0;  // Tells it from the plan's other limits, where losses leave the process.
 };
 
 // One step's leave to skip bad rows. Null if they are errors.
 using OnError = std::shared_ptr<const SkipLimit>;
 
-inline OnError SkipAtMost(int64_t rows) { return std::make_shared<SkipLimit>(SkipLimit{rows}); }
+inline OnError SkipAtMost(int64_t rows, int64_t step = 0) {
+  return std::make_shared<SkipLimit>(SkipLimit{rows, step});
+}
 
 struct Loss {
   std::string what;  // Where and why.
@@ -70,10 +73,11 @@ class LossLog {
 
   size_t size() const;
   std::vector<std::string> list() const;
+  std::vector<Loss> all() const;
 
  private:
   mutable std::mutex mutex_;
-  std::vector<std::string> list_;
+  std::vector<Loss> list_;
   std::unordered_set<std::string> known_;
   std::map<OnError, int64_t> counts_;
 };

@@ -42,6 +42,9 @@ struct Traits {
   bool names_columns = false;  // Its columns are whatever a user's function returns.
   bool skips = false;  // It leaves holes for bad rows, so no pass may spare it any work on a row.
   bool sees_losses = false;  // Its kernel deals with them itself.
+  // For a reader, what a kernel's role would tell. Work is shared among machines by these.
+  bool seeks = false;      // To start at a row, it only starts its inputs at theirs.
+  bool piecewise = false;  // Its inputs may be cut anywhere, and the results joined end to end.
 
   bool kernel() const { return role >= Role::kMap; }
   bool rowwise() const { return role == Role::kMap && group == 1; }

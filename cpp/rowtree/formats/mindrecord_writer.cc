@@ -19,7 +19,7 @@ constexpr int64_t kSmallFileBytes = 32 << 20;
 constexpr int64_t kHeaderBytesPerPage = 256;
 
 // `bare_header` is the size of a header without pages.
-Geometry ChooseGeometry(const std::deque<PageFile>& files, int64_t bare_header) {
+Geometry ChooseGeometry(const std::deque<PageFile>& files, int64_t bare_header, Geometry least) {
   int64_t bytes = 0;
   int64_t record = 0;
   for (const PageFile& file : files) {
@@ -33,9 +33,12 @@ Geometry ChooseGeometry(const std::deque<PageFile>& files, int64_t bare_header) 
            bare_header + (pages * kHeaderBytesPerPage) <= geometry.header_size;
   };
   for (const Geometry& geometry : kSmall) {
-    if (bytes < kSmallFileBytes && suits(geometry)) return geometry;
+    if (bytes < kSmallFileBytes && geometry.page_size >= least.page_size && suits(geometry)) {
+      return geometry;
+    }
   }
-  Geometry geometry = kDefault;
+  Geometry geometry = {std::max(kDefault.header_size, least.header_size),
+                       std::max(kDefault.page_size, least.page_size)};
   while (geometry.header_size < 2 * bare_header) geometry.header_size *= 2;
   while (!suits(geometry) && geometry.page_size < kMaxPageSize) geometry.page_size *= 2;
   return geometry;
@@ -43,9 +46,13 @@ Geometry ChooseGeometry(const std::deque<PageFile>& files, int64_t bare_header) 
 
 class SetWriter {
  public:
+  explicit SetWriter(SetTerms* terms) : terms_(terms) {}
+
   PageFile* Open(const std::string& folder, const NameList& names, size_t shard) {
     if (files_.empty()) {
       header_.shards = names;
+      header_.shard = static_cast<int64_t>(shard);
+      if (terms_ != nullptr) return &files_.emplace_back(Cat(folder, "/", names[shard]), kDefault);
       for (const std::string& name : names) files_.emplace_back(Cat(folder, "/", name), kDefault);
     }
     return &files_[shard];
@@ -66,9 +73,15 @@ class SetWriter {
     header_.columns = schema.names;
     header_.fields = FieldsOf(schema);
     header_.indexed = ChooseIndexed(header_.fields);
-    header_.set_id = set_id_;
+    const SetTerms least = terms_ != nullptr ? *terms_ : SetTerms{.schema = {}, .set_id = set_id_};
+    header_.set_id = least.set_id;
     RT_ASSIGN(const std::string bare, EncodeHeader(header_));
-    header_.geometry = ChooseGeometry(files_, std::ssize(bare));
+    header_.geometry =
+        ChooseGeometry(files_, std::ssize(bare), {least.header_size, least.page_size});
+    if (terms_ != nullptr) {
+      terms_->header_size = header_.geometry.header_size;
+      terms_->page_size = header_.geometry.page_size;
+    }
     for (PageFile& file : files_) {
       RT_TRY(CheckInterrupt());
       RT_TRY(file.ChangeGeometry(header_.geometry));
@@ -85,6 +98,7 @@ class SetWriter {
   }
 
  private:
+  SetTerms* terms_;  // Null if it writes the whole set.
   std::deque<PageFile> files_;
   Header header_;
   uint32_t set_id_ = 0x811c9dc5;
@@ -105,6 +119,8 @@ class Writer : public ShardWriter {
 
 class Format : public ShardFormat {
  public:
+  explicit Format(SetTerms* terms) : set_(std::make_shared<SetWriter>(terms)) {}
+
   Status Encode(const Table<Column>& table, int64_t rows, Column* records) const override {
     return EncodeRows(table, rows, records);
   }
@@ -116,14 +132,14 @@ class Format : public ShardFormat {
   }
 
  private:
-  std::shared_ptr<SetWriter> set_ = std::make_shared<SetWriter>();
+  std::shared_ptr<SetWriter> set_;
 };
 
 }  // namespace
 }  // namespace mindrecord
 
-std::shared_ptr<const ShardFormat> MindRecordFormat() {
-  return std::make_shared<mindrecord::Format>();
+std::shared_ptr<const ShardFormat> MindRecordFormat(SetTerms* terms) {
+  return std::make_shared<mindrecord::Format>(terms);
 }
 
 }  // namespace rowtree

@@ -8,6 +8,15 @@
 
 namespace rowtree {
 
+// What the files of a set must agree on, where each is written alone. A file is written to these
+// terms or to wider ones, which it reports. Those that then fall short are written again.
+struct SetTerms {
+  std::optional<Schema> schema;  // Of the rows, if there are any.
+  int64_t header_size = 0;       // The rest is MindRecord's.
+  int64_t page_size = 0;
+  uint32_t set_id = 0;
+};
+
 // Writes one file of a set, with any side files. For one thread.
 class ShardWriter {
  public:

@@ -103,6 +103,7 @@ class CacheOperation : public Operation {
 
   std::string Describe() const override { return "cache()"; }
   NodePtr subplan() const override { return input_; }
+  Traits traits() const override { return {.buffers = true}; }
 
   Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
     if (out->endless) return Status::Invalid("the input is endless: cache before repeat");

@@ -112,6 +112,7 @@ struct ConcatFetcher {
 class ConcatOperation : public Operation {
  public:
   std::string Describe() const override { return "concat"; }
+  Traits traits() const override { return {.seeks = true, .piecewise = true}; }
 
   Status Infer(std::span<const Properties> inputs, Properties* out) const override {
     out->endless = std::ranges::any_of(inputs, &Properties::endless);
@@ -163,6 +164,7 @@ class ShuffledConcat : public ConcatOperation {
   std::string Describe() const override {
     return Cat("concat_shuffled(", seed_.stated ? Cat("seed=", seed_.value) : "", ")");
   }
+  Traits traits() const override { return {}; }
 
   Status Infer(std::span<const Properties> inputs, Properties* out) const override {
     RT_TRY(ConcatOperation::Infer(inputs, out));

@@ -35,6 +35,7 @@ class DistributeOperation : public Operation {
     return Cat("distribute(", world_size_, ", ", rank_, ")");
   }
   std::string Identify() const override { return ""; }
+  Traits traits() const override { return {.seeks = true}; }
 
   Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
     if (!out->by_process.order) return {};

@@ -41,7 +41,7 @@ class FlatMapOperation : public Operation {
       : expander_(std::move(expander)) {}
 
   std::string Describe() const override { return Cat("flat_map(", expander_->name(), ")"); }
-  Traits traits() const override { return {.names_columns = true}; }
+  Traits traits() const override { return {.names_columns = true, .piecewise = true}; }
 
   Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
     out->NoteSelective();

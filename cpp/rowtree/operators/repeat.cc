@@ -57,6 +57,7 @@ class RepeatOperation : public OrderOperation {
   std::string Describe() const override {
     return Cat("repeat(", count_ == kEndless ? "" : ToText(count_), ")");
   }
+  Traits traits() const override { return {.role = Traits::Role::kOrder, .seeks = true}; }
 
   Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
     out->endless = count_ == kEndless || (out->endless && count_ > 0);

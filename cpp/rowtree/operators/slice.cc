@@ -11,6 +11,7 @@ class TakeOperation : public OrderOperation {
   explicit TakeOperation(int64_t count) : count_(count) {}
 
   std::string Describe() const override { return Cat("take(", count_, ")"); }
+  Traits traits() const override { return {.role = Traits::Role::kOrder, .seeks = true}; }
 
   Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
     out->NotePositional();
@@ -52,7 +53,7 @@ class Stride : public OrderOperation {
   Stride(int64_t first, int64_t step) : first_(first), step_(step) {}
 
   Traits traits() const final {
-    return {.role = Traits::Role::kOrder, .index = Traits::Index::kHelps};
+    return {.role = Traits::Role::kOrder, .index = Traits::Index::kHelps, .seeks = true};
   }
 
   Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {

@@ -69,6 +69,7 @@ class ZipReader : public RowReader {
 class ZipOperation : public Operation {
  public:
   std::string Describe() const override { return "zip"; }
+  Traits traits() const override { return {.seeks = true}; }
 
   Status Infer(std::span<const Properties> inputs, Properties* out) const override {
     std::vector<Schema> schemas;

@@ -1,0 +1,127 @@
+#include "packing.h"
+
+#include "files.h"
+
+namespace rowtree::python {
+namespace {
+
+template <typename T>
+py::object PackArray(ArrayBuilder<T> values) {
+  return PackBytes(std::move(values).Finish().AsBytes());
+}
+
+// The dtype, the rank, one shape or that of each row, the elements, and where each text starts.
+py::tuple PackColumn(const Column& column) {
+  ArrayBuilder<int64_t> shapes;
+  for (int64_t row = 0; row < (column.ragged() ? column.size() : 1); ++row) {
+    shapes.Append(column.shape(row));
+  }
+  ArrayBuilder<int64_t> starts;
+  if (IsText(column.dtype())) {
+    for (int64_t i = column.start(0); i <= column.start(column.size()); ++i) {
+      starts.Append(column.address(i) - column.data());
+    }
+  }
+  const Array<char>& memory = column.memory();
+  const Array<char> elements =
+      memory.Slice(column.data() - memory.data(), std::ssize(column.bytes(0, column.size())));
+  return py::make_tuple(column.dtype(), column.rank(), PackArray(std::move(shapes)),
+                        PackBytes(elements), PackArray(std::move(starts)));
+}
+
+Column UnpackColumn(const py::tuple& packed, int64_t rows) {
+  const auto dtype = packed[0].cast<DType>();
+  const auto rank = packed[1].cast<int64_t>();
+  const auto shapes = UnpackArray<int64_t>(packed[2]);
+  const auto elements = UnpackArray<char>(packed[3]);
+  const Column flat = IsText(dtype)
+                          ? Column(dtype, elements, UnpackArray<int64_t>(packed[4]))
+                          : Column(dtype, elements.size() / ItemSize(dtype), {}, elements);
+  if (shapes.size() == rank) return flat.Reshaped(rows, {shapes.begin(), shapes.end()});
+  return flat.Reshaped(rows, rank, shapes);
+}
+
+}  // namespace
+
+py::object PackBytes(Array<char> bytes) {
+  if (bytes.size() == 0) return py::bytes();
+  return py::module_::import("numpy").attr("frombuffer")(SharedBytes{std::move(bytes)}, "uint8");
+}
+
+py::object PackSchema(const std::optional<Schema>& schema) {
+  if (!schema) return py::none();
+  py::list packed;
+  for (size_t place = 0; place < schema->columns.size(); ++place) {
+    const std::optional<ValueType>& type = schema->columns[place];
+    packed.append(py::make_tuple(schema->names[place], type ? py::cast(type->dtype) : py::none(),
+                                 type ? type->shape : Shape()));
+  }
+  return packed;
+}
+
+std::optional<Schema> UnpackSchema(const py::handle& packed) {
+  if (packed.is_none()) return std::nullopt;
+  NameList names;
+  Schema schema;
+  for (const py::handle column : packed) {
+    auto [name, dtype, shape] = column.cast<std::tuple<std::string, std::optional<DType>, Shape>>();
+    names.push_back(std::move(name));
+    schema.columns.push_back(dtype ? std::optional(ValueType{*dtype, shape}) : std::nullopt);
+  }
+  schema.names = Unwrap(Names::Make(std::move(names)));
+  return schema;
+}
+
+py::list PackLosses(const std::vector<Loss>& losses) {
+  py::list packed;
+  for (const Loss& loss : losses) {
+    packed.append(py::make_tuple(py::bytes(loss.what), loss.limit->most, loss.limit->step, loss.row,
+                                 loss.of_many));
+  }
+  return packed;
+}
+
+py::list PackRows(const Rows& rows) {
+  py::list packed;
+  for (const Chunk& chunk : rows.chunks()) {
+    py::list columns;
+    for (const Column& column : chunk.columns) columns.append(PackColumn(column));
+    py::object losses = py::none();
+    if (chunk.losses) losses = py::make_tuple(PackLosses(chunk.losses->list), chunk.losses->gaps);
+    packed.append(py::make_tuple(chunk.names.list(), columns, PackBytes(chunk.ids.AsBytes()),
+                                 losses, chunk.hole));
+  }
+  return packed;
+}
+
+std::vector<Loss> Unpacker::UnpackLosses(const py::handle& packed) {
+  std::vector<Loss> losses;
+  for (const py::handle loss : packed) {
+    auto [what, most, step, row, of_many] =
+        loss.cast<std::tuple<std::string, int64_t, int64_t, std::optional<uint64_t>, bool>>();
+    OnError& limit = limits_[{most, step}];
+    if (!limit) limit = SkipAtMost(most, step);
+    losses.push_back({std::move(what), limit, row, of_many});
+  }
+  return losses;
+}
+
+Rows Unpacker::UnpackRows(const py::handle& packed) {
+  Rows rows;
+  for (const py::handle item : packed) {
+    const auto fields = item.cast<py::tuple>();
+    Chunk chunk{{fields[0].cast<Names>(), {}}, UnpackArray<RowId>(fields[2])};
+    for (const py::handle column : fields[1]) {
+      chunk.columns.push_back(UnpackColumn(column.cast<py::tuple>(), chunk.size()));
+    }
+    if (!fields[3].is_none()) {
+      const auto [list, gaps] = fields[3].cast<std::pair<py::object, std::vector<int64_t>>>();
+      chunk.losses = std::make_shared<Losses>(Losses{UnpackLosses(list), gaps});
+    }
+    chunk.hole = fields[4].cast<bool>();
+    rows.Append(std::move(chunk));
+  }
+  return rows;
+}
+
+}  // namespace rowtree::python

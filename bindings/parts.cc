@@ -1,0 +1,179 @@
+// What rowtree.ray needs to cut a plan into parts, and to run them in other processes.
+#include "functions.h"
+#include "module.h"
+#include "packing.h"
+#include "rowtree/consumers/run_taker.h"
+#include "rowtree/operators/window.h"
+#include "rowtree/sources/spliced_source.h"
+#include "rowtree/sources/stand_in.h"
+
+namespace rowtree::python {
+namespace {
+
+using Role = Traits::Role;
+
+// The fields of rowtree.ray._cutting.Facts.
+py::dict FactsOf(const NodePtr& node) {
+  const Traits& traits = node->traits();
+  const Properties& properties = node->properties();
+  const bool plain = node->operation().subplan() == nullptr;
+  py::dict facts;
+  facts["description"] = node->operation().Describe();
+  facts["schema"] = PackSchema(properties.schema);
+  facts["endless"] = properties.endless;
+  facts["lossy"] = properties.lossy;
+  facts["indexed"] = properties.access >= Access::kSlow;
+  facts["fetches"] =
+      traits.index != Traits::Index::kUnused && properties.access == Access::kIndexed;
+  facts["holds"] = traits.buffers && traits.role == Role::kReader;
+  facts["seeks"] = traits.seeks || (plain && traits.kernel() && traits.role != Role::kVary);
+  facts["piecewise"] =
+      traits.piecewise || (plain && traits.rowwise()) || traits.role == Role::kVary;
+  facts["moves_losses"] = properties.lossy && traits.names_columns && !traits.kernel();
+  return facts;
+}
+
+// The path and the size of each. Fails if one has changed.
+py::list FilesOf(const NodePtr& source) {
+  const Origin origin = Unwrap(WithoutGil([&]() -> Result<Origin> {
+    RT_ASSIGN(Origin found, source->operation().origin());
+    for (const FilePtr& file : found.files) RT_TRY(file->CheckUnchanged());
+    return found;
+  }));
+  py::list files;
+  for (const FilePtr& file : origin.files) {
+    files.append(py::make_tuple(py::bytes(file->path()), file->size()));
+  }
+  return files;
+}
+
+// Without `reading`, it is None where the rows would have to be read.
+Result<std::optional<int64_t>> Count(const NodePtr& node, uint64_t pass, bool reading) {
+  const Effort effort = reading ? Effort::kExact : Effort::kIndex;
+  const Result<int64_t> rows = WithoutGil([&] { return CountRows(node, {effort, pass}); });
+  if (!reading && rows.status().code() == Status::Code::kUnsupported) return std::nullopt;
+  RT_TRY(rows.status());
+  return *rows;
+}
+
+Result<NodePtr> SpliceSlices(std::string description, const py::object& schema, bool skips,
+                             std::vector<int64_t> counts, py::object open) {
+  const auto open_slice = [open = Share(std::move(open))](size_t slice) {
+    return WithGil([&]() -> Result<NodePtr> {
+      return Invoke(open.get(), std::array<py::object, 1>{py::int_(slice)}).cast<NodePtr>();
+    });
+  };
+  return Splice({std::move(description), UnpackSchema(schema).value_or(Schema()), skips,
+                 std::move(counts), open_slice});
+}
+
+// Reads an iterator of packed rows.
+class PackedReader : public RowReader {
+ public:
+  PackedReader(py::object runs, std::shared_ptr<Unpacker> unpacker)
+      : runs_(Share(std::move(runs))), unpacker_(std::move(unpacker)) {}
+
+  Status Next(int64_t max_rows, Rows* out) override {
+    while (rows_.empty() && runs_) RT_TRY(WithGil([&] { return Refill(); }));
+    out->Append(rows_.TakeFront(max_rows));
+    return {};
+  }
+
+ private:
+  Status Refill() {
+    PyObject* const run = Unwindless([&] { return PyIter_Next(runs_.get()); });
+    if (run == nullptr && PyErr_Occurred() == nullptr) {
+      runs_.reset();
+    } else {
+      rows_ = unpacker_->UnpackRows(Own(run));
+    }
+    return {};
+  }
+
+  std::shared_ptr<PyObject> runs_;
+  std::shared_ptr<Unpacker> unpacker_;
+  Rows rows_;
+};
+
+// `count(pass)` gives a number, and `read(pass, first)` an iterator of packed rows.
+class PythonSupplier : public Supplier {
+ public:
+  PythonSupplier(bool seeks, py::object count, py::object read, std::shared_ptr<Unpacker> unpacker)
+      : seeks_(seeks),
+        count_(Share(std::move(count))),
+        read_(Share(std::move(read))),
+        unpacker_(std::move(unpacker)) {}
+
+  bool seeks() const override { return seeks_; }
+
+  Result<int64_t> Count(uint64_t pass) const override {
+    return WithGil([&]() -> Result<int64_t> {
+      return Invoke(count_.get(), std::array<py::object, 1>{py::int_(pass)}).cast<int64_t>();
+    });
+  }
+
+  Result<ReaderPtr> Open(uint64_t pass, int64_t first) const override {
+    return WithGil([&]() -> Result<ReaderPtr> {
+      const std::array<py::object, 2> place = {py::int_(pass), py::int_(first)};
+      return std::make_unique<PackedReader>(Invoke(read_.get(), place), unpacker_);
+    });
+  }
+
+ private:
+  bool seeks_;
+  std::shared_ptr<PyObject> count_;
+  std::shared_ptr<PyObject> read_;
+  std::shared_ptr<Unpacker> unpacker_;
+};
+
+// The packed rows, how many they are, their bytes, and the failure that follows them, if any.
+py::tuple TakeRun(RunTaker& taker, int64_t count) {
+  Rows rows;
+  const Status status = WithoutGil([&] { return taker.Take(count, &rows); });
+  if (status.interrupted()) Check(status);
+  int64_t bytes = rows.size() * int64_t{sizeof(RowId)};
+  for (const Chunk& chunk : rows.chunks()) {
+    for (const Column& column : chunk.columns) bytes += column.ByteSize();
+  }
+  return py::make_tuple(PackRows(rows), rows.size(), bytes,
+                        status.ok() ? py::none() : ExceptionOf(status));
+}
+
+// What a consumer that met all these would list as skipped.
+Result<std::vector<std::string>> LogAll(const py::list& losses) {
+  LossLog log;
+  RT_TRY(log.Add(Unpacker().UnpackLosses(losses)));
+  return log.list();
+}
+
+}  // namespace
+
+void BindParts(py::module_& module) {
+  py::classh<Unpacker>(module, "Unpacker").def(py::init());
+  module.attr("ENDLESS") = kEndless;
+  module.attr("FIRST_PASS") = PassOfEpoch(0);
+  module.def("facts_of", FactsOf);
+  module.def("files_of", FilesOf);
+  module.def("count_rows", Count);
+  module.def("window", Window);
+  module.def("splice", SpliceSlices);
+  module.def("stand_in", [](const NodePtr& model, bool seeks, py::object count, py::object read,
+                            std::shared_ptr<Unpacker> unpacker) {
+    return StandIn(model, std::make_shared<PythonSupplier>(seeks, std::move(count), std::move(read),
+                                                           std::move(unpacker)));
+  });
+  module.def("counting_stand_in", [](const NodePtr& model, py::object count) {
+    return CountingStandIn(
+        model, std::make_shared<PythonSupplier>(false, std::move(count), py::none(), nullptr));
+  });
+  py::classh<RunTaker, TreeConsumer>(module, "RunTaker")
+      .def(py::init())
+      .def("start", [](RunTaker& taker, uint64_t pass,
+                       bool holes) { return WithoutGil([&] { return taker.Start(pass, holes); }); })
+      .def("take", TakeRun);
+  module.def("losses_of",
+             [](const TreeConsumer& consumer) { return PackLosses(consumer.losses().all()); });
+  module.def("log_losses", LogAll);
+}
+
+}  // namespace rowtree::python

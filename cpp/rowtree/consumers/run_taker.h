@@ -1,0 +1,22 @@
+// Reading a pass in runs of rows, for another process to go on with.
+#pragma once
+
+#include "rowtree/consumers/tree_consumer.h"
+
+namespace rowtree {
+
+class RunTaker : public TreeConsumer {
+ public:
+  // Without `holes`, they are left out and their losses are logged.
+  Status Start(uint64_t pass, bool holes);
+
+  // Appends `count` rows, unless the pass ends or fails before, in as few chunks as pays.
+  Status Take(int64_t count, Rows* out);
+
+  Status Terminate() override;
+
+ private:
+  std::unique_ptr<TreeAdapter> tree_;
+};
+
+}  // namespace rowtree

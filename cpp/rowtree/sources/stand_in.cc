@@ -1,0 +1,58 @@
+#include "rowtree/sources/stand_in.h"
+
+namespace rowtree {
+namespace {
+
+class StandInOperation : public Operation {
+ public:
+  StandInOperation(NodePtr model, std::shared_ptr<const Supplier> supplier, bool reads)
+      : model_(std::move(model)), supplier_(std::move(supplier)), reads_(reads) {}
+
+  std::string Describe() const override {
+    return Cat("workers, up to ", model_->operation().Describe());
+  }
+
+  Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
+    *out = model_->properties();
+    out->workers = 0;
+    if (reads_) out->access = Access::kStreamed;
+    return {};
+  }
+
+  Result<int64_t> Count(const NodePtr& node, const Counting& counting) const override {
+    if (reads_ && (!supplier_->seeks() || counting.effort < Effort::kIndex)) {
+      return DryRun(node, counting);
+    }
+    if (counting.effort < Effort::kIndex) return Status::Unsupported("it is not counted yet");
+    return supplier_->Count(counting.pass);
+  }
+
+  Result<ReaderPtr> Open(const NodePtr& /*node*/, const Context& /*context*/,
+                         uint64_t pass) const override {
+    if (!reads_) return Status::Misuse(Describe(), " can only be counted");
+    return supplier_->Open(pass, 0);
+  }
+
+  Result<ReaderPtr> OpenAt(const NodePtr& node, const Context& context, uint64_t pass,
+                           int64_t first) const override {
+    if (reads_ && supplier_->seeks()) return supplier_->Open(pass, first);
+    return Operation::OpenAt(node, context, pass, first);
+  }
+
+ private:
+  NodePtr model_;
+  std::shared_ptr<const Supplier> supplier_;
+  bool reads_;
+};
+
+}  // namespace
+
+Result<NodePtr> StandIn(const NodePtr& model, std::shared_ptr<const Supplier> supplier) {
+  return model->Rewrite(std::make_shared<StandInOperation>(model, std::move(supplier), true), {});
+}
+
+Result<NodePtr> CountingStandIn(const NodePtr& model, std::shared_ptr<const Supplier> supplier) {
+  return model->Rewrite(std::make_shared<StandInOperation>(model, std::move(supplier), false), {});
+}
+
+}  // namespace rowtree

@@ -1,0 +1,136 @@
+"""Counting rows and tokens."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable
+from typing import Any
+
+import ray
+
+from rowtree import _args, _core, _losses, _vocab
+from rowtree._dataset import Dataset
+from rowtree._plan import Plan
+from rowtree._progress import progress_bar
+from rowtree.ray import _slices, _tasks
+from rowtree.ray._cutting import Cutting, first_below, substitute
+from rowtree.ray._job import Job, Part, window
+
+_MERGED_AT_ONCE = 16
+
+
+def size(dataset: Dataset, estimate: bool = False) -> int:
+    """As `dataset.size`. Tasks count the files, and run any part of the plan that needs it."""
+    cutting = Cutting(dataset, holes=True)
+    root = cutting.root
+    if cutting.facts[root].endless or (_args.flag("estimate", estimate) and root in cutting.seekable):
+        return dataset.size(estimate)
+    if any(facts.holds for facts in cutting.facts.values()):
+        raise cutting.refusal("size")
+    # The steps above these work out their own counts, as they do on one machine.
+    countable = cutting.seekable | {
+        step
+        for step in cutting.splittable
+        if not (cutting.facts[step].seeks or cutting.facts[step].endless)
+    }
+    jobs = {step: Job(cutting, step) for step in first_below(root, countable)}
+    counted = {
+        step: Plan("counting_stand_in", [step], functools.partial(_rows_of, job, step in cutting.seekable))
+        for step, job in jobs.items()
+    }
+    plan = substitute(root, counted)
+    rows = _core.count_rows(plan.node, _core.FIRST_PASS, False)
+    if rows is None:
+        raise cutting.refusal("size")
+    if rows == _core.ENDLESS:
+        for job in jobs.values():
+            job.check_undamaged()
+        return dataset.size()  # Which refuses it.
+    return rows
+
+
+def _rows_of(job: Job, seekable: bool, pass_: int) -> int:
+    if seekable:
+        return job.leaves[0].rows
+    return sum(_tasks.run_all(_count_rows, [(part, pass_) for part in job.parts()]))
+
+
+def _count_rows(part: Part, pass_: int) -> int | None:
+    plan = part.plan()
+    return _core.count_rows(plan.node, pass_, True)
+
+
+def build_vocab(
+    dataset: Dataset,
+    columns: _args.Columns | None = None,
+    min_freq: int = 1,
+    max_freq: int | None = None,
+    top_k: int | None = None,
+    special_tokens: Iterable[str] = (),
+    special_first: bool = True,
+    *,
+    progress: bool | None = None,
+) -> _vocab.Vocab:
+    """As `dataset.build_vocab`, with the same ids. Tasks count the tokens, and add up the counts."""
+    cutting = Cutting(dataset)
+    names = _args.optional_names("columns", columns)
+    options = _vocab.options(min_freq, max_freq, top_k, special_tokens, special_first)
+    _builder(cutting.root, names, options).validate_params()
+    cutting.check_splittable("build_vocab")
+
+    rows, losses, tallies = 0, [], []
+    tasks = (_count_tokens.remote(part, names) for part in Job(cutting, cutting.root).parts())
+    with progress_bar("build_vocab", progress, dataset._getter) as update:
+        for report, tally in _tasks.InOrder(tasks):
+            more, lost = _tasks.result(report)
+            tallies.append(tally)
+            rows += more
+            losses += lost
+            if update:
+                update(more)
+    skipped = _core.log_losses(losses)
+    if rows == 0:
+        return _vocab.Vocab(_builder(window(cutting.root, 0, 0), names, options).start(None))
+
+    while len(tallies) > _MERGED_AT_ONCE:
+        groups = _slices.runs_of(tallies, -(-len(tallies) // _MERGED_AT_ONCE))
+        tallies = [_merge_tokens.remote(*group) for group in groups]
+    vocab = _vocab.Vocab(_total(map(ray.get, tallies)).choose(options))
+    if skipped:
+        _losses.warn_of_all(skipped, stacklevel=2)
+    return vocab
+
+
+def _builder(
+    plan: Plan, names: list[str] | None, options: _core.VocabOptions
+) -> _core.BuildVocabConsumer:
+    builder = _core.BuildVocabConsumer(names, options)
+    builder.init(plan.node)
+    return builder
+
+
+def _total(tallies: Iterable[Any]) -> _core.TokenCounts:
+    counts = _core.TokenCounts()
+    for tally in tallies:
+        counts.add(tally)
+    return counts
+
+
+def _count_tokens_here(part: Part, names: list[str] | None) -> tuple[Any, Any]:
+    """A small report for the driver, and the tally, which it need not fetch."""
+    counts = _core.TokenCounts()
+
+    def count() -> tuple[int, list[Any]]:
+        plan = part.plan()
+        builder = _builder(plan, names, _vocab.options(1, None, None, (), True))
+        return counts.count(builder), _core.losses_of(builder)
+
+    return _tasks.attempt(count), counts.pack()
+
+
+def _merge_tokens_here(*tallies: Any) -> Any:
+    return _total(tallies).pack()
+
+
+_count_tokens = ray.remote(name="rowtree.count_tokens", num_returns=2)(_count_tokens_here)
+_merge_tokens = ray.remote(name="rowtree.merge_tokens")(_merge_tokens_here)

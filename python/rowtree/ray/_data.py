@@ -1,0 +1,117 @@
+"""To and from Ray Data."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from rowtree import _args, _arrow
+from rowtree._dataset import Dataset
+from rowtree.ray import _tasks
+from rowtree.ray._cutting import Cutting
+from rowtree.ray._job import Job, Part
+
+
+def to_dataset(dataset: Dataset) -> Any:
+    """Epoch 0 as a `ray.data.Dataset`, whose read tasks each run a part of the plan.
+
+    Its `preserve_order` is set. Arrays of numbers with a fixed shape are tensors, and others lists.
+    """
+    import ray.data  # Slow, and every worker imports this module.
+
+    cutting = Cutting(dataset)
+    if cutting.facts[cutting.root].endless:
+        raise ValueError("an endless dataset has no last block: give repeat a count, or call take")
+    cutting.check_splittable("iter_dicts")
+    job = Job(cutting, cutting.root)
+    unknown = ray.data.block.BlockMetadata(
+        num_rows=None, size_bytes=None, exec_stats=None, input_files=None
+    )
+
+    class Rowtree(ray.data.Datasource):  # type: ignore[misc]
+        def estimate_inmemory_data_size(self) -> None:
+            return None
+
+        def get_read_tasks(self, parallelism: int, *_args: Any, **_options: Any) -> list[Any]:
+            return [ray.data.ReadTask(functools.partial(_read_blocks, p), unknown) for p in parts]
+
+    parts = job.parts()
+    made = ray.data.read_datasource(Rowtree(), override_num_blocks=len(parts))
+    made.context.execution_options.preserve_order = True
+    return made
+
+
+def _read_blocks(part: Part) -> Iterator[Any]:
+    pa = _arrow.pyarrow()
+    _tasks.use_one_cpu()
+    plan = part.plan()
+    for batch in _arrow.record_batches(plan)[1]:
+        yield pa.table(list(map(_as_tensors, batch.columns)), names=batch.schema.names)
+
+
+def _as_tensors(column: Any) -> Any:
+    from ray.data.extensions import ArrowTensorArray
+
+    types, values, shape = _arrow.pyarrow().types, column, []
+    while types.is_fixed_size_list(values.type):
+        shape.append(values.type.list_size)
+        values = values.flatten()
+    if not (shape and all(shape) and (types.is_integer(values.type) or types.is_floating(values.type))):
+        return column
+    return ArrowTensorArray.from_numpy(values.to_numpy().reshape(-1, *shape))
+
+
+def from_dataset(dataset: Any, *, fill_null: Mapping[str, Any] | None = None) -> Dataset:
+    """Streams a `ray.data.Dataset` into this process, in the order of its blocks.
+
+    Its first row is made now, for the schema, and each pass runs it anew. Tensors become arrays.
+    `fill_null` is as for `read_parquet`.
+    """
+    import ray.data
+
+    if not isinstance(dataset, ray.data.Dataset):
+        raise _args.wrong_type("dataset", "a ray.data.Dataset", dataset)
+    ordered = ray.data.Dataset.copy(dataset, _deep_copy=True)  # With a context of its own.
+    ordered.context.execution_options.preserve_order = True
+    return Dataset(_arrow.plan_of(_Blocks(ordered), None, fill_null))
+
+
+class _Blocks(_arrow.ArrowSource):
+    name = "from_dataset()"
+
+    def __init__(self, dataset: Any) -> None:
+        self._dataset = dataset
+        first = list(_tables_of(dataset.limit(1)))
+        if not first:
+            raise ValueError("the Ray dataset has no rows to tell its columns by: check its source")
+        self.schema = first[0].schema
+
+    def open(self, fields: list[str], purpose: str) -> Iterable[Any]:
+        return _tables_of(self._dataset)
+
+
+def _tables_of(dataset: Any) -> Iterator[Any]:
+    for table in dataset.iter_batches(batch_size=None, batch_format="pyarrow"):
+        for batch in filter(len, table.to_batches()):
+            yield _arrow.pyarrow().table(list(map(_as_lists, batch.columns)), batch.schema.names)
+
+
+def _as_lists(column: Any) -> Any:
+    """Tensors as lists of any length, since Ray works out a shape for each block by itself."""
+    pa = _arrow.pyarrow()
+    if "tensor" not in getattr(column.type, "extension_name", ""):
+        return column
+    fixed = hasattr(column, "to_numpy_ndarray")
+    arrays = column.to_numpy_ndarray() if fixed else column.to_numpy(zero_copy_only=False)
+    if fixed:
+        shapes, flat = np.tile(arrays.shape[1:], (len(arrays), 1)), arrays.ravel()
+    else:
+        shapes, flat = np.array([a.shape for a in arrays]), np.concatenate(list(arrays), axis=None)
+    lists = pa.array(flat)
+    for axis in reversed(range(shapes.shape[1])):
+        lengths = np.repeat(shapes[:, axis], shapes[:, :axis].prod(axis=1))
+        lists = pa.LargeListArray.from_arrays(np.concatenate([[0], lengths.cumsum()]), lists)
+    return lists

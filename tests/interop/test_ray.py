@@ -1,0 +1,556 @@
+"""rowtree.ray on a real cluster of two nodes, beside the same calls on one machine.
+
+Set ROWTREE_TEST_RAY_PIPELINES to try more random pipelines.
+"""
+
+import itertools
+import json
+import os
+import re
+import signal
+import sys
+import time
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import corpora
+import images
+import rowtree as rt
+import sequence_files
+from checks import assert_mentions, assert_rows, configure, numbers, read_until_error, streamed_numbers, values
+from loopback_ray import running_cluster
+from pipelines import random_plan, sample, select, split
+from saving import each_format, listing, read_tfrecord
+from tfrecord_writer import write
+
+ray = pytest.importorskip("ray")
+
+import pyarrow as pa  # noqa: E402
+
+import rowtree.ray as rr  # noqa: E402
+
+ROWS = 100
+FILE_RUNS = [range(30), range(30, 30), range(30, 31), range(31, ROWS)]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def nodes():
+    ray.cloudpickle.register_pickle_by_value(sys.modules[__name__])  # Workers cannot import it.
+    with running_cluster() as nodes:
+        yield nodes
+
+
+def write_records(folder, compression="plain"):
+    """The column x = 0, 1, ... ROWS - 1, in uneven files."""
+    return [
+        write(folder / f"{compression}-{i}", [{"x": x} for x in run], compression)
+        for i, run in enumerate(FILE_RUNS)
+    ]
+
+
+@pytest.fixture
+def files(tmp_path):
+    return write_records(tmp_path)
+
+
+@pytest.fixture
+def records(files):
+    return read_tfrecord(files)
+
+
+@pytest.fixture
+def out(tmp_path):
+    (tmp_path / "out").mkdir()
+    return tmp_path / "out"
+
+
+def odd(x):
+    return x % 2
+
+
+def contents(paths):
+    return [Path(path).read_bytes() for path in paths]
+
+
+def outcome(call):
+    """What it returns or raises, and the warnings."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
+            result = call()
+        except Exception as error:
+            result = type(error), str(error)
+    return result, [str(w.message) for w in caught if w.category is RuntimeWarning]
+
+
+def assert_saves_alike(ds, folder, name, num_files, read=None):
+    """The same files. They have the same bytes, or with `read` the same rows and shapes."""
+    for place in ("near", "far"):
+        (folder / place).mkdir()
+    near = ds.save(folder / "near" / name, num_files)
+    far = rr.save(ds, folder / "far" / name, num_files)
+    assert far == [path.replace("/near/", "/far/") for path in near]
+    assert listing(folder / "far") == listing(folder / "near")
+    if read is None:
+        assert contents(far) == contents(near)
+        return
+    for theirs, ours in [*zip(near, far, strict=True), (near, far)]:
+        expected, actual = (read(p if isinstance(p, list) else [p]) for p in (theirs, ours))
+        assert_rows(actual, expected)
+        assert outcome(actual.output_shapes) == outcome(expected.output_shapes)
+
+
+# Sources.
+
+
+def texts(folder, suffix, line, head=""):
+    for i, run in enumerate(filter(None, FILE_RUNS)):
+        (folder / f"part-{i}{suffix}").write_text(head + "".join(line.format(x) for x in run))
+    return folder / f"part-*{suffix}"
+
+
+def ragged(count=ROWS):
+    return numbers(count).map(lambda x: (x, np.arange(x % 5)), "x", ["x", "list"])
+
+
+def sequence_file(folder, codec):
+    rows = [{"key": x, "value": f"v{x}"} for x in range(ROWS)]
+    runs = enumerate([rows[:40], rows[40:]])
+    return rt.read_sequence_file(
+        [sequence_files.write(folder / f"{i}.seq", run, codec, bool(codec)) for i, run in runs]
+    )
+
+
+def image_folder(folder):
+    tree = {f"{i % 3}/{i}.jpg": images.jpeg(i) for i in range(9)}
+    return rt.read_image_folder(images.write_tree(folder / "images", tree))
+
+
+SOURCES = {
+    "tfrecord": lambda at: read_tfrecord(write_records(at)),
+    "tfrecord without features": lambda at: rt.read_tfrecord(write_records(at)),
+    "gzip": lambda at: read_tfrecord(write_records(at, "gzip")),
+    "mindrecord": lambda at: rt.read_mindrecord(ragged().save(at / "set", 3)[0]),
+    "parquet": lambda at: rt.read_parquet(ragged().save(at / "a.parquet", 3)),
+    "csv": lambda at: rt.read_csv(texts(at, ".csv", "{0},w{0}\n", "x,word\n")),
+    "jsonl": lambda at: rt.read_jsonl(texts(at, ".jsonl", '{{"x": {0}}}\n')),
+    "text": lambda at: rt.read_text(texts(at, ".txt", "line {0}\n")),
+    "text table": lambda at: rt.read_table(texts(at, ".tsv", "{0}\tw{0}\n"), "x:int:1,word:str:1"),
+    "parquet table": lambda at: rt.read_table(numbers(ROWS).save(at / "a.parquet", 3), "x:int:1"),
+    "sequence file": lambda at: sequence_file(at, None),
+    "sequence file in blocks": lambda at: sequence_file(at, "DefaultCodec"),
+    "image folder": image_folder,
+    "from_numpy": lambda at: numbers(ROWS),
+    "from_sequence": lambda at: rt.from_sequence([{"x": x} for x in range(ROWS)]),
+    "from_arrow": lambda at: rt.from_arrow(pa.table({"x": range(ROWS)})),
+}
+
+
+@pytest.mark.parametrize("source", SOURCES)
+def test_each_source_is_split_and_keeps_its_random_draws(source, tmp_path, out):
+    ds = SOURCES[source](tmp_path)
+    assert rr.size(ds) == ds.size() > 0
+    ds = ds.map(lambda row, rng: {**row, "draw": rng.integers(1 << 62)}, rng=True, seed=1)
+    assert_rows(rr.iter_dicts(ds, epochs=2), ds.iter_dicts(epochs=2))
+    assert_saves_alike(ds, out, "data.tfrecord", 3)
+
+
+def test_both_nodes_do_the_work(records, out, tmp_path):
+    def node_of(x):
+        # Each waits for the other, so one node cannot take all the tasks.
+        node = ray.get_runtime_context().get_node_id()
+        (tmp_path / f"node-{node}").touch()
+        deadline = time.monotonic() + 60
+        while len(list(tmp_path.glob("node-*"))) < 2:
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+        return node, os.getpid()
+
+    saved = rt.read_mindrecord(rr.save(records.map(node_of, "x", ["node", "pid"]), out / "set", 2))
+    assert set(values(saved, "node")) == {node["NodeID"] for node in ray.nodes() if node["Alive"]}
+    assert os.getpid() not in values(saved, "pid")
+
+
+# Random pipelines.
+
+REFUSAL = "cannot be split|filled by every worker"
+
+
+def unless_refused(call):
+    try:
+        return call()
+    except ValueError as error:
+        assert re.search(REFUSAL, str(error))
+        return None
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("seed", range(1, int(os.environ.get("ROWTREE_TEST_RAY_PIPELINES", 24)) + 1))
+def test_random_pipeline(seed, tmp_path, out):
+    source = ["plain", "gzip", "numpy", "lossy plain"][seed % 4]
+    plan = random_plan(seed, tmp_path, (split, select, sample) if "lossy" in source else ())
+    source = source if plan.runs.on(source) else "plain"
+    print(source, plan.text)
+    configure()
+    near = plan.build(source).iter_dicts(epochs=2)
+    expected = list(itertools.islice(near, seed % 11))
+    resume_at, state = len(expected), near.state_dict()
+    expected += near
+
+    if far := unless_refused(lambda: rr.iter_dicts(plan.build(source), epochs=2, workers=2)):
+        assert_rows(far, expected)
+        if ".distribute(" not in plan.text:  # A rank need not meet the losses of others.
+            assert far.skipped == near.skipped
+        far.load_state_dict(state)
+        assert_rows(far, expected[resume_at:])
+    ds = plan.build(source)
+    assert unless_refused(lambda: rr.size(ds)) in (None, plan.build(source).size())
+    unless_refused(lambda: assert_saves_alike(ds, out, "set", 1 + seed % 3, rt.read_mindrecord))
+
+
+# Refusals.
+
+UNSPLITTABLE = {
+    "from_generator": lambda ds: streamed_numbers(3),
+    "batch(4)": lambda ds: ds.filter(odd, "x").batch(4),
+    "take(5)": lambda ds: ds.filter(odd, "x").take(5),
+    "shuffle(8": lambda ds: ds.filter(odd, "x").shuffle(8),
+    "pack(": lambda ds: ds.map(np.arange, "x").pack("x", 8),
+    "cache()": lambda ds: ds.cache(),
+    "mix": lambda ds: rt.mix([ds, ds]),
+}
+
+
+@pytest.mark.parametrize("operator", UNSPLITTABLE)
+def test_a_plan_that_cannot_be_split_is_refused_by_name(operator, records, out):
+    ds = UNSPLITTABLE[operator](records)
+    words = ds.map(lambda row: {"word": "w"})
+    for call in (lambda: rr.save(ds, out / "set"), lambda: rr.to_dataset(ds)):
+        with pytest.raises(ValueError, match=f"^{re.escape(operator)}"):
+            call()
+    with pytest.raises(ValueError, match=f"^{re.escape(operator)}.* own build_vocab"):
+        rr.build_vocab(words)
+    assert listing(out) == []
+
+
+@pytest.mark.parametrize("call", [rr.size, rr.iter_dicts])
+def test_a_generator_is_refused(call):
+    with pytest.raises(ValueError, match="from_generator.* only be read from its start"):
+        call(streamed_numbers(3))
+
+
+def test_bad_arguments_fail_as_they_do_on_one_machine(records, out):
+    for ds, method, args in [
+        (records, "save", (out / "set", 0)),
+        (records, "save", (out / "set", 1, "csv")),
+        (records, "save", (out / "missing" / "set",)),
+        (records.repeat(), "save", (out / "set",)),
+        (records.repeat(), "size", ()),
+        (records, "size", ("yes",)),
+        (records, "build_vocab", ()),
+        (records, "build_vocab", ("missing",)),
+        (corpora.tokenized(["a"]).take(0), "build_vocab", ()),
+        (records, "iter_dicts", (-1,)),
+    ]:
+        (error, message), _ = outcome(lambda: getattr(ds, method)(*args))  # noqa: B023
+        with pytest.raises(error, match=re.escape(message)):
+            getattr(rr, method)(ds, *args)
+    with pytest.raises(ValueError, match="workers"):
+        rr.iter_dicts(records, workers=0)
+    with pytest.raises(TypeError, match="rowtree.Dataset"):
+        rr.size([1])
+
+
+# Saving.
+
+
+@each_format
+@pytest.mark.parametrize(
+    ("build", "num_files"),
+    [
+        pytest.param(lambda ds: ds, 1, id="one file"),
+        pytest.param(lambda ds: ds.shuffle(seed=0), 3, id="shuffled"),
+        pytest.param(lambda ds: ds.filter(odd, "x"), 3, id="filtered"),
+        pytest.param(lambda ds: ds.take(2), 4, id="empty files"),
+        pytest.param(lambda ds: ds.filter(lambda row: False), 2, id="no rows"),
+    ],
+)
+def test_save_gives_the_same_files(form, build, num_files, records, out):
+    assert_saves_alike(build(records), out, form.name, num_files, form.read)
+
+
+@pytest.mark.parametrize(("name", "read"), [("a", rt.read_mindrecord), ("a.parquet", rt.read_parquet)])
+def test_files_agree_on_what_only_one_task_has_seen(name, read, records, out):
+    """The last file has the only other length, and a row that needs MindRecord's larger pages."""
+    ds = records.map(lambda x: np.zeros(100_000 if x == 90 else 2), "x")
+    assert_saves_alike(ds, out, name, 3, read)
+
+
+@each_format
+def test_columns_that_differ_between_files_are_refused(form, records, out):
+    ds = records.map(lambda x: x if x < 50 else np.float32(x), "x")
+    with pytest.raises(ValueError, match="row 50: column 'x' is float32.* earlier rows have int64"):
+        rr.save(ds, out / form.name, 2)
+    assert listing(out) == []
+
+
+def test_overwriting(records, out):
+    rr.save(records, out / "set", 3)
+    with pytest.raises(FileExistsError, match="overwrite=True"):
+        rr.save(records, out / "set")
+    (path,) = rr.save(rt.read_mindrecord(out / "set0").skip(90), out / "set", overwrite=True)
+    assert values(rt.read_mindrecord(path)) == list(range(90, ROWS))
+    assert listing(out) == ["set", "set.db"]
+
+
+# Counting.
+
+
+@pytest.fixture
+def words(tmp_path):
+    lines = corpora.corpus(600)
+    for i in range(3):
+        (tmp_path / f"{i}.txt").write_text("\n".join(lines[i::3]), "utf-8")
+    return rt.read_text(tmp_path / "*.txt").map(rt.text.WhitespaceTokenizer())
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"min_freq": 2, "max_freq": 90, "top_k": 50, "special_tokens": ["<pad>"]}],
+)
+def test_a_vocabulary_has_the_same_ids_and_counts(words, options):
+    expected = list(words.build_vocab(**options).counts().items())
+    assert list(rr.build_vocab(words, **options).counts().items()) == expected
+
+
+def test_the_tallies_of_a_large_cluster_are_added_up_by_tasks(words, monkeypatch):
+    monkeypatch.setattr(rr._tasks, "cpus", lambda: 10)
+    assert list(rr.build_vocab(words).counts().items()) == list(words.build_vocab().counts().items())
+
+
+def test_size_runs_filters_on_the_workers(records):
+    driver = os.getpid()
+    ds = records.filter(lambda x: x % 2 and os.getpid() != driver, "x")
+    assert rr.size(ds.batch(8).repeat(3)) == 7 * 3
+    assert rr.size(records, estimate=True) == ROWS
+
+
+# Iterating.
+
+
+def test_a_state_moves_between_the_cluster_and_one_machine(files):
+    def build():
+        return read_tfrecord(files).shuffle().map(np.negative, "x").batch(8)  # It draws its seed.
+
+    ds = build()
+    expected = list(ds.iter_dicts(epochs=2))
+    for stop in (0, 5, 13, 20):
+        with rr.iter_dicts(ds, epochs=2) as far:
+            assert_rows(itertools.islice(far, stop), expected[:stop])
+            state = json.loads(json.dumps(far.state_dict()))
+        for resumed in (build().iter_dicts(epochs=2), rr.iter_dicts(build(), epochs=2)):
+            resumed.load_state_dict(state)
+            assert_rows(resumed, expected[stop:])
+
+
+def test_resuming_does_not_make_the_rows_before(records):
+    def late(x):
+        assert x >= 70 or os.getpid() == driver  # The last batch shows that the state fits.
+        return x
+
+    driver = os.getpid()
+    ds = records.map(late, "x").batch(10)
+    near, far = ds.iter_dicts(), rr.iter_dicts(ds)
+    list(itertools.islice(near, 8))
+    far.load_state_dict(near.state_dict())
+    assert_rows(far, near)
+
+
+def test_read_ahead_is_bounded(tmp_path):
+    log = tmp_path / "made"
+
+    def megabyte(x):
+        with open(log, "ab") as file:
+            file.write(b".")
+        return np.zeros(1 << 20, "uint8")
+
+    with rr.iter_dicts(numbers(10).map(megabyte, "x").repeat(), workers=2) as rows:
+        taken = sum(1 for _ in itertools.islice(rows, 100))
+        made = 0
+        while made != (made := log.stat().st_size):
+            time.sleep(1)
+    # Two windows of 16 MiB for each worker, the one in hand, and what the iterator holds.
+    assert taken <= made <= taken + 5 * 16 + 64
+
+
+def test_steps_that_cannot_be_split_run_in_the_trainer(records):
+    ds = records.filter(odd, "x").shuffle(8, seed=0).batch(4)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", RuntimeWarning)
+        assert_rows(rr.iter_dicts(ds), ds.iter_dicts())
+    with pytest.warns(RuntimeWarning, match=r"map\(negative.* runs in this process.* shuffle"):
+        rr.iter_dicts(ds.map(np.negative, "x"))
+
+
+# Bad rows.
+
+
+def refusing(*bad, error=ValueError):
+    def check(x):
+        if x in bad:
+            raise error(f"bad {x}")
+        return x
+
+    return check
+
+
+def test_the_first_error_keeps_its_type_and_place(records, out):
+    ds = records.map(refusing(40, 90, error=ZeroDivisionError), "x")
+    rows, (_, expected) = rr.iter_dicts(ds), read_until_error(ds, ZeroDivisionError)
+    assert values(itertools.islice(rows, 40)) == list(range(40))
+    for call in (
+        lambda: next(rows),
+        lambda: rr.save(ds, out / "set", 4),
+        lambda: rr.save(ds.filter(odd, "x"), out / "set"),
+        lambda: rr.size(ds.filter(odd, "x")),
+        lambda: rr.build_vocab(ds.map(str, "x")),
+    ):
+        with pytest.raises(ZeroDivisionError) as caught:
+            call()
+        assert_mentions(caught.value, *expected.args, *getattr(expected, "__notes__", []))
+    assert listing(out) == []
+
+
+@pytest.mark.parametrize("on_error", ["raise", "skip"])
+@pytest.mark.parametrize("damage", ["a changed byte", "a cut"])
+def test_damage_is_met_as_on_one_machine(damage, on_error, files, out):
+    data = files[0].read_bytes()
+    files[0].write_bytes(data[:-3] if damage == "a cut" else data[:-5] + b"\x7f" + data[-4:])
+    ds = rt.read_tfrecord(files, {"x": rt.Feature("int64")}, on_error=on_error)
+
+    def read(rows):
+        taken = []
+        return taken, outcome(lambda: taken.extend(int(row["x"]) for row in rows))
+
+    def saved(save):
+        return outcome(lambda: contents(save(ds, out / "a.tfrecord", 2, overwrite=True)))
+
+    expected = read(ds.iter_dicts())
+    assert 29 not in expected[0] and expected[1] != (None, [])
+    assert read(rr.iter_dicts(ds)) == expected
+    assert saved(rr.save) == saved(rt.Dataset.save)
+    assert outcome(lambda: rr.size(ds)) == outcome(ds.size)
+
+
+@pytest.mark.parametrize("most", [1, 2])
+def test_each_step_has_one_limit_of_skipped_rows_for_all_tasks(most, tmp_path, out):
+    options = {"on_error": "skip", "max_skipped": most}
+    for name in ("a0", "a1", "b0", "b1"):
+        (tmp_path / f"{name}.jsonl").write_text('{"x": 1}\n{"x": 2}\n{"x"\n')
+    parts = [rt.read_jsonl(tmp_path / f"{letter}?.jsonl", **options) for letter in "ab"]
+    ds = numbers(ROWS).map(refusing(1, 99), "x", **options).map(refusing(2, 98), "x", **options)
+    ds = rt.concat([ds, *parts])
+
+    def results(api):
+        return [
+            outcome(lambda: values(api.iter_dicts(ds))),
+            outcome(lambda: contents(api.save(ds, out / "a.tfrecord", overwrite=True))),
+            outcome(lambda: api.build_vocab(ds.map(str, "x")).counts()),
+        ]
+
+    expected = results(rt.Dataset)
+    assert all(isinstance(result, tuple) == (most == 1) for result, _ in expected)
+    assert results(rr) == expected
+
+
+@pytest.mark.parametrize("name", ["a.tfrecord", "a.parquet", "a.mindrecord"])
+def test_a_file_that_was_replaced_is_refused(name, out):
+    read = {"t": read_tfrecord, "p": rt.read_parquet, "m": rt.read_mindrecord}[name[2]]
+    ds = read(numbers(ROWS).save(out / name))
+    assert rr.size(ds) == ROWS
+    numbers(ROWS).map(lambda x: 99 - x, "x").save(out / name, overwrite=True)
+    with pytest.raises(rt.DataError, match="build the dataset again"):
+        list(rr.iter_dicts(ds))
+
+
+# Ray Data.
+
+
+def test_to_and_from_ray_data(files):
+    def widen(x):
+        return {"x": x["x"], "grid": np.full([2, 3], x["x"]), "list": np.arange(x["x"] % 3), "s": "é"}
+
+    ds = read_tfrecord(files).shuffle(seed=0).map(widen).filter(odd, "x")
+    expected, blocks = list(ds.iter_dicts()), rr.to_dataset(ds).materialize()
+    assert values(blocks.take_all()) == [int(row["x"]) for row in expected]
+    assert_rows(rr.from_dataset(blocks), expected)
+
+
+def test_from_ray_data_with_tensors_and_nulls():
+    tensors = ray.data.from_numpy(np.arange(12).reshape(3, 2, 2))
+    assert_rows(rr.from_dataset(tensors), rt.from_numpy({"data": np.arange(12).reshape(3, 2, 2)}))
+    nulls = ray.data.from_arrow(pa.table({"x": [1, None]}))
+    assert values(rr.from_dataset(nulls, fill_null={"x": -1})) == [1, -1]
+    with pytest.raises(TypeError, match="ray.data.Dataset"):
+        rr.from_dataset([1])
+
+
+# Failures of the cluster.
+
+
+def dying_once(marker):
+    """A function that kills the first worker to reach the row 61."""
+
+    def function(x):
+        if x == 61 and not marker.exists():
+            marker.touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return x
+
+    return function
+
+
+JOBS = {
+    "save": lambda api, ds, out: contents(api.save(ds, out / "a.tfrecord", 3, overwrite=True)),
+    "save after a filter": lambda api, ds, out: JOBS["save"](api, ds.filter(odd, "x"), out),
+    "build_vocab": lambda api, ds, out: list(api.build_vocab(ds.map(str, "x")).counts().items()),
+    "size": lambda api, ds, out: api.size(ds.filter(odd, "x")),
+    "iter_dicts": lambda api, ds, out: values(api.iter_dicts(ds.batch(7))),
+}
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_a_killed_worker_changes_nothing(job, records, out, tmp_path):
+    marker = tmp_path / "died"
+    result = JOBS[job](rr, records.map(dying_once(marker), "x"), out)
+    left = listing(out)
+    assert marker.exists()
+    assert result == JOBS[job](rt.Dataset, records, out)
+    assert left == listing(out)
+
+
+def test_a_lost_node_changes_nothing(nodes, out, monkeypatch):
+    """It goes when the filtered rows are in its object store, before any file is written."""
+    doomed = nodes.add()
+    write_shards = rr._save._write_shards
+
+    def lose_node_first(*args):
+        nodes.kill(doomed)
+        return write_shards(*args)
+
+    def note_node(x):
+        (out.parent / f"node-{ray.get_runtime_context().get_node_id()}").touch()
+        deadline = time.monotonic() + 60
+        while not (out.parent / f"node-{doomed_id}").exists():
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+        return np.full(20_000, x)  # Too large to travel in the task's reply.
+
+    doomed_id = doomed.node_id
+    monkeypatch.setattr(rr._save, "_write_shards", lose_node_first)
+    ds = numbers(ROWS).filter(odd, "x").map(note_node, "x")
+    saved = rt.read_mindrecord(rr.save(ds, out / "set", 2))
+    assert_rows(saved, [{"x": np.full(20_000, x)} for x in range(1, ROWS, 2)])
