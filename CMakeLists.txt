@@ -3,6 +3,7 @@ project(rowtree VERSION 0.1.0 LANGUAGES CXX)
 
 option(ROWTREE_PYTHON "Build the Python extension" OFF)
 option(ROWTREE_TESTS "Build the C++ tests and examples, with warnings as errors" OFF)
+option(ROWTREE_FUZZ "Build the fuzzer, which needs Clang" OFF)
 set(ROWTREE_SANITIZE "" CACHE STRING "A value for -fsanitize, such as thread")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -149,4 +150,8 @@ if(ROWTREE_TESTS)
     add_executable(${name} ${example})
     target_link_libraries(${name} PRIVATE rowtree)
   endforeach()
+endif()
+
+if(ROWTREE_TESTS OR ROWTREE_FUZZ)
+  add_subdirectory(tests/fuzz)
 endif()

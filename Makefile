@@ -83,11 +83,27 @@ bench: build java $(PEERS)/.installed $(MINDSPORE)/.installed
 	PYTHONPATH=$(CURDIR)/python $(PEERS)/bin/python benchmarks/to_device.py
 	PYTHONPATH=$(CURDIR)/python:$(CURDIR)/tests $(PEERS)/bin/python benchmarks/ray_cluster.py build/data
 
+.PHONY: fuzz soak scale clang
+
+fuzz: extension build/fuzz/build.ninja
+	pip install --quiet --group fuzz
+	ninja -C build/fuzz -j$(JOBS) rowtree_fuzz
+	PYTHONPATH=tests $(FIXED_ADDRESSES) python tests/fuzz/run.py build $(FUZZ)
+
+soak: extension
+	python benchmarks/soak.py
+
+scale: extension
+	python benchmarks/scale.py build
+
 # Build folders
 
 build/dev/build.ninja: OPTIONS = $(WITH_PYTHON)
 build/asan/build.ninja: OPTIONS = $(UNITY) -DROWTREE_SANITIZE=address,undefined
 build/tsan/build.ninja: OPTIONS = $(UNITY) -DROWTREE_SANITIZE=thread
+build/fuzz/build.ninja: OPTIONS = -DROWTREE_SANITIZE=address,undefined -DROWTREE_FUZZ=ON \
+    -DCMAKE_CXX_COMPILER=clang++-19
+build/fuzz/build.ninja: | clang
 # Never built: clang-tidy reads its commands, and cannot read GCC's precompiled headers.
 build/lint/build.ninja: OPTIONS = $(UNITY) $(WITH_PYTHON) -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
 
@@ -125,3 +141,7 @@ system-packages:
 # For Hadoop, whose jars come with pyspark.
 java: system-packages
 	@scripts/install-system-packages $(PYTHON) --java
+
+# For libFuzzer.
+clang: system-packages
+	@scripts/install-system-packages $(PYTHON) --clang

@@ -10,6 +10,8 @@ from rowtree._identity import Identity
 from rowtree._plan import Plan
 
 VERSION = 1
+_ENDLESS = 2**63 - 1
+_MOST_ROWS = 2**62  # Which leaves the engine room to count on.
 
 _FORM: dict[str, Any] = {
     "first_epoch": int,
@@ -54,6 +56,10 @@ def load(plan: Plan, state: Mapping[str, Any]) -> tuple[Plan, Position]:
             "upgrade rowtree"
         )
     _check_form(state, _FORM)
+    position = Position(*(state[field] for field in Position._fields))
+    if position.epoch >= _ENDLESS or position.rows > (0 if position.finished else _MOST_ROWS):
+        verb = "ends at" if position.finished else "gets to"
+        raise _damaged(f"no run {verb} row {position.rows} of epoch {position.epoch}")
     identity = _identity_of(plan)
     try:
         seeds = [int(seed, 16) % 2**64 for seed in state["seeds"]]
@@ -69,7 +75,7 @@ def load(plan: Plan, state: Mapping[str, Any]) -> tuple[Plan, Position]:
         )
     reseeded = plan.with_drawn_seeds(seeds)
     reseeded.identity = identity
-    return reseeded, Position(*(state[field] for field in Position._fields))
+    return reseeded, position
 
 
 def _identity_of(plan: Plan) -> Identity:

@@ -342,7 +342,7 @@ TEST(ExampleDecoder, ReadsSequences) {
 std::vector<Feature> Surveyed(const Payloads& records) {
   FeatureSurvey survey;
   for (const std::string& record : records) survey.Add(Fenced(record).view());
-  return survey.features();
+  return Must(survey.features());
 }
 
 TEST(FeatureSurvey, ListsWhatCanBeAColumn) {

@@ -68,6 +68,7 @@ Status IteratorConsumer::SkipEpoch() {
 
 Status IteratorConsumer::Seek(Position position, const Progress& replayed) {
   RT_TRY(CheckAtLeast("a position's rows", position.rows, 0));
+  if (position.rows > kMostRows) return Status::Invalid("no run gets to row ", position.rows);
   if (position.epoch < 0 || position.epoch >= AddCounts(end_epoch_, position.rows == 0 ? 1 : 0)) {
     return Status::Invalid("epoch ", position.epoch, " is not one that the iterator reads");
   }

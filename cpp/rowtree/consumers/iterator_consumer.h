@@ -39,6 +39,7 @@ class IteratorConsumer : public TreeConsumer {
     int64_t epoch;
     int64_t rows;
   };
+  static constexpr int64_t kMostRows = int64_t{1} << 62;  // To seek to, with room to count on.
   Position position() const { return {epoch_, passed_ + row_}; }
 
   // Goes on from a position that the same plan once had, and waits until the next row is at hand.

@@ -3,6 +3,16 @@
 #include "rowtree/core/bytes.h"
 
 namespace rowtree {
+namespace {
+
+// A long record climbs through buffers that nothing else would use, so large ones are not kept.
+Array<char> NewBuffer(int64_t size) {
+  constexpr int64_t kLargestKept = 16 << 20;
+  if (size <= kLargestKept) return Array<char>(size);
+  return {std::shared_ptr<char>(new char[size], std::default_delete<char[]>()), size};
+}
+
+}  // namespace
 
 Result<ByteWindow> ByteWindow::Open(const File& file) {
   if (file.remote()) {
@@ -25,7 +35,7 @@ Status ByteWindow::Refill(size_t size) {
   constexpr int64_t kSmallestBuffer = 256 << 10;
   while (stream_ && bytes_.size() < size) {
     if (bytes_.data() + bytes_.size() == buffer_.end()) {
-      Array<char> fresh(std::max(kSmallestBuffer, 2 * std::ssize(bytes_)));
+      Array<char> fresh = NewBuffer(std::max(kSmallestBuffer, 2 * std::ssize(bytes_)));
       bytes_ = {fresh.data(), CopyBytes(bytes_, fresh.data())};
       buffer_ = std::move(fresh);
     }

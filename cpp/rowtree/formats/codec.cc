@@ -22,6 +22,7 @@
 #endif
 #ifdef ROWTREE_HAS_ZSTD
 #include <zstd.h>
+#include <zstd_errors.h>
 #endif
 
 namespace rowtree {
@@ -146,6 +147,7 @@ class Zstd final : public Decompressor {
     ZSTD_inBuffer from{in.data(), in.size(), 0};
     ZSTD_outBuffer to{room.data(), room.size(), 0};
     const size_t code = ZSTD_decompressStream(context_, &to, &from);
+    if (ZSTD_getErrorCode(code) == ZSTD_error_memory_allocation) throw std::bad_alloc();
     return {from.pos, to.pos, code == 0,
             ZSTD_isError(code) != 0 ? ZSTD_getErrorName(code) : nullptr};
   }

@@ -104,7 +104,7 @@ Status Scanner::Measure() {
     RT_TRY(CheckInterrupt());
     RT_TRY(failure_);
     // Doubling keeps the search of a long row linear.
-    failure_ = window_.Widen(text.size() + std::max<size_t>(text.size(), 1));
+    failure_ = window_.Widen(std::clamp<size_t>(2 * text.size(), 1, kMostRowBytes + 1));
     ended_ = failure_.ok() && window_.bytes().size() == text.size();
   }
 }

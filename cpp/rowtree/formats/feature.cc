@@ -8,6 +8,8 @@ namespace {
 
 using example::Kind;
 
+constexpr size_t kMaxSurveyed = 1'000'000;
+
 Result<Column> FitFallback(const Column& given, const Feature& feature) {
   if (feature.padded()) return Status::Invalid("a padded sequence takes no default");
   RT_ASSIGN(const Column values, CastExactly(given, feature.dtype));
@@ -81,7 +83,7 @@ void FeatureSurvey::Add(std::string_view record) {
 }
 
 void FeatureSurvey::Note(std::string_view name, Kind kind, bool sequence) {
-  if (kind == Kind::kNone || found_.contains(name)) return;
+  if (kind == Kind::kNone || found_.size() > kMaxSurveyed || found_.contains(name)) return;
   if (FindInvalidUtf8(name) != std::string_view::npos) return;  // No column can have this name.
   constexpr std::array kDTypes = {DType::kBytes, DType::kFloat32, DType::kInt64};
   found_.emplace(name, Feature{.name = std::string(name),
@@ -90,7 +92,11 @@ void FeatureSurvey::Note(std::string_view name, Kind kind, bool sequence) {
                                .sequence = sequence});
 }
 
-std::vector<Feature> FeatureSurvey::features() const {
+Result<std::vector<Feature>> FeatureSurvey::features() const {
+  if (found_.size() > kMaxSurveyed) {
+    return Status::DataError("the first records have more features than the limit of ",
+                             kMaxSurveyed, ": pass the features to read");
+  }
   std::vector<Feature> features;
   features.reserve(found_.size());
   for (const auto& [name, feature] : found_) features.push_back(feature);

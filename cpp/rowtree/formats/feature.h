@@ -37,7 +37,7 @@ class FeatureSurvey {
   // A malformed record adds what comes before the fault; reading it will report that.
   void Add(std::string_view record);
   // Sorted by name.
-  std::vector<Feature> features() const;
+  Result<std::vector<Feature>> features() const;
 
  private:
   void Note(std::string_view name, example::Kind kind, bool sequence);

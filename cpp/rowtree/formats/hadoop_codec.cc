@@ -7,13 +7,23 @@ namespace rowtree::hadoop {
 
 Result<std::string_view> Unpacker::Unpack(Codec codec, std::string_view stream) {
   if (std::exchange(codec_, codec) != codec) decompressor_.reset();
-  size_ = 0;
-  const bool framed = codec == Codec::kSnappy || codec == Codec::kLz4;
-  if (Status status = framed ? UnpackFrames(stream) : UnpackStream(stream); !status.ok()) {
-    decompressor_.reset();  // It is still inside that stream.
-    return status;
+  RT_TRY(Pass(stream));
+  if (dropped_ > 0) {
+    // Only a stream that is sound and within the limit gets much memory.
+    buffer_ = {};
+    buffer_ = Array<char>(dropped_ + size_ + 1);
+    RT_TRY(Pass(stream));
+    if (dropped_ > 0) return DamagedStream("it changed while it was read");
   }
   return std::string_view(buffer_.data(), size_);
+}
+
+Status Unpacker::Pass(std::string_view stream) {
+  size_ = dropped_ = 0;
+  const bool framed = codec_ == Codec::kSnappy || codec_ == Codec::kLz4;
+  Status status = framed ? UnpackFrames(stream) : UnpackStream(stream);
+  if (!status.ok()) decompressor_.reset();  // It is still inside that stream.
+  return status;
 }
 
 Status Unpacker::UnpackStream(std::string_view stream) {
@@ -34,28 +44,31 @@ Status Unpacker::UnpackFrames(std::string_view stream) {
   constexpr int64_t kBestRatio = 256;  // LZ4's; Snappy's is far less.
   Cursor cursor(stream);
   while (!cursor.done()) {
-    const int64_t size = cursor.Fixed<uint32_t>();
-    if (cursor.failed() || size > kBestRatio * std::ssize(cursor.rest())) {
+    int64_t left = cursor.Fixed<uint32_t>();
+    if (cursor.failed() || left > kBestRatio * std::ssize(cursor.rest())) {
       return DamagedStream("a frame's size is wrong");
     }
-    RT_ASSIGN(std::span<char> room, Room(size));
-    for (room = room.first(size); !room.empty();) {
+    while (left > 0) {
       RT_TRY(CheckInterrupt());
       const std::string_view block = cursor.Bytes(cursor.Fixed<int32_t>());
       if (cursor.failed()) return DamagedStream("a block's size is wrong");
-      RT_ASSIGN(const size_t made, UnpackBlock(codec_, block, room));
-      room = room.subspan(made);
+      const int64_t most = std::min(left, kBestRatio * std::ssize(block));
+      RT_ASSIGN(const std::span<char> room, Room(most));
+      RT_ASSIGN(const int64_t made, UnpackBlock(codec_, block, room.first(most)));
+      size_ += made;
+      left -= made;
     }
-    size_ += size;
   }
   return {};
 }
 
 Result<std::span<char>> Unpacker::Room(int64_t least) {
   constexpr int64_t kSmallestBuffer = 64 << 10;
-  if (size_ + least > kMaxUnpacked) {
+  constexpr int64_t kMostOnTrust = 64 << 20;
+  if (dropped_ + size_ + least > kMaxUnpacked) {
     return DamagedStream(Cat("it unpacks to more than the limit of ", kMaxUnpacked, " bytes"));
   }
+  if (size_ + least > std::max(buffer_.size(), kMostOnTrust)) dropped_ += std::exchange(size_, 0);
   if (size_ + least > buffer_.size()) {
     Array<char> larger(
         std::clamp(std::max(size_ + least, 2 * size_), kSmallestBuffer, kMaxUnpacked));

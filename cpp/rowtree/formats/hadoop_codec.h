@@ -15,15 +15,17 @@ class Unpacker {
   Result<std::string_view> Unpack(Codec codec, std::string_view stream);
 
  private:
+  Status Pass(std::string_view stream);
   Status UnpackStream(std::string_view stream);
   Status UnpackFrames(std::string_view stream);
-  // At least `least` bytes after those unpacked so far.
+  // At least `least` bytes after those unpacked so far, or in their place if they are many.
   Result<std::span<char>> Room(int64_t least);
 
   Codec codec_ = Codec::kDeflate;
   std::unique_ptr<Decompressor> decompressor_;
   Array<char> buffer_;
   int64_t size_ = 0;
+  int64_t dropped_ = 0;  // Bytes before those in `buffer_`, which were only counted.
 };
 
 }  // namespace rowtree::hadoop

@@ -12,6 +12,7 @@ namespace {
 
 constexpr size_t kSlab = 16 << 10;
 constexpr size_t kBlock = 64;
+constexpr size_t kMostOnTrust = 64 << 20;
 
 // It looks at the next byte too.
 bool EndsLine(const char* at) { return (at[0] == '\n') | ((at[0] == '\r') & (at[1] != '\n')); }
@@ -48,20 +49,28 @@ size_t EndsInSlab(std::string_view slab, uint16_t* ends) {
   return count;
 }
 
+size_t LengthOfLine(std::string_view bytes) {
+  bytes = bytes.substr(0, bytes.find('\n'));
+  return std::min(bytes.find('\r'), bytes.size());
+}
+
 }  // namespace
 
 Result<Scanner> Scanner::Open(FilePtr file, std::optional<Codec> codec, const Encoding& encoding) {
-  if (!codec && !encoding.convert) {
+  if (!codec && !encoding.convert && !file->remote()) {
     RT_ASSIGN(ByteWindow window, ByteWindow::Open(*file));
     return Scanner(std::move(file), std::move(window));
   }
-  RT_ASSIGN(auto stream, codec ? OpenCompressed(*file, *codec) : file->OpenStream());
-  if (encoding.convert) stream = encoding.convert(std::move(stream));
-  return Scanner(std::move(file), ByteWindow(std::move(stream)));
+  Opener open = [file, codec, convert = encoding.convert]() -> Result<std::unique_ptr<ByteStream>> {
+    RT_ASSIGN(auto stream, codec ? OpenCompressed(*file, *codec) : file->OpenStream());
+    return convert ? convert(std::move(stream)) : std::move(stream);
+  };
+  RT_ASSIGN(auto stream, open());
+  return Scanner(std::move(file), ByteWindow(std::move(stream)), std::move(open));
 }
 
-Scanner::Scanner(FilePtr file, ByteWindow window)
-    : file_(std::move(file)), window_(std::move(window)), ends_(kSlab + 1) {
+Scanner::Scanner(FilePtr file, ByteWindow window, Opener open)
+    : file_(std::move(file)), window_(std::move(window)), open_(std::move(open)), ends_(kSlab + 1) {
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   failure_ = window_.Widen(kByteOrderMark.size());
   if (window_.bytes().starts_with(kByteOrderMark)) window_.Advance(kByteOrderMark.size());
@@ -73,7 +82,9 @@ Status Scanner::FindEnds() {
     RT_TRY(CheckInterrupt());
     slab_ = searched_;
     const size_t from = slab_ - offset();
-    if (from > kMaxLine) {
+    const bool suspect = from > kMostOnTrust && !mapped();
+    RT_ASSIGN(const int64_t length, suspect ? Scout() : slab_ - offset());
+    if (length > kMaxLine) {
       return Locate(Status::DataError("the line is longer than the limit of ", kMaxLine,
                                       " bytes: check that the file is text, or break the line"),
                     *file_, number_);
@@ -93,6 +104,24 @@ Status Scanner::FindEnds() {
     searched_ += std::ssize(rest);
   }
   return {};
+}
+
+Result<int64_t> Scanner::Scout() {
+  if (!scout_) {
+    RT_ASSIGN(auto stream, open_());
+    scout_.emplace(std::move(stream));
+  }
+  while (scout_->offset() - offset() <= kMaxLine) {
+    const Status status = scout_->Widen(1);
+    if (status.interrupted()) return status;
+    const std::string_view bytes = scout_->bytes();
+    const int64_t behind = std::min(slab_ - scout_->offset(), std::ssize(bytes));
+    const size_t step = behind > 0 ? behind : LengthOfLine(bytes);
+    if (step == 0) break;  // Any damage is left for the first pass to meet.
+    scout_->Advance(step);
+    RT_TRY(CheckInterrupt());
+  }
+  return std::max(scout_->offset(), slab_) - offset();
 }
 
 Status Locate(const Status& fault, const File& file, int64_t number) {

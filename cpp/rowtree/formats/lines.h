@@ -45,16 +45,24 @@ class Scanner {
   bool mapped() const { return window_.mapped(); }
 
  private:
-  Scanner(FilePtr file, ByteWindow window);
+  using Opener = std::function<Result<std::unique_ptr<ByteStream>>()>;
+
+  Scanner(FilePtr file, ByteWindow window, Opener open = nullptr);
 
   // Searches on, a slab at a time, until some line ends.
   Status FindEnds();
+  // Moves the scout to the end of this line or past the limit, and gives the line's length so far.
+  Result<int64_t> Scout();
 
   FilePtr file_;
   ByteWindow window_;
   Status failure_;  // Of the stream. It waits for the lines before it.
   int64_t number_ = -1;
   size_t size_ = 0;
+
+  // A second pass over a stream, which measures a long line before memory is spent on it.
+  Opener open_;
+  std::optional<ByteWindow> scout_;
 
   int64_t slab_ = 0;  // The offsets of the last slab, and of its end.
   int64_t searched_ = 0;

@@ -51,14 +51,7 @@ Status Decoder::AddRecords(const Header& header, std::span<const std::string_vie
 
 Result<int64_t> Decoder::OpenBlock(const Header& header, std::string_view bytes) {
   RT_ASSIGN(const Block block, Block::Parse(bytes));
-  for (Field& field : fields_) {
-    const size_t sizes = 2 * field.place;
-    RT_TRY(Split(*header.codec, block.streams[sizes], block.streams[sizes + 1], &field));
-    if (std::ssize(field.items) != block.rows) {
-      return Damaged(
-          Cat("the block claims ", block.rows, " records and holds ", field.items.size()));
-    }
-  }
+  for (Field& field : fields_) RT_TRY(Split(*header.codec, block, &field));
   return block.rows;
 }
 
@@ -80,16 +73,25 @@ Status Decoder::AddItems(const Header& header, size_t first, size_t count) {
   return status;
 }
 
-Status Decoder::Split(Codec codec, std::string_view sizes, std::string_view items, Field* field) {
+Status Decoder::Split(Codec codec, const Block& block, Field* field) {
+  const std::string_view sizes = block.streams[2 * field->place];
+  const std::string_view items = block.streams[(2 * field->place) + 1];
   RT_ASSIGN(const std::string_view unpacked_sizes, field->unpacker.Unpack(codec, sizes));
   const std::string kept_sizes(unpacked_sizes);
   RT_ASSIGN(const std::string_view unpacked_items, field->unpacker.Unpack(codec, items));
   Cursor next_size(kept_sizes);
   Cursor next_item(unpacked_items);
   field->items.clear();
-  while (!next_size.rest().empty()) field->items.push_back(next_item.Bytes(next_size.Vint()));
-  if (next_size.done() && next_item.done()) return {};
-  return Damaged(Cat("the sizes of the block's ", kFieldNames[field->place], "s do not add up"));
+  int64_t rows = 0;
+  for (; !next_size.rest().empty(); ++rows) {
+    const std::string_view item = next_item.Bytes(next_size.Vint());
+    if (rows < block.rows) field->items.push_back(item);
+  }
+  if (!next_size.done() || !next_item.done()) {
+    return Damaged(Cat("the sizes of the block's ", kFieldNames[field->place], "s do not add up"));
+  }
+  if (rows == block.rows) return {};
+  return Damaged(Cat("the block claims ", block.rows, " records and holds ", rows));
 }
 
 Table<Column> Decoder::Take() {

@@ -39,7 +39,7 @@ class Decoder {
   // Makes rows of some of each field's `items`.
   Status AddItems(const Header& header, size_t first, size_t count);
   // Fills the field's `items`.
-  static Status Split(Codec codec, std::string_view sizes, std::string_view items, Field* field);
+  static Status Split(Codec codec, const Block& block, Field* field);
 
   Names wanted_;
   std::vector<Field> fields_;

@@ -43,10 +43,11 @@ Result<Scanner> Scanner::Open(FilePtr file, bool compressed, bool resync) {
 Status Scanner::Next(std::string_view* record) {
   window_.Advance(std::exchange(size_, 0));
   ++number_;
+  offset_ = window_.offset();
   if (const Status status = Measure(); !status.ok()) [[unlikely]] {
     return Locate(status, *file_, number_, offset());
   }
-  *record = window_.bytes().substr(0, size_);
+  *record = window_.offset() == offset_ ? window_.bytes().substr(0, size_) : damage_;
   return {};
 }
 
@@ -89,7 +90,11 @@ bool Scanner::Overruns() const {
 
 Status Scanner::MeasureDamage() {
   for (size_ = 1;; ++size_) {
-    if (size_ % (1 << 20) == 0) RT_TRY(CheckInterrupt());
+    if (size_ % (1 << 20) == 0) {
+      RT_TRY(CheckInterrupt());
+      if (window_.offset() == offset_) damage_ = window_.bytes().substr(0, kHeaderSize);
+      if (!mapped()) window_.Advance(std::exchange(size_, 0));
+    }
     RT_TRY(window_.Widen(size_ + kHeaderSize));
     const std::string_view rest = window_.bytes().substr(size_);
     if (rest.size() < kHeaderSize) {

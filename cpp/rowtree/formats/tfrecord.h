@@ -42,7 +42,7 @@ class Scanner {
   Status Next(std::string_view* record);
   // Of the record that `Next` returned.
   int64_t number() const { return number_; }
-  int64_t offset() const { return window_.offset(); }
+  int64_t offset() const { return offset_; }
   static int64_t rows() { return 1; }
   bool mapped() const { return window_.mapped(); }
 
@@ -58,7 +58,9 @@ class Scanner {
   ByteWindow window_;
   bool resync_;
   int64_t number_ = -1;
+  int64_t offset_ = 0;
   size_t size_ = 0;
+  std::string damage_;  // The start of a stream's damaged bytes, of which the window has let go.
 };
 
 // `fault` with the file, record and offset; or, if the file has changed, that instead.

@@ -144,7 +144,9 @@ Result<std::vector<Feature>> InferFeatures(const TfRecordFiles& files) {
     if (status.code() == Status::Code::kDataError && records > 0) break;
     RT_TRY(status);
   }
-  return survey.features();
+  Result<std::vector<Feature>> features = survey.features();
+  if (!features.ok()) return features.status().At(FilesText(files.files()));
+  return features;
 }
 
 }  // namespace

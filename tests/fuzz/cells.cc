@@ -1,0 +1,126 @@
+// A table's cells, and the other small parsers. An input's first piece picks one and its options,
+// and the second is its text.
+#include "rowtree/formats/cells.h"
+
+#include <array>
+
+#include "harness.h"
+#include "rowtree/formats/base64.h"
+#include "rowtree/formats/cell.h"
+#include "rowtree/formats/delimited.h"
+#include "rowtree/formats/exif.h"
+#include "rowtree/formats/lines.h"
+#include "rowtree/formats/msgpack.h"
+#include "rowtree/formats/number_text.h"
+#include "targets.h"
+
+namespace rowtree::fuzz {
+namespace {
+
+std::optional<Column> DecodeCell(const CellType& type, std::string_view cell) {
+  CellDecoder decoder(type, 1);
+  if (!decoder.Add(cell).ok()) return std::nullopt;
+  return std::move(decoder).Finish();
+}
+
+// Text that rowtree writes reads back as the value that gives that text.
+void ArrayCell(Choices choices, std::string_view text) {
+  CellType type{{choices.Type(), choices.Lengths()}, choices.Flag()};
+  if (!CheckCellType(type).ok()) return;
+  const std::optional<Column> value = DecodeCell(type, text);
+  if (!value) return;
+  Digest(*value, 0);
+  std::string written;
+  if (!EncodeCell(*value, 0, &written).ok()) return;
+  type.base64 = false;
+  const std::optional<Column> back = DecodeCell(type, written);
+  std::string again;
+  Expect(back && EncodeCell(*back, 0, &again).ok() && again == written, "a cell changes");
+  Expect(back->elements(0) == value->elements(0), "a cell's count changes");
+}
+
+void CsvCell(Choices choices, std::string_view text) {
+  const char decimal = choices.Flag() ? ',' : '.';
+  if (IsNullCell(text)) return;
+  std::vector<char> number(sizeof(double));
+  if (const DType guess = GuessDType({&text, 1}, decimal); guess != DType::kStr) {
+    Expect(ParseCell(text, {guess, decimal}, "x", number.data()).ok(), "the guess does not fit");
+  }
+  const DType stated = choices.Type();
+  if (IsText(stated) || IsTime(stated)) return;
+  number = std::vector<char>(ItemSize(stated));
+  std::ignore = ParseCell(text, {stated, decimal, true}, "x", number.data());
+}
+
+void NumberList(Choices choices, std::string_view text) {
+  const DType dtype = choices.Type();
+  if (IsText(dtype) || IsTime(dtype)) return;
+  std::vector<char> room(MostNumbersIn(text) * ItemSize(dtype));
+  const Result<int64_t> count = ParseNumberList(text, dtype, room.data());
+  Expect(!count.ok() || *count <= MostNumbersIn(text), "too many numbers");
+}
+
+void Base64(Choices /*choices*/, std::string_view text) {
+  std::vector<char> room(text.size());
+  const Result<int64_t> size = DecodeBase64(text, room.data());
+  const int64_t digits = std::ssize(text) - std::ranges::count(text, '=');
+  Expect(!size.ok() || *size == digits * 3 / 4, "base64 of a wrong size");
+}
+
+void Exif(Choices /*choices*/, std::string_view text) {
+  const int orientation = OrientationOf(text);
+  Expect(orientation >= 1 && orientation <= 8, "no orientation");
+}
+
+void MessagePack(Choices /*choices*/, std::string_view text) {
+  for (msgpack::Reader reader(text); !reader.done() && reader.SkipItems(reader.Next());) {
+  }
+}
+
+void DelimitedRows(Choices choices, std::string_view text) {
+  delimited::Layout layout{{choices.Flag() ? ',' : '\t', choices.Flag() ? '\r' : '\n'}};
+  layout.quoted = choices.Flag();
+  layout.width = choices.Below(4) + 1;
+  layout.empty_rows = choices.Flag();
+  Expect(FindWholeRows(text, layout.delimiter).end <= text.size(), "rows past the end");
+  const size_t end = delimited::FindRowEnd(text, layout);
+  Expect(end == std::string_view::npos || text.at(end) == layout.newline, "a row ends elsewhere");
+
+  const InputFile input(text);
+  delimited::Scanner scanner(Expect(input.file()->OpenStream()), layout, choices.Flag());
+  delimited::Splitter splitter;
+  for (std::string_view row; scanner.Next(&row).ok() && !row.empty();) {
+    Expect(text.substr(scanner.offset()).starts_with(row), "a row is not at its offset");
+    const std::vector<char> exact(row.begin(), row.end());
+    if (!splitter.Split(View(exact), layout).ok()) continue;
+    std::string cells;
+    for (size_t i = 0; i < splitter.size(); ++i) cells += splitter.Cell(i);
+    Expect(cells.size() + splitter.size() <= row.size() + 1, "cells overlap");
+  }
+}
+
+void Lines(Choices /*choices*/, std::string_view text) {
+  const InputFile input(text);
+  lines::Scanner scanner = Expect(lines::Scanner::Open(input.file(), std::nullopt, {}));
+  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  for (std::string_view line; scanner.Next(&line).ok() && !line.empty();) {
+    size_t end = std::min(text.find_first_of("\r\n"), text.size() - 1);
+    if (text.substr(end).starts_with("\r\n")) ++end;
+    Expect(line == text.substr(0, end + 1), "a line is cut elsewhere");
+    text.remove_prefix(line.size());
+  }
+  Expect(text.empty(), "lines are lost");
+}
+
+}  // namespace
+
+void FuzzCells(std::string_view input) {
+  constexpr std::array kParsers = {ArrayCell, CsvCell,     NumberList,    Base64,
+                                   Exif,      MessagePack, DelimitedRows, Lines};
+  const auto pieces = Pieces(input);
+  Choices choices(View(pieces[0]));
+  const auto parse = kParsers.at(choices.Below(kParsers.size()));
+  parse(choices, View(pieces.back()));
+}
+
+}  // namespace rowtree::fuzz
