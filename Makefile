@@ -6,6 +6,7 @@ JOBS ?= $(shell nproc)
 VENV := $(CURDIR)/.venv
 PEERS := build/peers
 MINDSPORE := build/mindspore
+S3_SERVER := build/seaweedfs/bin/weed
 export PATH := $(VENV)/bin:$(PATH)
 # pip is told not to compile whole packages, so Python must keep the modules that it compiles.
 unexport PYTHONDONTWRITEBYTECODE
@@ -20,7 +21,7 @@ WITH_PYTHON = -DROWTREE_PYTHON=ON
 UNITY = -DCMAKE_UNITY_BUILD=ON
 
 .PHONY: build extension test demo wheel lint format sanitize asan tsan test-interop test-install
-.PHONY: bench system-packages java
+.PHONY: bench fuzz soak scale system-packages java clang s3-server
 
 build: extension
 	ninja -C build/dev -j$(JOBS)
@@ -28,7 +29,8 @@ build: extension
 extension: build/dev/build.ninja
 	ninja -C build/dev -j$(JOBS) _core
 
-test: build
+# Without micromamba, the tests that need an S3 server are skipped.
+test: build $(if $(shell command -v micromamba),s3-server)
 	pytest -n $(JOBS)
 	build/dev/rowtree_tests --gtest_brief=1
 
@@ -68,22 +70,21 @@ asan tsan: %: build/%/build.ninja
 	ninja -C build/$@ -j$(JOBS) rowtree_tests
 	$(FIXED_ADDRESSES) build/$@/rowtree_tests --gtest_brief=1
 
-test-interop: extension java $(PEERS)/.installed $(MINDSPORE)/.installed
+test-interop: extension java s3-server $(PEERS)/.installed $(MINDSPORE)/.installed
 	PYTHONPATH=$(CURDIR)/python $(PEERS)/bin/python -m pytest tests/interop
 	PYTHONPATH=$(CURDIR)/python $(MINDSPORE)/bin/python -m pytest tests/interop/test_mindspore*.py
 
 test-install: wheel $(PEERS)/.installed
 	pytest -n $(JOBS) tests/install
 
-bench: build java $(PEERS)/.installed $(MINDSPORE)/.installed
+bench: build java s3-server $(PEERS)/.installed $(MINDSPORE)/.installed
 	PYTHONPATH=$(CURDIR)/python $(PEERS)/bin/python benchmarks/make_data.py build/data
 	PYTHONPATH=$(CURDIR)/python $(MINDSPORE)/bin/python benchmarks/make_data.py build/data
 	PYTHONPATH=$(CURDIR)/python $(PEERS)/bin/python benchmarks/run.py build/data
 	PYTHONPATH=$(CURDIR)/python $(PEERS)/bin/python benchmarks/training.py build/data
 	PYTHONPATH=$(CURDIR)/python $(PEERS)/bin/python benchmarks/to_device.py
+	PYTHONPATH=tests python benchmarks/remote.py build/data
 	PYTHONPATH=$(CURDIR)/python:$(CURDIR)/tests $(PEERS)/bin/python benchmarks/ray_cluster.py build/data
-
-.PHONY: fuzz soak scale clang
 
 fuzz: extension build/fuzz/build.ninja
 	pip install --quiet --group fuzz
@@ -145,3 +146,8 @@ java: system-packages
 # For libFuzzer.
 clang: system-packages
 	@scripts/install-system-packages $(PYTHON) --clang
+
+s3-server: $(S3_SERVER)
+
+$(S3_SERVER):
+	micromamba create --quiet --yes --prefix $(CURDIR)/build/seaweedfs --channel conda-forge seaweedfs
