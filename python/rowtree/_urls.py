@@ -13,7 +13,7 @@ from rowtree._store import Store
 
 # A question mark starts the options only if one follows it. Otherwise it belongs to a glob.
 _URL = re.compile(
-    r"(?s)(?P<root>(?P<scheme>[a-z][a-z0-9+]+)://[^/?]*)(?P<path>.*?)(?P<options>\?\w+=[^/]*|)"
+    r"(?s)(?P<root>(?P<scheme>[a-z][a-z0-9+]+)://[^/?]*)(?P<path>.*?)(?P<options>\?\w+=.*|)"
 )
 
 
@@ -28,10 +28,30 @@ def is_url(text: str) -> bool:
     return _URL.fullmatch(text) is not None
 
 
+def _parse(text: str) -> tuple[re.Match[str] | None, re.Match[str] | None]:
+    """The URL without its keys, and the keys."""
+    login = _secrets.LOGIN.match(text, text.find("://") + len("://")) if is_url(text) else None
+    return _URL.fullmatch(text.replace(login[0], "", 1) if login else text), login
+
+
+def bare(text: str) -> str:
+    """A path as it is, or a URL without its keys and options."""
+    url, _ = _parse(text)
+    return url["root"] + url["path"] if url else text
+
+
+def with_access_of(given: str, name: str) -> str:
+    """`name`, which is bare, with the keys and options of `given`."""
+    url, login = _parse(given)
+    if not url:
+        return name
+    return (name.replace("://", f"://{login[0]}", 1) if login else name) + url["options"]
+
+
 def beside(url: str, name: str) -> str:
     """The path or URL, with its keys and options, of another file in the same folder."""
-    options = parts["options"] if (parts := _URL.fullmatch(url)) else ""
-    return os.path.join(url[: url.removesuffix(options).rfind("/") + 1], name) + options
+    path = bare(url)
+    return with_access_of(url, path[: path.rfind("/") + 1] + name)
 
 
 class Locator:
@@ -45,8 +65,7 @@ class Locator:
             raise _args.wrong_type("filesystem", wanted, type(filesystem))
 
     def __call__(self, text: str) -> Place | str:
-        login = _secrets.LOGIN.search(text) if is_url(text) else None
-        url = _URL.fullmatch(text.replace(login[0], "", 1) if login else text)
+        url, login = _parse(text)
         if url and url["scheme"] == "file":
             return urllib.parse.unquote(url["path"])
         if self._filesystem is not None:
