@@ -24,7 +24,7 @@ def records():
 
 def set_up(page):
     """Fills the working directory, and gives the names. `steps` lists the calls of `train_step`."""
-    if page.stem in ("guide", "command-line"):  # They make all that they need.
+    if page.stem in ("README", "guide", "command-line"):  # They make all that they need.
         return {}
     steps = []
     names = {"rt": rt, "ds": records(), "features": FEATURES, "steps": steps}

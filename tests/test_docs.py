@@ -84,6 +84,21 @@ def test_the_api_page_has_the_true_parameters():
             assert parameters_of(eval(f"lambda {text}: 0"), set()) == real, name
 
 
+@pytest.mark.parametrize(("page", "module"), [("text.md", rt.text), ("images.md", rt.vision)])
+def test_the_pages_of_transforms_have_the_true_parameters(page, module):
+    text = (manual.ROOT / "docs" / page).read_text()
+    for name in module.__all__:
+        [shown] = re.findall(rf"(?m)^\| `{name}\(([^`]*)\)` \|", text)
+        real = parameters_of(getattr(module, name), set())
+        assert parameters_of(eval(f"lambda {shown}: 0"), set()) == real, name
+
+
+def test_the_readme_lists_every_page():
+    readme, *pages = manual.PAGES
+    table = readme.read_text().partition("## Manual")[2]
+    assert [page.name for page in pages if f"(docs/{page.name})" not in table] == []
+
+
 def parameters_of(function, left_out):
     parameters = inspect.signature(function).parameters.values()
     return [(at.name, at.kind, at.default) for at in parameters if at.name not in left_out]
