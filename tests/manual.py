@@ -7,6 +7,7 @@ one is what it must print. In a `console` block, `$ rowtree ...` must print the 
     <!-- needs peers -->       It runs only in tests/interop.
     <!-- not run: REASON -->
 
+A block that names a URL or uses Ray is only compiled, since it needs other machines.
 tests/manual_settings.py has the files and the names that the examples take for granted.
 """
 
@@ -40,13 +41,16 @@ class Example(NamedTuple):
     printed: str | None
 
     def run(self, names):
-        assert "://" not in self.code, f"line {self.line} would use the network: mark it as not run"
+        is_remote = "://" in self.code or "rowtree.ray" in self.code
         if self.language == "console":
+            assert not is_remote, f"line {self.line} would use the network: mark it as not run"
             for step in re.split(r"^\$ ", self.code, flags=re.MULTILINE)[1:]:
                 _run_command(*step.split("\n", 1))
             return
         # The blank lines make a traceback point into the page.
         code = compile("\n" * self.line + self.code, str(self.page), "exec")
+        if is_remote:
+            return
         with contextlib.redirect_stdout(io.StringIO()) as out:
             exec(code, names)
         assert self.printed in (None, out.getvalue()), f"line {self.line} prints\n{out.getvalue()}"
