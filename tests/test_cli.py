@@ -80,6 +80,24 @@ def test_other_text_is_lines_and_other_bytes_are_refused():
     assert "--format" in failure(1, "head", put("zeros", bytes(100)))
 
 
+def test_files_that_it_does_not_read_are_named_for_what_they_are():
+    rt.from_sequence(ROWS).save("a")
+    np.save("a.npy", [1])
+    np.savez("a.npz", [1])
+    pa.ipc.new_file("a.arrow", pa.schema([])).close()
+    put("a.gz", gzip.compress(Path("a").read_bytes()))
+    for name, remedy in [
+        ("a.db", "without .db"),
+        ("a.npy", "from_numpy"),
+        ("a.npz", "zip archive"),
+        ("a.arrow", "from_arrow"),
+        ("a.gz", "compressed mindrecord"),
+        ("-", "standard input"),
+    ]:
+        assert remedy in failure(2, "info", name)
+    assert "Not a directory" in failure(3, "info", "a", "--format", "images")
+
+
 def test_a_plain_tfrecord_that_starts_as_zlib_does():
     sample = SAMPLES / "tfrecord/looks_like_zlib.tfrecord"
     assert info(put("data", sample.read_bytes()))["rows"] == len(rt.read_tfrecord(sample)) > 0
@@ -131,6 +149,16 @@ def test_info():
         "w       bytes    [None]",
         "y       float32  []",
     ]
+
+
+def test_info_counts_only_the_rows_that_are_not_skipped():
+    for path, good in [
+        (SAMPLES / "tfrecord/bad_crc.tfrecord", 9),
+        (SAMPLES / "sequencefile/cut_block.seq", 98),
+        (put("a.csv", "a,b\n1,x\n2,y,z\n3,w\n"), 2),
+    ]:
+        assert info(path, "--on-error", "skip")["rows"] == good
+        assert run("info", path, "--on-error", "skip").err.count("note: skipped") == 1
 
 
 def test_an_estimate_says_that_it_is_one():
@@ -200,6 +228,7 @@ def test_vocab():
     assert "--overwrite" in failure(3, "vocab", "a.csv", *flags)
     output("vocab", "a.csv", *flags, "--overwrite", "--special-last")
     assert rt.Vocab.load("v.json").counts() == {"b": 3, "<s>": 0}
+    assert "holds JSON" in run("vocab", "a.csv", "-o", "vocab.txt").err
 
 
 def test_vocab_of_bytes_and_of_lists():
@@ -238,7 +267,8 @@ def test_exit_codes(monkeypatch):
     assert "--help" in failure(2)
     assert "'-1' is not a whole number" in failure(2, "head", "a.txt", "-n-1")
     assert "--delimiter means nothing for text" in failure(2, "head", "a.txt", "--delimiter", ",")
-    assert "'nope'" in failure(2, "head", "a.txt", "--columns", "nope")
+    assert "error: no column 'x'" in failure(2, "head", "a.txt", "--columns", "x")
+    assert "error: column 'text'" in failure(2, "head", "a.txt", "--type", "text=int8")
     assert "'nope'" in failure(3, "head", "nope")
     monkeypatch.setattr(looking, "open_input", lambda *_: 1 / 0)
     assert "ZeroDivisionError" in failure(4, "info", "a.txt")

@@ -88,10 +88,25 @@ def test_what_tfrecord_cannot_hold_is_refused_or_told():
     assert "feature lists become plain" in notes(SAMPLES / "sequence.tfrecord", "flat.tfrecord")
 
 
-def test_a_table_is_read_back_by_the_schema_that_it_tells():
-    rt.from_numpy({"m": np.arange(12).reshape(2, 2, 3), "s": ["a,b", ""]}).save("a")
-    flags = shlex.split(notes("a", "out.csv").partition("read it with")[2])
-    assert rows("out.csv", *flags) == rows("a")
+@pytest.mark.parametrize("target", ["out.csv", "out.CSV.gz", "out.tsv"])
+def test_a_table_is_read_back_by_the_schema_that_it_tells(target):
+    rt.from_numpy({"m": np.arange(12).reshape(2, 2, 3), "s": ['"a,b"', ""]}).save("a")
+    flags = shlex.split(notes("a", target).partition("read it with")[2])
+    assert rows(target, *flags) == rows("a")
+
+
+def test_csv_has_a_header():
+    text = 'name,"x, y"\nfirst,1.5\n"b, c",2.0\n'
+    notes(put("a.csv", text), "a.parquet")
+    notes("a.parquet", "out.csv")
+    assert Path("out.csv").read_text() == text
+    rt.from_numpy({"cube": np.ones((1, 2, 2, 2))}).save("cubes")
+    assert "--columns" in failure(2, "convert", "cubes", "cubes.csv")
+
+
+def test_the_columns_of_a_partition_are_told_to_be_lost():
+    pq.write_to_dataset(pa.table({"x": [1, 2], "day": ["a", "b"]}), "t", partition_cols=["day"])
+    assert "'day' is lost" in notes("t/**", "out")
 
 
 def test_what_reading_changes_is_told():

@@ -59,10 +59,13 @@ def test_the_keys_of_a_url_are_used_and_never_shown(store, monkeypatch):
         (0, "verify", good),
         (3, "verify", missing),
         (2, "convert", "local", missing.replace("nope", "a.npz")),
+        (2, "convert", "local", missing.replace("nope", "a.csv")),
+        (2, "vocab", "local", "-o", missing),
         (2, "info", "local", "--json", good),
     ]:
         outcome = run(*words)
-        assert outcome.status == status and "s3://" in str(outcome) and "s3cr3t" not in str(outcome)
+        assert outcome.status == status and "s3cr3t" not in str(outcome)
+        assert "s3://" in str(outcome) or outcome.out.startswith("no damage")
 
 
 def test_a_file_url_is_a_path(here):

@@ -113,6 +113,13 @@ def test_it_goes_on_after_any_fault_and_mixes_formats():
     assert faults("missing", "d/e.txt", status=3)
 
 
+def test_json_that_describes_a_folder_is_no_damage():
+    save("a.tfrecord")
+    put("dataset_info.json", '{\n  "rows": 6\n}\n')
+    assert "'./dataset_info.json' is taken to describe" in output("verify", ".")
+    assert faults("a.tfrecord", "dataset_info.json")
+
+
 def test_an_emptied_part_of_a_folder():
     sequence_files.write(Path("part-0"), [{"key": 1, "value": "a"}])
     assert "part-1" in faults(".", put("part-1", b""))[0]

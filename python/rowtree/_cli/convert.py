@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from argparse import Namespace
 from collections.abc import Iterator
@@ -10,25 +11,30 @@ from typing import Any
 import rowtree as rt
 from rowtree import _odps_client, _parquet, _table_parts, _urls
 from rowtree._cli import sniffing, terminal
+from rowtree._cli.locations import Location
 from rowtree._cli.reading import Reading, open_input
 from rowtree._outline import shortened
+from rowtree._transform import Transform
 
 TARGETS = ("mindrecord", "tfrecord", "parquet")
 
+_TABLES = ("csv", "tsv", "odps")
 _ROWS_LOOKED_AT = 1000
 _NUMBER = re.compile(r" *[-+]?[0-9.,]+ *")
 
 
 def convert(args: Namespace) -> None:
     target = args.to or _target_format(_urls.bare(args.target))
-    if target == "table" and args.num_files != 1:
+    if target in _TABLES and args.num_files != 1:
         raise ValueError("a table is written as one file: leave out --num-files")
-    _, reading = open_input(args)
+    found, reading = open_input(args)
     dataset = reading.dataset
     # Before the save, which may replace the files that they are about.
     changes = [*_changes_in_reading(reading, args, target), *_changes_in_writing(dataset, target)]
-    if target == "table":
-        dataset.write_table(args.target, overwrite=args.overwrite)
+    changes += _keys_of_folders(found.files, dataset.column_names())
+    if target in _TABLES:
+        table = _with_header(dataset) if target == "csv" else dataset
+        table.write_table(args.target, overwrite=args.overwrite)
         paths = [args.target]
     else:
         paths = dataset.save(args.target, args.num_files, target, args.overwrite)
@@ -40,8 +46,10 @@ def convert(args: Namespace) -> None:
 
 def _target_format(path: str) -> str:
     named = sniffing.format_of_name(path)
-    if named == "csv" or _odps_client.is_url(path):
-        return "table"
+    if _odps_client.is_url(path):
+        return "odps"
+    if named == "csv":
+        return sniffing.suffix_of(path)
     if named in TARGETS or not sniffing.suffix_of(path):
         return named or "mindrecord"
     if named == "jsonl":
@@ -50,6 +58,22 @@ def _target_format(path: str) -> str:
         f"{path!r} is not named as a format that convert writes: end it in .mindrecord, "
         ".tfrecord, .parquet, .csv or .tsv, or pass --to"
     )
+
+
+def _with_header(dataset: rt.Dataset) -> rt.Dataset:
+    """Any other reader of CSV would take the first row for the names."""
+    if not (names := dataset.column_names()):
+        return dataset
+    header = rt.from_numpy({name: [name] for name in names})
+    return header + dataset.map(Transform("encode_cells"), names)
+
+
+def _keys_of_folders(files: list[Location], names: list[str]) -> Iterator[str]:
+    """Spark and Hive keep a partition's columns only in the names of its folders."""
+    folders = {os.path.dirname(file.name) for file in files}
+    keys = {key for folder in folders for key in re.findall(r"([^/=]+)=[^/]*", folder)}
+    if lost := sorted(keys - {*names}):
+        yield f"the folders' KEY=VALUE names make no columns, so {terminal.listed(lost)} is lost"
 
 
 def _changes_in_reading(reading: Reading, args: Namespace, target: str) -> Iterator[str]:
@@ -117,8 +141,9 @@ def _changes_in_writing(dataset: rt.Dataset, target: str) -> Iterator[str]:
         name: f"{name}:{dtype}:{'x'.join(str(n or '?') for n in shapes[name]) or 1}"
         for name, dtype in dtypes.items()
     }
-    if target == "table":
-        yield f"a table has no header or types: read it with --schema {','.join(items.values())!r}"
+    if target in ("csv", "tsv"):
+        lacks = "dtypes or shapes" if target == "csv" else "header, dtypes or shapes"
+        yield f"the file has no {lacks}: read it with --schema {','.join(items.values())!r}"
     if target == "tfrecord":
         native = ("int64", "float32", "bytes")
         if lost := [items[at] for at in items if dtypes[at] not in native or len(shapes[at]) > 1]:

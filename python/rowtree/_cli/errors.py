@@ -55,6 +55,13 @@ _PHRASES = {
     "your region's endpoint=, or the variable": "your region's endpoint in the variable",
     ", or raise timeout=": "",
     "try again later, or call rt.set_remote_timeout": "or try again later",
+    " or, for write_table,": ", '.csv.gz' or",
+    "write to a local path, or call save": "write it here, or as MindRecord, TFRecord or Parquet",
+    "Cast it to 'int64' first": "give it the --type int64",
+    "Reshape the value first": "leave it out with --columns, or choose another format",
+    "encode them first": "leave it out with --columns, or choose another format",
+    ": cast it, or leave it out": ": leave it out",
+    "check its files and filters": "check the paths",
     "pass filesystem=": "check the URL",
 }
 _FLAGS = "skip_lines|max_skipped|num_files|min_freq|max_freq|top_k"
@@ -66,6 +73,8 @@ _PYTHON_TERM = re.compile(
     rf"""(?P<phrase>{"|".join(map(re.escape, _PHRASES)).replace(" ", r"x20")})
     | \b(?P<by_column>types|fill_null)=\{{(?P<column>{_QUOTED}):\ (?P<item>[^}}]*)\}}
     | \b(?P<flag>(?:{_FLAGS})\b|(?:{_WORD_FLAGS})(?==))(?:=(?P<value>{_QUOTED}|\d+)?)?
+    | (?P<call>^(?:map|project|read_\w+)\((?:{_QUOTED}|[^'"])*?\):[ ]
+        (?=(?:there\ is\ )?(?:no\ )?column\ ))
     | (?P<finish>\ or\ call\ rt\.finish_save\((?:{_QUOTED})\))
     | (?<![\w])b?(?:{_QUOTED})""",
     re.VERBOSE,
@@ -81,7 +90,7 @@ def _flag_for(term: re.Match[str]) -> str:
         return f"{flag} {shlex.quote(term['column'][1:-1] + '=' + item)}"
     if term["flag"]:
         return f"--{term['flag'].replace('_', '-')} {term['value'] or ''}".rstrip()
-    return "" if term["finish"] else term[0]
+    return "" if term["call"] or term["finish"] else term[0]
 
 
 def with_flags(message: str) -> str:

@@ -39,8 +39,10 @@ def format_of_whole(path: Location, stated: str | None) -> str | None:
     """The format of a path that is read as it is, and not as a list of files."""
     if _odps_client.is_url(path.name):
         return "odps"
-    if stated not in (None, "images") or not (stated or path.is_folder()):
+    if stated not in (None, "images"):
         return None
+    if not path.is_folder():
+        return stated  # The reader of images says what is wrong with it.
     loose = [os.path.basename(file.name) for file in path.files()]
     if not (stated or sniffing.is_image_folder(path, loose)):
         return None
@@ -54,6 +56,8 @@ def format_of_whole(path: Location, stated: str | None) -> str | None:
 
 def files_of(path: Location) -> list[Location]:
     """Those that it matches, or that a save to it wrote."""
+    if path.name == "-":
+        raise ValueError("standard input cannot be read: save it to a file, and name that")
     if path.is_folder() and (folders := path.subfolders()):
         pattern = os.path.join(glob.escape(path.name), "**")
         terminal.note(
@@ -99,8 +103,8 @@ def find_input(paths: list[Location], stated: str | None, encoding: str | None) 
     if len(formats) > 1:
         (one, first), (other, second), *_ = formats.items()
         raise ValueError(
-            f"{first!r} is {one} and {second!r} is {other}: name files of one format, or pass "
-            "--format"
+            f"{first!r} is {one} and {second!r} is {other}: name files of one format, as a glob "
+            "can, or pass the --format of all"
         )
     found_input = Input(next(iter(formats), "text"), files)
     for lack in missing_shards(found_input):

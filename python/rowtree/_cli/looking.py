@@ -11,6 +11,7 @@ from typing import Any
 from rowtree._cli import errors, terminal, values
 from rowtree._cli.features import ALL_RECORDS, SAMPLE_RECORDS
 from rowtree._cli.reading import open_input
+from rowtree._dataset import Dataset
 
 _NARROWEST_CELL = 24
 
@@ -19,13 +20,18 @@ def info(args: Namespace) -> None:
     records = SAMPLE_RECORDS if args.estimate else ALL_RECORDS
     found, reading = open_input(args, records)
     dataset, census = reading.dataset, reading.census
-    counted = census and census.records < records  # The census has reached the end.
+    if args.on_error == "skip" and not args.estimate:
+        rows, counted = _count_good_rows(dataset), True
+    elif census and census.records < records:  # The census has reached the end.
+        rows, counted = census.records, True
+    else:
+        rows, counted = dataset.size(args.estimate), not args.estimate
     shapes = dataset.output_shapes()
     facts: dict[str, Any] = {
         "format": found.format,
         "files": [file.name for file in found.files],
-        "rows": census.records if census and counted else dataset.size(args.estimate),
-        "estimated": args.estimate and not counted,
+        "rows": rows,
+        "estimated": not counted,
         "columns": [
             {"name": name, "dtype": dtype, "shape": list(shapes[name])}
             for name, dtype in dataset.output_types().items()
@@ -37,6 +43,19 @@ def info(args: Namespace) -> None:
         terminal.show(json.dumps(facts))
     else:
         _show_facts(facts)
+
+
+def _count_good_rows(dataset: Dataset) -> int:
+    """`size` would count the lost ones too."""
+    with dataset.iter_tuples() as rows:
+        count = sum(1 for _ in rows)
+        _note_losses(rows.skipped)
+    return count
+
+
+def _note_losses(skipped: list[str]) -> None:
+    for loss in skipped:
+        terminal.note(f"skipped {errors.with_flags(loss)}")
 
 
 def _show_facts(facts: dict[str, Any]) -> None:
@@ -70,5 +89,4 @@ def head(args: Namespace) -> None:
         finally:
             if not args.json:  # The rows before an error too.
                 terminal.show_table(table)
-            for loss in rows.skipped:
-                terminal.note(f"skipped {errors.with_flags(loss)}")
+            _note_losses(rows.skipped)

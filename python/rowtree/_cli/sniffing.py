@@ -18,7 +18,15 @@ _MAGICS = {
     "sequencefile": re.compile(rb"SEQ[\x01-\x08]"),
     "mindrecord": re.compile(rb'....\0\0\0\0\{\s*"', re.DOTALL),
 }
-_IMAGE_MAGICS = (b"\xff\xd8\xff", b"\x89PNG")
+_IMAGE = "an image: give the folder that has a folder of images for each class"
+_FOREIGN_MAGICS = {
+    b"\xff\xd8\xff": _IMAGE,
+    b"\x89PNG": _IMAGE,
+    b"SQLite format 3\0": "a database: if it is MindRecord's index, give the name without .db",
+    b"PK\3\4": "a zip archive or a workbook: unpack it, or save its sheet as CSV",
+    b"ARROW1\0": "an Arrow file: in Python, give its table to rt.from_arrow",
+    b"\x93NUMPY": "a NumPy array: in Python, give it to rt.from_numpy",
+}
 _SUFFIXES = {
     "tfrecord": ("tfrecord", "tfrecords", "tfrec"),
     "mindrecord": ("mindrecord",),
@@ -63,16 +71,17 @@ def format_of_file(file: Location, encoding: str | None) -> str | None:
     """None if neither its name nor its content tells, as of an empty file."""
     head = head_of(file)
     if name := format_of_head(head):
+        if not format_of_head(_core.read_head(find_files(file)[0], _HEAD_BYTES)):
+            raise ValueError(f"{file.name!r} is a compressed {name} file: unpack it first")
         return name
     # A plain TFRecord file may start as a compressed one does, and then has no head.
     if (not head or _is_binary(head)) and _has_tfrecords(file):
         return "tfrecord"
     if (named := format_of_name(file.name)) or not head:
         return named
-    if head.startswith(_IMAGE_MAGICS):
-        raise ValueError(
-            f"{file.name!r} is an image: give the folder that has a folder of images for each class"
-        )
+    for magic, what in _FOREIGN_MAGICS.items():
+        if head.startswith(magic):
+            raise ValueError(f"{file.name!r} is {what}")
     if _is_binary(head) and not encoding:
         raise _core.DataError(
             f"{file.name!r} is damaged at its start, or in no format that rowtree reads: pass "

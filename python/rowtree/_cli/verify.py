@@ -19,6 +19,7 @@ from rowtree._outline import printable
 from rowtree._progress import progress_bar
 
 _ROWS_PER_UPDATE = 256
+_RECORDS = ("tfrecord", "mindrecord", "sequencefile", "parquet")
 _FAILURES = (rt.Error, OSError, ValueError, TypeError)
 
 _CHANGE = "a change that leaves a value well formed cannot be seen"
@@ -116,11 +117,19 @@ def _parts(args: Namespace, report: _Report) -> Iterator[Input]:
             report.failure(file.name, error)
     # A file that was cut to nothing is damaged if those beside it need a header.
     beside = {os.path.dirname(file.name): format for file, format in formats.items() if format}
+    of_records = {os.path.dirname(file.name) for file in formats if formats[file] in _RECORDS}
     for file, format in formats.items():
-        yield Input(format or beside.get(os.path.dirname(file.name), "text"), [file])
+        folder = os.path.dirname(file.name)
+        is_json = format == "jsonl" and file.name.endswith(".json")
+        if is_json and folder in of_records and file not in paths:
+            report.unseen[f"{file.name!r} is taken to describe the data, and is not read"] = None
+        else:
+            yield Input(format or beside.get(folder, "text"), [file])
 
 
-def _with_set(path: Location, found: list[Location], alone: bool, report: _Report) -> list[Location]:
+def _with_set(
+    path: Location, found: list[Location], alone: bool, report: _Report
+) -> list[Location]:
     """The files of `path`, with the rest of a MindRecord set that it stands for."""
     first = found[0]
     stem = first.name.rstrip(string.digits)
