@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import pathlib
 import pickle
 import random
 import signal
@@ -11,7 +12,10 @@ import traceback
 import urllib.parse
 
 import numpy as np
+import pyarrow.fs
 import pytest
+from fsspec.implementations.memory import MemoryFileSystem
+from fsspec.spec import AbstractFileSystem
 
 import rowtree as rt
 import s3_server
@@ -26,6 +30,7 @@ from checks import (
     values,
 )
 from http_relay import Cut, Refuse
+from rowtree import _retries
 
 READERS = {
     "tfrecord": rt.read_tfrecord,
@@ -70,14 +75,17 @@ def test_drops_and_server_errors_change_no_row(reader, store, tmp_path):
 
 @pytest.mark.parametrize("after", [20, 70])
 def test_an_answer_that_ends_within_its_headers_is_not_believed(after, store):
+    subtree = pyarrow.fs.SubTreeFileSystem(store.key, store.filesystem)
     names = ["a.txt", "b.txt"]
     for name in names:
         store.write(name, name.encode() * 50)
-    for files in (store.url(), [store.url(name) for name in names]):
+    for files, filesystem in [(store.url(), None), (names, subtree)]:
         for victim in itertools.count():
             turns = itertools.count()
             store.relay.fault = lambda _, t=turns, v=victim: Cut(after) if next(t) == v else None
-            assert values(rt.read_text(files), "text") == [name * 50 for name in names]
+            assert values(rt.read_text(files, filesystem=filesystem), "text") == [
+                name * 50 for name in names
+            ]
             if next(turns) <= victim:
                 break
 
@@ -162,6 +170,71 @@ def test_ctrl_c_ends_the_retries(store):
     assert finish_script(process)[0] == "stopped\n"
 
 
+def test_the_deadline_counts_from_the_first_failure():
+    tries = []
+
+    def long_upload():
+        tries.append(None)
+        if len(tries) == 1:
+            time.sleep(0.1)
+            raise ConnectionResetError
+        return "sent"
+
+    assert _retries.with_retries(long_upload, "a", 0.05) == "sent"
+
+
+class Unsteady(MemoryFileSystem):
+    """It has fsspec's own `find`, as most filesystems do. One call fails, by its number."""
+
+    find = AbstractFileSystem.find
+    turns, victim = itertools.count(), None
+
+    def _take_turn(self):
+        if next(self.turns) == self.victim:
+            raise ConnectionResetError
+
+    def ls(self, *args, **options):
+        self._take_turn()
+        return super().ls(*args, **options)
+
+    def info(self, *args, **options):
+        self._take_turn()
+        return super().info(*args, **options)
+
+
+@pytest.mark.parametrize("wrapped", [False, True])
+def test_a_listing_of_fsspec_that_fails_loses_no_file(wrapped, tmp_path):
+    memory = Unsteady(skip_instance_cache=True)
+    memory.pipe({f"{tmp_path}/{name}/a.txt": name.encode() for name in "ab"})
+    given = pyarrow.fs.PyFileSystem(pyarrow.fs.FSSpecHandler(memory)) if wrapped else memory
+    for victim in itertools.count():
+        memory.turns, memory.victim = itertools.count(), victim
+        assert values(rt.read_text(f"{tmp_path}/*/*.txt", filesystem=given), "text") == ["a", "b"]
+        if next(memory.turns) <= victim:
+            break
+
+
+@pytest.mark.parametrize(
+    "status, error, fact",
+    [(503, TimeoutError, "503"), (403, PermissionError, "keys"), (400, OSError, "refuses")],
+)
+def test_the_failures_of_gcs_are_told_apart(status, error, fact, store):
+    rt.set_remote_timeout(0)
+    store.relay.fault = lambda request: Refuse(status)
+    url = f"gs://anonymous@bucket/a.txt?endpoint_override=127.0.0.1:{store.relay.port}&scheme=http"
+    with pytest.raises(error) as caught:
+        rt.read_text(url)
+    assert_mentions(caught.value, "bucket/a.txt", fact)
+
+
+def test_a_lack_of_hadoop_is_told_at_once():
+    def connect():
+        raise OSError("Unable to load libjvm\ndlopen(/usr/lib/jvm/libjvm.so) failed")
+
+    with pytest.raises(OSError, match="libjvm: install Java and Hadoop"):
+        _retries.with_retries(connect, "hdfs://cluster", 30)
+
+
 @pytest.mark.parametrize("seconds", [-1, float("nan"), "5", True, None])
 def test_a_bad_timeout_is_refused(seconds):
     with pytest.raises((ValueError, TypeError), match="timeout"):
@@ -205,10 +278,29 @@ def test_secrets_stay_out_of_plans_states_and_pickles(reader, given, store, tmp_
         lambda url: rt.read_table(url, "x:int:1"),
         lambda url: rt.from_numpy({"x": np.arange(3)}).save(url),
         lambda url: rt.from_numpy({"x": np.arange(3)}).write_table(url),
+        lambda url: rt.Vocab.load(url),
+        lambda url: rt.Vocab.from_list(["a"]).save(url),
+        lambda url: rt.read_text(pathlib.Path(url)),
+        lambda url: rt.from_numpy({"x": np.arange(3)}).save(pathlib.Path(url)),
     ],
 )
 def test_secrets_stay_out_of_messages(call, store):
     secret = "hunter" + "2"
     with pytest.raises((PermissionError, TypeError, ValueError)) as caught:
-        call(with_login(store.url("a"), secret))
+        call(with_login(store.url("a"), f"{secret}@{secret}"))
     assert secret not in "".join(traceback.format_exception(caught.value))
+
+
+class Guarded(MemoryFileSystem):
+    def __init__(self, user=None, password=None, **options):
+        super().__init__(**options)
+        self.user = user
+
+
+def test_secrets_stay_out_of_a_pickled_filesystem_of_fsspec(tmp_path):
+    names = ["key", "api_key", "SSECustomerKey", "fs.s3a.secret.key", "oauth_token", "X-Api-Key"]
+    memory = Guarded("ann", "s3cr3t", more={"region": "west", **dict.fromkeys(names, "s3cr3t")})
+    memory.pipe(f"{tmp_path}/a.txt", b"line")
+    pickled = pickle.dumps(rt.read_text(tmp_path, filesystem=memory))
+    assert b"s3cr3t" not in pickled and b"ann" in pickled and b"west" in pickled
+    assert values(pickle.loads(pickled), "text") == ["line"]

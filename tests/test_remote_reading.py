@@ -16,6 +16,7 @@ import pytest
 
 import rowtree as rt
 from checks import assert_mentions, assert_resumes, assert_rows, numbers, run_script, values
+from rowtree import _urls
 
 SAMPLES = Path(__file__).parent / "samples"
 MIB = 1 << 20
@@ -112,6 +113,13 @@ def test_a_list_may_mix_local_and_remote_files(store, tmp_path):
         assert_rows(read([urls[0], paths[1], urls[2]]), read(paths))
 
 
+def test_an_endpoint_may_be_a_url(store):
+    store.write("a.txt", b"line")
+    url = store.url("a.txt").replace("=127.0.0.1", "=http://127.0.0.1")
+    assert _urls.bare(url) == f"s3://{store.key}/a.txt"  # Or the next line would go elsewhere.
+    assert values(rt.read_text(url), "text") == ["line"]
+
+
 def test_many_named_files_cost_one_listing(store):
     for number in range(40):
         store.write(f"{number}.txt", b"%d\n" % number)
@@ -168,14 +176,15 @@ def test_an_image_folder_has_the_same_labels_and_order(store, tmp_path):
 
 
 def test_a_large_file_comes_in_a_few_long_ranges(store, tmp_path):
-    noise = np.random.default_rng(0).integers(0, 256, (400, 100_000), np.uint8)
-    [path] = rt.from_numpy({"x": noise}).save(tmp_path / "a.mindrecord")
+    noise = np.random.default_rng(0)
+    rows = [{"x": noise.bytes(50_000)} for _ in range(400)]
+    [path] = rt.from_sequence(rows).save(tmp_path / "a.mindrecord")
     store.upload(path)
     ds = rt.read_mindrecord(store.url())
     store.relay.requests.clear()
     assert_rows(ds, rt.read_mindrecord(path))
     assert len(store.relay.ranges()) < 20
-    assert sum(store.relay.ranges()) < 42 * MIB
+    assert sum(store.relay.ranges()) < 21 * MIB
 
 
 def test_a_full_shuffle_is_refused_with_the_remedy(store, tmp_path):

@@ -2,15 +2,28 @@
 
 import itertools
 import random
+import re
+import signal
 import tempfile
+import threading
 from pathlib import Path
 
 import fsspec
 import pytest
 
 import rowtree as rt
-from checks import Counted, assert_mentions, assert_rows, numbers, values
+from checks import (
+    Counted,
+    assert_mentions,
+    assert_rows,
+    finish_script,
+    numbers,
+    run_script,
+    start_script,
+    values,
+)
 from http_relay import Cut, Refuse
+from rowtree import _store
 
 READERS = {
     "a.tfrecord": rt.read_tfrecord,
@@ -61,6 +74,61 @@ def test_it_writes_through_fsspec(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_fsspec_takes_no_name_for_a_glob(tmp_path):
+    memory, target = fsspec.filesystem("memory"), f"{tmp_path}/run[1]/a.parquet"
+    others = numbers(10).save(f"{tmp_path}/run1/a.parquet", 3, filesystem=memory)
+    numbers(10).save(target, 3, filesystem=memory)
+    paths = numbers(20).save(target, 2, overwrite=True, filesystem=memory)
+    assert memory.find(str(tmp_path)) == others + paths
+    assert values(rt.read_parquet(paths, filesystem=memory)) == list(range(20))
+
+
+def test_a_file_too_large_to_move_is_sent_again(store, monkeypatch):
+    monkeypatch.setattr(_store, "_MOST_BYTES_MOVED", 200)
+    cuts = [Cut(70)]
+    store.relay.fault = lambda request: cuts.pop() if request.size and cuts else None
+    save(store, 1000, 1)
+    assert not cuts and store.names() == ["a.parquet"]
+    assert saved(store) == list(range(1000))
+
+
+def test_ctrl_c_ends_an_upload_that_is_failing(store):
+    failing = threading.Event()
+
+    def fault(request):
+        if request.method in ("PUT", "POST") and "/files-" in request.target:
+            failing.set()
+        return Refuse(500) if failing.is_set() else None
+
+    store.relay.fault = fault
+    script = """
+        import pyarrow.fs
+        once = pyarrow.fs.AwsStandardS3RetryStrategy(max_attempts=1)
+        s3 = pyarrow.fs.S3FileSystem(endpoint_override=sys.argv[2], retry_strategy=once)
+        try:
+            numbers(10).save(sys.argv[1], 2, filesystem=s3)
+        except KeyboardInterrupt:
+            print("stopped")
+    """
+    process = start_script(script, f"{store.key}/a", f"http://127.0.0.1:{store.relay.port}")
+    assert failing.wait(60)
+    process.send_signal(signal.SIGINT)
+    assert finish_script(process)[0] == "stopped\n"
+    assert all(name.startswith(".") for name in store.names())
+
+
+def test_a_thread_may_finish_its_save_after_the_main_one_ends(store):
+    script = """
+        import threading
+        def rows():
+            threading.main_thread().join()
+            yield {"x": 7}
+        threading.Thread(target=rt.from_generator(rows).save, args=sys.argv[1:]).start()
+    """
+    run_script(script, store.url("a.parquet"))
+    assert saved(store) == [7]
+
+
 def test_it_replaces_a_set_only_with_leave(store):
     store.write("other.txt", b"kept")
     save(store, 10, 3)
@@ -93,17 +161,20 @@ def test_drops_and_server_errors_are_retried(seed, store):
     assert saved(store) == list(range(20))
 
 
-def test_a_save_that_dies_at_any_step_shows_the_old_rows_or_the_new(s3_server):
+def test_a_save_that_dies_at_any_step_shows_the_old_rows_or_the_new(s3_server, tmp_path):
+    old_files = numbers(10).save(tmp_path / "a.parquet", 3)
     old, new, seen = list(range(10)), list(range(20)), set()
     for steps in itertools.count():
         with s3_server.folder() as store:
-            rt.set_remote_timeout(30)
-            save(store, 10, 3)
-            writes = itertools.count()
+            store.upload(*old_files)
+            changes = []
 
-            def fault(request, writes=writes, steps=steps):
-                is_dead = request.method not in ("GET", "HEAD") and next(writes) >= steps
-                return Refuse() if is_dead else None
+            def fault(request, changes=changes, steps=steps):
+                if request.method in ("GET", "HEAD"):
+                    return None
+                if not re.search(r"\?uploads|partNumber|/$", request.target):  # They show no file.
+                    changes.append(request)
+                return Refuse() if len(changes) > steps else None
 
             store.relay.fault = fault
             rt.set_remote_timeout(0)
@@ -135,6 +206,7 @@ def test_a_later_save_takes_over_and_the_earlier_one_says_so(store):
     with pytest.raises(rt.Error, match="another save .* has taken over"):
         rt.from_generator(rows).save(store.url("a.parquet"), overwrite=True)
     assert saved(store) == list(range(20))
+    assert len(store.names()) == 2
 
 
 def test_the_url_must_name_a_file(store):

@@ -11,15 +11,17 @@ from an earlier one, by removing its claim. For a save to FOLDER/NAME:
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import functools
 import io
 import os
+import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 
 from rowtree import _core
 from rowtree._remote_files import Listing, split_key
+from rowtree._retries import GivenUp, until
 from rowtree._save_marker import HIDDEN_FOLDER, MARKER_NAME, Marker
 from rowtree._store import RemoteFile
 from rowtree._urls import Place
@@ -49,8 +51,11 @@ class RemoteSave:
             yield
         except TimeoutError:  # To clear up would take as long again. The next save does it.
             raise
-        except BaseException:
-            with contextlib.suppress(OSError):
+        except BaseException as error:
+            hurry = threading.Event()
+            if not isinstance(error, Exception):  # Ctrl-C waits for no store that is failing.
+                hurry.set()
+            with contextlib.suppress(OSError, GivenUp), until(hurry):
                 self._clear_own()
             raise
         self._clear_own()
@@ -119,14 +124,52 @@ class RemoteSave:
 
     def _clear_own(self) -> None:
         left = self._store.list(self._home)
-        if f"claim-{self._id}" in left and MARKER_NAME not in left:
-            self._store.remove(self._home)
+        if MARKER_NAME in left:
+            return
+        if f"claim-{self._id}" in left:
+            return self._store.remove(self._home)
+        # Another save took over, and may have ended before these were sent.
+        if f"files-{self._id}" in left:
+            self._store.remove(self._own("files") + "/")
+        if f"draft-{self._id}" in left:
+            self._store.remove(self._own("draft"))
 
 
 def _in_parallel(act: Callable[[str], None], names: Iterable[str]) -> None:
-    """After a failure it starts no more, and waits for those that have started."""
-    pool = ThreadPoolExecutor(_MOST_FILES_AT_ONCE, "rowtree-save")
+    """A failure or Ctrl-C stops them all.
+
+    An executor would refuse a thread's work once the main one has ended, and would delay an exit.
+    """
+    waiting, stop = collections.deque(names), threading.Event()
+    failures: list[BaseException] = []
+
+    def work(done: threading.Event) -> None:
+        try:
+            with until(stop):
+                while not stop.is_set() and (name := next_name()) is not None:
+                    act(name)
+        except BaseException as error:
+            failures.append(error)
+            stop.set()
+        finally:
+            done.set()
+
+    def next_name() -> str | None:
+        with contextlib.suppress(IndexError):
+            return waiting.popleft()
+        return None
+
+    started = []  # Not joined, since Python loses track of a thread whose join is interrupted.
     try:
-        list(pool.map(act, names))
+        for _ in range(min(len(waiting), _MOST_FILES_AT_ONCE)):
+            done = threading.Event()
+            threading.Thread(target=work, args=[done], name="rowtree-save", daemon=True).start()
+            started.append(done)
+        for done in started:
+            done.wait()
     finally:
-        pool.shutdown(cancel_futures=True)
+        stop.set()
+        for done in started:
+            done.wait()
+    if failures:
+        raise failures[0]

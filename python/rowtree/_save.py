@@ -13,7 +13,7 @@ from rowtree._files import Path, is_path, locate
 from rowtree._plan import Plan
 from rowtree._remote_files import split_key
 from rowtree._remote_save import RemoteSave
-from rowtree._urls import beside
+from rowtree._urls import bare, beside, is_url
 
 _FORMAT_OF_SUFFIX = {
     ".tfrec": "tfrecord",
@@ -27,6 +27,12 @@ def target_of(path: Path) -> str:
     if not is_path(path):
         raise _args.wrong_type("path", "a path", path)
     return os.path.expanduser(os.fsdecode(path))
+
+
+def local_target_of(path: Path) -> str:
+    if is_url(target := target_of(path)):
+        raise ValueError(f"{bare(target)!r} is a URL: give a local path, and copy the file")
+    return target
 
 
 def format_of(target: str, stated: str | None) -> str:

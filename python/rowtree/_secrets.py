@@ -2,26 +2,21 @@
 
 from __future__ import annotations
 
+import inspect
 import io
 import pickle
 import re
 from typing import Any
 
 # The options of pyarrow's and fsspec's filesystems that are secrets, or are invalid without one.
-OPTIONS = frozenset(
-    {
-        *("access_key", "secret_key", "session_token", "key", "secret", "token"),
-        *("aws_access_key_id", "aws_secret_access_key", "aws_session_token"),
-        *("access_token", "credential_token_expiration", "credential", "credentials"),
-        *("account_key", "sas_token", "sig", "connection_string"),
-        *("client_id", "client_secret", "tenant_id"),
-        *("auth", "authorization", "passphrase", "password"),
-    }
+_OPTION = (
+    r"[\w.-]*(?:secret|token|credential|passw|passphrase|signature|authorization|cookie)[\w.-]*"
+    r"|[\w.-]*key(?:_?id)?|auth|sig|connection_string|client_id|tenant_id"
 )
 
-# "KEY:SECRET@" after a scheme. The secret may hold slashes, but "host:8020/" is no key.
-LOGIN = re.compile(r"(?<=://)(?P<key>[^/:@\s]*):(?!\d+/)(?P<secret>[^@\s]*)@")
-_IN_QUERY = re.compile(rf"(?<=[?&])({'|'.join(OPTIONS)})=[^&\s'\"]*", re.IGNORECASE)
+# "KEY:SECRET@" after a scheme. The secret may hold slashes or an @, but "host:8020/" is no key.
+LOGIN = re.compile(r"(?<=://)(?P<key>[^/:@\s]*):(?!\d+/)(?P<secret>[^@\s]*(?:@[^@/?\s]*)*)@")
+_IN_QUERY = re.compile(rf"(?<=[?&])(?:{_OPTION})=[^&\s'\"]*", re.IGNORECASE)
 
 
 def redact(text: str) -> str:
@@ -40,7 +35,18 @@ class _Scrubber(pickle.Pickler):
         modules = {base.__module__.partition(".")[0] for base in type(obj).__mro__}
         if isinstance(obj, type) or callable(obj) or modules.isdisjoint({"pyarrow", "fsspec"}):
             return NotImplemented
-        return _scrubbed(obj.__reduce_ex__(pickle.DEFAULT_PROTOCOL))
+        reduced = obj.__reduce_ex__(pickle.DEFAULT_PROTOCOL)
+        if getattr(reduced[0], "__name__", None) == "make_instance":
+            reduced = reduced[0], _by_name(*reduced[1])
+        return _scrubbed(reduced)
+
+
+def _by_name(kind: type, args: tuple[Any, ...], options: dict[str, Any]) -> tuple[Any, ...]:
+    """fsspec's recipe for a filesystem, with the names of what was passed by position."""
+    parameters = list(inspect.signature(kind.__init__).parameters.values())[1:][: len(args)]  # type: ignore[misc]
+    if any(parameter.kind != parameter.POSITIONAL_OR_KEYWORD for parameter in parameters):
+        return kind, args, options
+    return kind, (), {at.name: arg for at, arg in zip(parameters, args, strict=True)} | options
 
 
 def _scrubbed(value: Any) -> Any:
@@ -48,7 +54,7 @@ def _scrubbed(value: Any) -> Any:
         return {
             name: _scrubbed(item)
             for name, item in value.items()
-            if str(name).lower() not in OPTIONS or item == "anon"
+            if not re.fullmatch(_OPTION, str(name), re.IGNORECASE) or item == "anon"
         }
     if type(value) in (list, tuple):
         return type(value)(map(_scrubbed, value))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import errno
+import io
 import os
 import pickle
 from collections.abc import Callable
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from rowtree import _args, _core, _secrets
 from rowtree._arrow import pyarrow
-from rowtree._retries import with_retries
+from rowtree._retries import check_wanted, with_retries
 
 _T = TypeVar("_T")
 
@@ -48,7 +49,7 @@ class Store:
     def at(address: str, shown: str) -> Store:
         store = Store(address, shown)
         filesystem, base = store._open_url()
-        store._opened[os.getpid()], store.base = filesystem, base.rstrip("/")
+        store._opened[os.getpid()], store.base = _adapted(filesystem), base.rstrip("/")
         return store
 
     def __getstate__(self) -> dict[str, Any]:
@@ -75,13 +76,17 @@ class Store:
     def _filesystem(self) -> Any:
         if (opened := self._opened.get(os.getpid())) is None:
             if isinstance(self._recipe, str):
-                opened = self._open_url()[0]
+                opened = _adapted(self._open_url()[0])
             else:
-                opened = copy.copy(self._recipe) if self._opened else self._recipe
-            if not isinstance(opened, pyarrow("fs").FileSystem):
-                opened = pyarrow("fs").PyFileSystem(pyarrow("fs").FSSpecHandler(opened))
+                opened = _adapted(self._recipe, anew=bool(self._opened))
             self._opened[os.getpid()] = opened
         return opened
+
+    def _kind(self) -> str:
+        filesystem = self._filesystem()
+        while filesystem.type_name == "subtree":
+            filesystem = filesystem.base_fs
+        return str(filesystem.type_name)
 
     def _fsspec(self) -> Any:
         """The filesystem behind pyarrow's, if it is one of fsspec's."""
@@ -110,7 +115,7 @@ class Store:
 
         A file then seems empty or undated, and a listing ends early. So those are asked twice.
         """
-        return bool(self._filesystem().type_name == "s3")
+        return self._kind() == "s3"
 
     def look(self, key: str) -> RemoteFile | Subfolder | None:
         def ask() -> RemoteFile | Subfolder | None:
@@ -169,14 +174,14 @@ class Store:
                     target.write(piece)
                     if target.tell() % _MOST_BYTES_UNSENT == 0:
                         target.flush()  # pyarrow would queue all of it in memory.
-                    _core.check_interrupt()
+                    check_wanted()
 
         self.request(key, write_all)
 
     def move(self, file: RemoteFile, key: str) -> None:
         filesystem = self._filesystem()
-        if filesystem.type_name == "s3" and file.size > _MOST_BYTES_MOVED:
-            self.write(key, lambda: filesystem.open_input_stream(file.key, None))
+        if self._kind() == "s3" and file.size > _MOST_BYTES_MOVED:
+            self.write(key, lambda: _Reader(file))
             return self.remove(file.key)
         try:
             self.request(key, lambda: filesystem.move(file.key, key))
@@ -188,7 +193,7 @@ class Store:
 
     def make_folder(self, key: str) -> None:
         filesystem = self._filesystem()
-        if filesystem.type_name not in ("s3", "gcs"):  # Their folders are only prefixes.
+        if self._kind() not in ("s3", "gcs"):  # Their folders are only prefixes.
             self.request(key, lambda: filesystem.create_dir(key.rstrip("/")))
 
     def remove(self, key: str) -> None:
@@ -199,6 +204,34 @@ class Store:
             self.request(key, lambda: remove(key.rstrip("/")))
         except FileNotFoundError:
             return
+
+
+def _adapted(filesystem: Any, anew: bool = False) -> Any:
+    """As one of pyarrow's. `anew`, it shares no connection with the one that is given."""
+    from rowtree._fsspec import Handler
+
+    fs = pyarrow("fs")
+    if isinstance(filesystem, fs.SubTreeFileSystem):
+        return fs.SubTreeFileSystem(filesystem.base_path, _adapted(filesystem.base_fs, anew))
+    if type(getattr(filesystem, "handler", None)) is fs.FSSpecHandler:
+        filesystem = filesystem.handler.fs
+    if anew:
+        filesystem = copy.copy(filesystem)
+    is_arrow = isinstance(filesystem, fs.FileSystem)
+    return filesystem if is_arrow else fs.PyFileSystem(Handler(filesystem))
+
+
+class _Reader(io.RawIOBase):
+    """By checked ranges, since pyarrow's own stream may take a cut answer for a whole one."""
+
+    def __init__(self, file: RemoteFile) -> None:
+        self._file, self._offset = file, 0
+
+    def readinto(self, buffer: Any) -> int:
+        room = memoryview(buffer)[: self._file.size - self._offset]
+        self._file.read_into(self._offset, room)
+        self._offset += len(room)
+        return len(room)
 
 
 class Subfolder(NamedTuple):

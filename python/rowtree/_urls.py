@@ -16,6 +16,11 @@ _URL = re.compile(
     r"(?s)(?P<root>(?P<scheme>[a-z][a-z0-9+]+)://[^/?]*)(?P<path>.*?)(?P<options>\?\w+=.*|)"
 )
 
+_MANGLED = re.compile(r"(s3|gs|hdfs):/(?!/)")  # As `pathlib` leaves a URL.
+# GCS's client would try again for 15 minutes, deaf to Ctrl-C and to the timeout.
+_GCS_PATIENCE = "retry_limit_seconds"
+_GCS_SECONDS = 3
+
 
 class Place(NamedTuple):
     """A path in a store."""
@@ -71,14 +76,21 @@ class Locator:
         if self._filesystem is not None:
             return self._in_filesystem(text, url, has_login=login is not None)
         if not url:
+            if (mangled := _MANGLED.match(text)) and not os.path.exists(mangled[0]):
+                raise ValueError(
+                    f"the path starts with {mangled[0]!r}, with one slash: give a URL as a str, "
+                    "since pathlib drops the second"
+                )
             return os.path.expanduser(text)
-        root = url["root"]
+        root, options = url["root"], url["options"]
+        if url["scheme"] in ("gs", "gcs") and _GCS_PATIENCE not in options:
+            options += f"{'&' if options else '?'}{_GCS_PATIENCE}={_GCS_SECONDS}"
         if login:
             key, secret = (
                 urllib.parse.quote(urllib.parse.unquote(part), safe="") for part in login.groups()
             )
             root = root.replace("://", f"://{key}:{secret}@", 1)
-        address = f"{root}/{url['options']}"
+        address = f"{root}/{options}"
         if address not in self._stores:
             self._stores[address] = Store.at(address, url["root"])
         store = self._stores[address]

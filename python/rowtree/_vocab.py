@@ -8,7 +8,7 @@ from typing import Any
 
 from rowtree import _args, _core, _vocab_file
 from rowtree._files import Path
-from rowtree._save import target_of
+from rowtree._save import local_target_of
 
 
 class Vocab:
@@ -42,11 +42,11 @@ class Vocab:
     @classmethod
     def load(cls, path: Path, *, encoding: str = "utf-8") -> Vocab:
         """Reads what `save` wrote, or a BERT-style `vocab.txt`, which has one token a line."""
-        return cls(_core.make_vocab(*_vocab_file.read(target_of(path), encoding)))
+        return cls(_core.make_vocab(*_vocab_file.read(local_target_of(path), encoding)))
 
     def save(self, path: Path) -> None:
         """Writes the tokens and counts as JSON. It replaces a file whole or not at all."""
-        _vocab_file.write(os.path.realpath(target_of(path)), self.counts())
+        _vocab_file.write(os.path.realpath(local_target_of(path)), self.counts())
 
     def tokens(self) -> list[str]:
         """A new list, in the order of their ids."""
