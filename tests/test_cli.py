@@ -173,6 +173,7 @@ def test_a_schema_gives_tfrecord_dtypes_and_shapes():
     flags = ["--schema", "m:int8:2x2,r:int16:2,s:int:?", "--raw"]
     assert rows("a", *flags) == [{"m": [[1, 2], [3, 4]], "r": [5, 6], "s": [1, 2]}]
     assert "--raw" in failure(1, "head", "a", *flags[:2])
+    assert "'x', but 'm', 'other', 'r', 's'" in failure(2, "head", "a", "--columns", "m,x")
     assert columns("a", "--columns", "m", "--type", "m=uint8") == {"m": ("uint8", [4])}
 
 

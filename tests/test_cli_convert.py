@@ -95,13 +95,19 @@ def test_a_table_is_read_back_by_the_schema_that_it_tells(target):
     assert rows(target, *flags) == rows("a")
 
 
+def test_ragged_features_come_back_from_csv():
+    flags = shlex.split(notes(SAMPLES / "sequence.tfrecord", "a.csv").partition("read it with")[2])
+    assert rows("a.csv", *flags) == rows(SAMPLES / "sequence.tfrecord")
+
+
 def test_csv_has_a_header():
     text = 'name,"x, y"\nfirst,1.5\n"b, c",2.0\n'
     notes(put("a.csv", text), "a.parquet")
     notes("a.parquet", "out.csv")
     assert Path("out.csv").read_text() == text
     rt.from_numpy({"cube": np.ones((1, 2, 2, 2))}).save("cubes")
-    assert "--columns" in failure(2, "convert", "cubes", "cubes.csv")
+    refusal = failure(2, "convert", "cubes", "cubes.csv")
+    assert "--columns" in refusal and "map(" not in refusal
 
 
 def test_the_columns_of_a_partition_are_told_to_be_lost():

@@ -141,7 +141,7 @@ def _changes_in_writing(dataset: rt.Dataset, target: str) -> Iterator[str]:
         name: f"{name}:{dtype}:{'x'.join(str(n or '?') for n in shapes[name]) or 1}"
         for name, dtype in dtypes.items()
     }
-    if target in ("csv", "tsv"):
+    if target in ("csv", "tsv") and items:
         lacks = "dtypes or shapes" if target == "csv" else "header, dtypes or shapes"
         yield f"the file has no {lacks}: read it with --schema {','.join(items.values())!r}"
     if target == "tfrecord":

@@ -59,6 +59,7 @@ _PHRASES = {
     "write to a local path, or call save": "write it here, or as MindRecord, TFRecord or Parquet",
     "Cast it to 'int64' first": "give it the --type int64",
     "Reshape the value first": "leave it out with --columns, or choose another format",
+    "use the dtype 'bytes'": "leave it as bytes",
     "encode them first": "leave it out with --columns, or choose another format",
     ": cast it, or leave it out": ": leave it out",
     "check its files and filters": "check the paths",
@@ -73,8 +74,8 @@ _PYTHON_TERM = re.compile(
     rf"""(?P<phrase>{"|".join(map(re.escape, _PHRASES)).replace(" ", r"x20")})
     | \b(?P<by_column>types|fill_null)=\{{(?P<column>{_QUOTED}):\ (?P<item>[^}}]*)\}}
     | \b(?P<flag>(?:{_FLAGS})\b|(?:{_WORD_FLAGS})(?==))(?:=(?P<value>{_QUOTED}|\d+)?)?
-    | (?P<call>^(?:map|project|read_\w+)\((?:{_QUOTED}|[^'"])*?\):[ ]
-        (?=(?:there\ is\ )?(?:no\ )?column\ ))
+    | (?P<call>^(?:map|project|read_\w+)\((?:{_QUOTED}|[^'"])*?\):\ (?:read_\w+:\ )?
+        (?=(?:there\ is\ )?(?:no\ |row\ \d+,\ )?column\ ))
     | (?P<finish>\ or\ call\ rt\.finish_save\((?:{_QUOTED})\))
     | (?<![\w])b?(?:{_QUOTED})""",
     re.VERBOSE,

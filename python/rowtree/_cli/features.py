@@ -54,9 +54,10 @@ class Census:
                     "--columns"
                 )
             features[name] = Feature(_DTYPES[seen.kind], self._shape(seen), sequence=seen.sequence)
-        if wanted and not features:
+        lengths = {f"{name}_lengths" for name in features}
+        if missing := [name for name in wanted or () if name not in {*features, *lengths}]:
             known = terminal.listed((seen.name.decode(errors="replace") for seen in self._seen), 20)
-            raise ValueError(f"there is no feature {wanted[0]!r}, but {known or 'none at all'}")
+            raise ValueError(f"there is no feature {missing[0]!r}, but {known or 'none at all'}")
         return features
 
     def stated_features(self, schema: str, raw: bool) -> dict[str, Feature]:
