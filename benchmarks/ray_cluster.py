@@ -25,6 +25,8 @@ from rowtree_peer import bert_records
 NODES, FILES, RUNS = 2, 4, 3
 FEW_TASKS, MANY_TASKS = 20, 520
 WARM_UP_ROWS = 1000
+# On 100 nodes of 16 CPUs: the tasks that count files, write them, and count tokens.
+COUNTERS, WRITERS, TOKEN_COUNTERS = 4096, 1000, 6400
 
 
 class Cost(NamedTuple):
@@ -55,6 +57,7 @@ def saving(name, save=rr.save):
 
 
 def print_saves(data):
+    """Returns the core-seconds that a GB takes on its way to Parquet."""
     files = md.bert_files(data)
     rows = bert_records(files).size()
     total = sum(batch["input_ids"].sum() for batch in bert_records(files).batch(md.BATCH))
@@ -69,10 +72,10 @@ def print_saves(data):
             job(few, Path(folder))
         return cost_of(lambda folder: job(files, folder), data, check)
 
-    peer = cost(ray_data, check_parquet)
+    peer, own = cost(ray_data, check_parquet), cost(saving("a.parquet"), check_parquet)
     costs = {
         "Ray Data, to Parquet": peer,
-        "`rowtree.ray.save`, to Parquet": cost(saving("a.parquet"), check_parquet),
+        "`rowtree.ray.save`, to Parquet": own,
         "`rowtree.ray.save`, to MindRecord": cost(saving("a.mindrecord")),
         "`rowtree.ray.save`, to TFRecord": cost(saving("a.tfrecord")),
         "`ds.save` without Ray, to Parquet": cost(saving("a.parquet", rt.Dataset.save)),
@@ -83,6 +86,7 @@ def print_saves(data):
     for name, (seconds, _) in costs.items():
         ratio, per_gigabyte = peer.seconds / seconds, seconds * NODES / gigabytes
         print(f"| {name} | {rows / seconds:,.0f} | {ratio:.1f} | {per_gigabyte:.1f} |", flush=True)
+    return own.seconds * NODES / gigabytes
 
 
 def cost_of_a_task(data):
@@ -103,8 +107,7 @@ def cost_of_a_gigabyte_of_batches(data):
     return Cost(*(seconds / gigabytes for seconds in cost))
 
 
-def print_costs(data):
-    task, batches = cost_of_a_task(data), cost_of_a_gigabyte_of_batches(data)
+def print_costs(task, batches):
     print("\n| Cost of | All processes | The driver alone | So one driver can handle |")
     print("|---|---|---|---|")
     print(
@@ -117,11 +120,36 @@ def print_costs(data):
     )
 
 
+def print_limits(core_seconds_a_gigabyte, task, batches):
+    worker_seconds = batches.seconds * NODES - batches.driver
+    limits = {
+        "Reading that keeps 1,000 writers of bert Parquet busy": (
+            f"{WRITERS / core_seconds_a_gigabyte:,.0f} GB/s"
+        ),
+        "The driver's time for the most tasks of a `save`": (
+            f"{(COUNTERS + WRITERS) * task.driver:.0f} s"
+        ),
+        "The driver's time for the most tasks of a `build_vocab`": (
+            f"{(COUNTERS + TOKEN_COUNTERS) * task.driver:.0f} s"
+        ),
+        "Workers that one trainer keeps busy, if they only decode bert": (
+            f"{worker_seconds / batches.driver:.0f}"
+        ),
+    }
+    print("\n| At 100 nodes | Works out at |")
+    print("|---|---|")
+    for name, figure in limits.items():
+        print(f"| {name} | {figure} |")
+
+
 if __name__ == "__main__":
     if len(sys.argv) != 2:
         sys.exit("usage: ray_cluster.py DATA_DIR")
     with running_cluster(NODES, store_bytes=1 << 30):
         ray.data.DataContext.get_current().enable_progress_bars = False
         logging.getLogger("ray.data").setLevel(logging.WARNING)
-        print_saves(Path(sys.argv[1]).resolve())
-        print_costs(Path(sys.argv[1]).resolve())
+        data = Path(sys.argv[1]).resolve()
+        per_gigabyte = print_saves(data)
+        costs = cost_of_a_task(data), cost_of_a_gigabyte_of_batches(data)
+        print_costs(*costs)
+        print_limits(per_gigabyte, *costs)

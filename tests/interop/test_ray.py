@@ -3,6 +3,8 @@
 Set ROWTREE_TEST_RAY_PIPELINES to try more random pipelines.
 """
 
+import contextlib
+import inspect
 import itertools
 import json
 import os
@@ -20,7 +22,16 @@ import corpora
 import images
 import rowtree as rt
 import sequence_files
-from checks import assert_mentions, assert_rows, configure, numbers, read_until_error, streamed_numbers, values
+from checks import (
+    assert_mentions,
+    assert_rows,
+    configure,
+    numbers,
+    read_until_error,
+    streamed_numbers,
+    values,
+)
+from http_relay import Refuse
 from loopback_ray import running_cluster
 from pipelines import random_plan, sample, select, split
 from saving import each_format, listing, read_tfrecord
@@ -28,9 +39,11 @@ from tfrecord_writer import write
 
 ray = pytest.importorskip("ray")
 
+import fsspec  # noqa: E402
 import pyarrow as pa  # noqa: E402
 
 import rowtree.ray as rr  # noqa: E402
+import s3_server  # noqa: E402
 
 ROWS = 100
 FILE_RUNS = [range(30), range(30, 30), range(30, 31), range(31, ROWS)]
@@ -39,6 +52,7 @@ FILE_RUNS = [range(30), range(30, 30), range(30, 31), range(31, ROWS)]
 @pytest.fixture(scope="module", autouse=True)
 def nodes():
     ray.cloudpickle.register_pickle_by_value(sys.modules[__name__])  # Workers cannot import it.
+    os.environ.update(s3_server.OFFLINE)  # Workers take the keys from there.
     with running_cluster() as nodes:
         yield nodes
 
@@ -103,11 +117,25 @@ def assert_saves_alike(ds, folder, name, num_files, read=None):
         assert outcome(actual.output_shapes) == outcome(expected.output_shapes)
 
 
+def test_the_cluster_listens_on_loopback_alone_and_reports_to_nobody(records):
+    import psutil  # Ray brings it.
+    from ray._common.usage import usage_lib
+
+    assert rr.size(records) == ROWS
+    addresses = set()
+    for process in [psutil.Process(), *psutil.Process().children(recursive=True)]:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            addresses |= {socket.laddr.ip for socket in process.net_connections()}
+            assert not any(word.endswith("dashboard.py") for word in process.cmdline())
+    assert {address.removeprefix("::ffff:") for address in addresses} - {"::1"} == {"127.0.0.1"}
+    assert not usage_lib.usage_stats_enabled()
+
+
 # Sources.
 
 
 def texts(folder, suffix, line, head=""):
-    for i, run in enumerate(filter(None, FILE_RUNS)):
+    for i, run in enumerate(FILE_RUNS):
         (folder / f"part-{i}{suffix}").write_text(head + "".join(line.format(x) for x in run))
     return folder / f"part-*{suffix}"
 
@@ -116,44 +144,55 @@ def ragged(count=ROWS):
     return numbers(count).map(lambda x: (x, np.arange(x % 5)), "x", ["x", "list"])
 
 
-def sequence_file(folder, codec):
+def sequence_files_in(folder, codec):
     rows = [{"key": x, "value": f"v{x}"} for x in range(ROWS)]
     runs = enumerate([rows[:40], rows[40:]])
-    return rt.read_sequence_file(
-        [sequence_files.write(folder / f"{i}.seq", run, codec, bool(codec)) for i, run in runs]
-    )
+    return [sequence_files.write(folder / f"{i}.seq", run, codec, bool(codec)) for i, run in runs]
 
 
 def image_folder(folder):
     tree = {f"{i % 3}/{i}.jpg": images.jpeg(i) for i in range(9)}
-    return rt.read_image_folder(images.write_tree(folder / "images", tree))
+    return images.write_tree(folder / "images", tree)
 
 
-SOURCES = {
-    "tfrecord": lambda at: read_tfrecord(write_records(at)),
-    "tfrecord without features": lambda at: rt.read_tfrecord(write_records(at)),
-    "gzip": lambda at: read_tfrecord(write_records(at, "gzip")),
-    "mindrecord": lambda at: rt.read_mindrecord(ragged().save(at / "set", 3)[0]),
-    "parquet": lambda at: rt.read_parquet(ragged().save(at / "a.parquet", 3)),
-    "csv": lambda at: rt.read_csv(texts(at, ".csv", "{0},w{0}\n", "x,word\n")),
-    "jsonl": lambda at: rt.read_jsonl(texts(at, ".jsonl", '{{"x": {0}}}\n')),
-    "text": lambda at: rt.read_text(texts(at, ".txt", "line {0}\n")),
-    "text table": lambda at: rt.read_table(texts(at, ".tsv", "{0}\tw{0}\n"), "x:int:1,word:str:1"),
-    "parquet table": lambda at: rt.read_table(numbers(ROWS).save(at / "a.parquet", 3), "x:int:1"),
-    "sequence file": lambda at: sequence_file(at, None),
-    "sequence file in blocks": lambda at: sequence_file(at, "DefaultCodec"),
-    "image folder": image_folder,
-    "from_numpy": lambda at: numbers(ROWS),
-    "from_sequence": lambda at: rt.from_sequence([{"x": x} for x in range(ROWS)]),
-    "from_arrow": lambda at: rt.from_arrow(pa.table({"x": range(ROWS)})),
+def read_table(files):
+    return rt.read_table(files, "x:int:1")
+
+
+# Each reader, and how to make its argument in a folder.
+READERS = {
+    "tfrecord": (read_tfrecord, write_records),
+    "tfrecord without features": (rt.read_tfrecord, write_records),
+    "gzip": (read_tfrecord, lambda at: write_records(at, "gzip")),
+    "mindrecord": (rt.read_mindrecord, lambda at: ragged().save(at / "set", 3)[0]),
+    "mindrecord list": (rt.read_mindrecord, lambda at: ragged().save(at / "set", 3)[::-2]),
+    "parquet": (rt.read_parquet, lambda at: ragged().save(at / "a.parquet", 3)),
+    "csv": (rt.read_csv, lambda at: texts(at, ".csv", "{0},w{0}\n", "x,word\n")),
+    "jsonl": (rt.read_jsonl, lambda at: texts(at, ".jsonl", '{{"x": {0}}}\n')),
+    "text": (rt.read_text, lambda at: texts(at, ".txt", "line {0}\n")),
+    "text table": (read_table, lambda at: texts(at, ".tsv", "{0}\n")),
+    "parquet table": (read_table, lambda at: numbers(ROWS).save(at / "a.parquet", 3)),
+    "sequence file": (rt.read_sequence_file, lambda at: sequence_files_in(at, None)),
+    "sequence blocks": (rt.read_sequence_file, lambda at: sequence_files_in(at, "DefaultCodec")),
+    "image folder": (rt.read_image_folder, image_folder),
+}
+IN_MEMORY = {
+    "from_numpy": lambda: numbers(ROWS),
+    "from_sequence": lambda: rt.from_sequence([{"x": x} for x in range(ROWS)]),
+    "from_arrow": lambda: rt.from_arrow(pa.table({"x": range(ROWS)})),
 }
 
 
-@pytest.mark.parametrize("source", SOURCES)
+def with_draws(ds):
+    return ds.map(lambda row, rng: {**row, "draw": rng.integers(1 << 62)}, rng=True, seed=1)
+
+
+@pytest.mark.parametrize("source", [*READERS, *IN_MEMORY])
 def test_each_source_is_split_and_keeps_its_random_draws(source, tmp_path, out):
-    ds = SOURCES[source](tmp_path)
+    read, make = READERS.get(source, (None, None))
+    ds = read(make(tmp_path)) if read else IN_MEMORY[source]()
     assert rr.size(ds) == ds.size() > 0
-    ds = ds.map(lambda row, rng: {**row, "draw": rng.integers(1 << 62)}, rng=True, seed=1)
+    ds = with_draws(ds)
     assert_rows(rr.iter_dicts(ds, epochs=2), ds.iter_dicts(epochs=2))
     assert_saves_alike(ds, out, "data.tfrecord", 3)
 
@@ -188,7 +227,9 @@ def unless_refused(call):
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@pytest.mark.parametrize("seed", range(1, int(os.environ.get("ROWTREE_TEST_RAY_PIPELINES", 24)) + 1))
+@pytest.mark.parametrize(
+    "seed", range(1, int(os.environ.get("ROWTREE_TEST_RAY_PIPELINES", 24)) + 1)
+)
 def test_random_pipeline(seed, tmp_path, out):
     source = ["plain", "gzip", "numpy", "lossy plain"][seed % 4]
     plan = random_plan(seed, tmp_path, (split, select, sample) if "lossy" in source else ())
@@ -242,6 +283,15 @@ def test_a_generator_is_refused(call):
         call(streamed_numbers(3))
 
 
+@pytest.mark.parametrize("name", ["save", "build_vocab", "size", "iter_dicts"])
+def test_each_call_takes_the_arguments_of_the_method(name):
+    def arguments(call):
+        _, *rest = inspect.signature(call).parameters.values()
+        return [(p.name, p.kind, p.default) for p in rest if p.name != "workers"]
+
+    assert arguments(getattr(rr, name)) == arguments(getattr(rt.Dataset, name))
+
+
 def test_bad_arguments_fail_as_they_do_on_one_machine(records, out):
     for ds, method, args in [
         (records, "save", (out / "set", 0)),
@@ -282,7 +332,9 @@ def test_save_gives_the_same_files(form, build, num_files, records, out):
     assert_saves_alike(build(records), out, form.name, num_files, form.read)
 
 
-@pytest.mark.parametrize(("name", "read"), [("a", rt.read_mindrecord), ("a.parquet", rt.read_parquet)])
+@pytest.mark.parametrize(
+    ("name", "read"), [("a", rt.read_mindrecord), ("a.parquet", rt.read_parquet)]
+)
 def test_files_agree_on_what_only_one_task_has_seen(name, read, records, out):
     """The last file has the only other length, and a row that needs MindRecord's larger pages."""
     ds = records.map(lambda x: np.zeros(100_000 if x == 90 else 2), "x")
@@ -304,6 +356,96 @@ def test_overwriting(records, out):
     (path,) = rr.save(rt.read_mindrecord(out / "set0").skip(90), out / "set", overwrite=True)
     assert values(rt.read_mindrecord(path)) == list(range(90, ROWS))
     assert listing(out) == ["set", "set.db"]
+
+
+def test_local_paths_in_each_spelling(records, out, monkeypatch):
+    monkeypatch.chdir(out)
+    for path, filesystem in [
+        ("a", None),
+        ((out / "b").as_uri(), None),
+        ("c", fsspec.filesystem("file")),
+    ]:
+        paths = rr.save(records, path, 2, filesystem=filesystem)
+        assert values(rt.read_mindrecord(paths)) == list(range(ROWS))
+        assert paths == records.save(path, 2, overwrite=True, filesystem=filesystem)
+
+
+# Stores.
+
+
+@pytest.mark.parametrize("source", READERS)
+def test_each_reader_is_split_in_a_store(source, store, tmp_path):
+    def url(path):
+        return store.url(Path(path).relative_to(tmp_path))
+
+    read, make = READERS[source]
+    paths = make(tmp_path)
+    store.upload_tree(tmp_path)
+    remote = read(list(map(url, paths)) if isinstance(paths, list) else url(paths))
+    assert_rows(rr.iter_dicts(with_draws(remote)), with_draws(read(paths)))
+
+
+@each_format
+def test_a_save_from_store_to_store(form, files, store, out):
+    """The filter leaves the last file the only other length, so the first is sent again."""
+
+    def build(ds):
+        return ds.filter(odd, "x").map(lambda x: (x, np.zeros(2 + x // 90)), "x", ["x", "list"])
+
+    store.upload(*files)
+    ds = build(read_tfrecord(store.url("plain-*")))
+    urls = rr.save(ds, store.url(f"out/{form.name}"), 2)
+    near = build(read_tfrecord(files)).save(out / form.name, 2)
+    assert urls == [store.url(f"out/{name}") for name in form.names(2)]
+    assert store.names() == [*(f"out/{name}" for name in listing(out)), *(f.name for f in files)]
+    for url, path in zip(urls, near, strict=True):
+        assert_rows(form.read([url]), form.read([path]))
+        assert form.read([url]).output_shapes() == form.read([path]).output_shapes()
+
+
+def test_a_save_to_a_store_replaces_all_or_nothing(records, store):
+    def save(ds, num_files, **options):
+        return rr.save(ds, f"{store.key}/set", num_files, filesystem=store.filesystem, **options)
+
+    assert save(records, 3) == [f"{store.key}/set{number}" for number in range(3)]
+    before = store.names()
+    with pytest.raises(FileExistsError, match="overwrite=True"):
+        save(records, 1)
+    with pytest.raises(ValueError, match="bad 90"):
+        save(records.map(refusing(90), "x"), 2, overwrite=True)
+    assert store.names() == before
+    assert values(rt.read_mindrecord(store.url("set"))) == list(range(ROWS))
+    save(rt.read_mindrecord(store.url("set")).skip(90), 1, overwrite=True)
+    assert store.names() == ["set", "set.db"]
+    assert values(rt.read_mindrecord(store.url("set"))) == list(range(90, ROWS))
+
+
+def test_a_killed_worker_and_a_failing_store_change_nothing(files, store, out, tmp_path):
+    store.upload(*files)
+    marker, requests = tmp_path / "died", itertools.count()
+    ds = rt.read_tfrecord(
+        f"{store.key}/plain-*", {"x": rt.Feature("int64")}, filesystem=store.filesystem
+    )
+    store.relay.fault = lambda _: Refuse() if next(requests) % 7 == 0 else None
+    target = f"{store.key}/out/a.tfrecord"
+    rr.save(ds.map(dying_once(marker), "x"), target, 2, filesystem=store.filesystem)
+    near = read_tfrecord(files).save(out / "a.tfrecord", 2)
+    assert marker.exists()
+    assert [store.read(name) for name in store.names() if name.startswith("out/")] == contents(near)
+
+
+def test_a_target_that_workers_cannot_see_is_refused(records, tmp_path):
+    memory = fsspec.filesystem("memory")
+    with pytest.raises(FileNotFoundError, match="storage that every node shares"):
+        rr.save(records, f"memory://{tmp_path}/set", filesystem=memory)
+    assert memory.find(str(tmp_path)) == []
+
+
+def test_a_folder_in_a_store_is_no_target(records, store):
+    assert outcome(lambda: rr.save(records, store.url())) == outcome(
+        lambda: records.save(store.url())
+    )
+    assert store.names() == []
 
 
 # Counting.
@@ -328,7 +470,9 @@ def test_a_vocabulary_has_the_same_ids_and_counts(words, options):
 
 def test_the_tallies_of_a_large_cluster_are_added_up_by_tasks(words, monkeypatch):
     monkeypatch.setattr(rr._tasks, "cpus", lambda: 10)
-    assert list(rr.build_vocab(words).counts().items()) == list(words.build_vocab().counts().items())
+    assert list(rr.build_vocab(words).counts().items()) == list(
+        words.build_vocab().counts().items()
+    )
 
 
 def test_size_runs_filters_on_the_workers(records):
@@ -481,7 +625,12 @@ def test_a_file_that_was_replaced_is_refused(name, out):
 
 def test_to_and_from_ray_data(files):
     def widen(x):
-        return {"x": x["x"], "grid": np.full([2, 3], x["x"]), "list": np.arange(x["x"] % 3), "s": "é"}
+        return {
+            "x": x["x"],
+            "grid": np.full([2, 3], x["x"]),
+            "list": np.arange(x["x"] % 3),
+            "s": "é",
+        }
 
     ds = read_tfrecord(files).shuffle(seed=0).map(widen).filter(odd, "x")
     expected, blocks = list(ds.iter_dicts()), rr.to_dataset(ds).materialize()

@@ -23,7 +23,9 @@ def size(dataset: Dataset, estimate: bool = False) -> int:
     """As `dataset.size`. Tasks count the files, and run any part of the plan that needs it."""
     cutting = Cutting(dataset, holes=True)
     root = cutting.root
-    if cutting.facts[root].endless or (_args.flag("estimate", estimate) and root in cutting.seekable):
+    if cutting.facts[root].endless or (
+        _args.flag("estimate", estimate) and root in cutting.seekable
+    ):
         return dataset.size(estimate)
     if any(facts.holds for facts in cutting.facts.values()):
         raise cutting.refusal("size")
@@ -35,7 +37,9 @@ def size(dataset: Dataset, estimate: bool = False) -> int:
     }
     jobs = {step: Job(cutting, step) for step in first_below(root, countable)}
     counted = {
-        step: Plan("counting_stand_in", [step], functools.partial(_rows_of, job, step in cutting.seekable))
+        step: Plan(
+            "counting_stand_in", [step], functools.partial(_rows_of, job, step in cutting.seekable)
+        )
         for step, job in jobs.items()
     }
     plan = substitute(root, counted)
@@ -71,7 +75,7 @@ def build_vocab(
     *,
     progress: bool | None = None,
 ) -> _vocab.Vocab:
-    """As `dataset.build_vocab`, with the same ids. Tasks count the tokens, and add up the counts."""
+    """As `dataset.build_vocab`, with the same ids. Tasks count the tokens, and add them up."""
     cutting = Cutting(dataset)
     names = _args.optional_names("columns", columns)
     options = _vocab.options(min_freq, max_freq, top_k, special_tokens, special_first)

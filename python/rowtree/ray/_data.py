@@ -59,7 +59,9 @@ def _as_tensors(column: Any) -> Any:
     while types.is_fixed_size_list(values.type):
         shape.append(values.type.list_size)
         values = values.flatten()
-    if not (shape and all(shape) and (types.is_integer(values.type) or types.is_floating(values.type))):
+    if not (
+        shape and all(shape) and (types.is_integer(values.type) or types.is_floating(values.type))
+    ):
         return column
     return ArrowTensorArray.from_numpy(values.to_numpy().reshape(-1, *shape))
 

@@ -70,7 +70,9 @@ def _cuts_of(cutting: Cutting) -> list[Plan]:
     by_number: set[Plan] = set()
     for step in reversed(above(cutting.root, cutting.splittable)):
         facts = cutting.facts[step]
-        if step.builder == "select_by" or ((facts.indexed or step in by_number) and not facts.holds):
+        if step.builder == "select_by" or (
+            (facts.indexed or step in by_number) and not facts.holds
+        ):
             for read in step.inputs:
                 by_number.update(read._walk() if read in cutting.splittable else [read])
     return first_below(cutting.root, cutting.splittable - by_number)

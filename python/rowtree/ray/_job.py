@@ -114,7 +114,9 @@ class Job:
                 builder = "splice"
                 args = (facts.description, facts.schema, facts.lossy, survey.counts, opener)
             inputs = [made[p] for p in step.inputs]
-            made[step] = Plan(builder, inputs, *_slices.numbered(args, step), part=step.part, node=step.node)
+            made[step] = Plan(
+                builder, inputs, *_slices.numbered(args, step), part=step.part, node=step.node
+            )
         plan = made[self._top]
         return plan, [_slices.sizes_of(source) for source in _whole_sources(plan)]
 

@@ -5,19 +5,21 @@ from __future__ import annotations
 import itertools
 import os
 import secrets
-import shutil
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rowtree import _args, _core, _losses, _save
 from rowtree._dataset import Dataset
-from rowtree._files import Path
+from rowtree._files import Path, locate
 from rowtree._plan import Plan
 from rowtree._progress import progress_bar
-from rowtree.ray import _tasks
+from rowtree._remote_files import split_key
+from rowtree._urls import Place, beside
+from rowtree.ray import _staging, _tasks
 from rowtree.ray._cutting import Cutting
 from rowtree.ray._job import Job, Part
 from rowtree.ray._spool import Spool, Spooled
+from rowtree.ray._staging import Stage
 
 _Schema = list[tuple[str, str | None, list[int]]]
 
@@ -80,36 +82,43 @@ def save(
     overwrite: bool = False,
     *,
     progress: bool | None = None,
+    filesystem: Any = None,
 ) -> list[str]:
     """As `dataset.save`: the same files with the same rows, all or nothing.
 
-    A task writes each file, so every node must see `path`.
+    A task writes each file, so every node must see `path`. Workers take a store's keys from their
+    own environment.
     """
     cutting = Cutting(dataset)
-    name = _save.target_of(path)
-    target = Target(
-        os.fsencode(name),
-        _args.integer("num_files", num_files),
-        _save.format_of(name, format),
-        _args.flag("overwrite", overwrite),
-    )
+    files, replaces = _args.integer("num_files", num_files), _args.flag("overwrite", overwrite)
+    place = locate(path, filesystem)
+    name = place if isinstance(place, str) else _name_of(place)
+    target = Target(os.fsencode(name), files, _save.format_of(name, format), replaces)
     saver = target.saver(cutting.root)
     saver.validate_params()
     cutting.check_splittable("save")
     skipped: list[str] = []
 
-    def write(folder: bytes, scratch: bytes) -> None:
+    def write(stage: Stage) -> list[Any]:
         with progress_bar("save", progress, dataset._getter) as update:
-            shards = _plan_shards(cutting, target.num_files, skipped, update)
-            os.mkdir(scratch)
-            for attempt in _write_shards(target, shards, scratch, update):
-                for file in os.listdir(attempt):
-                    os.rename(os.path.join(attempt, file), os.path.join(folder, file))
+            shards = _plan_shards(cutting, files, skipped, update)
+            return _write_shards(target, shards, stage, update)
 
-    _core.save_by(saver, write)
+    _staging.save_by(saver, place, replaces, write)
     if skipped:
         _losses.warn_of_all(skipped, stacklevel=2)
-    return [os.path.join(os.path.dirname(name), os.fsdecode(n)) for n in saver.file_names()]
+    names = map(os.fsdecode, saver.file_names())
+    if isinstance(place, str):
+        return [os.path.join(os.path.dirname(place), name) for name in names]
+    return [beside(os.fsdecode(path), name) for name in names]
+
+
+def _name_of(place: Place) -> str:
+    name = split_key(place.key)[1]
+    if not name or place.key == place.store.base:
+        url = place.store.url(place.key)
+        raise ValueError(f"the path must end in a file's name, and {url!r} does not")
+    return name
 
 
 def _plan_shards(
@@ -139,41 +148,32 @@ def _deal(rows: int, files: int, between: Callable[[int, int], Part | Spooled]) 
 
 
 def _write_shards(
-    target: Target, shards: list[Shard], scratch: bytes, update: Callable[[int], object] | None
-) -> list[bytes]:
-    """Returns the folder that holds each file, once all are written to the same terms."""
+    target: Target, shards: list[Shard], stage: Stage, update: Callable[[int], object] | None
+) -> list[Any]:
+    """Returns the receipt of each file, once all are written to the same terms."""
     terms = Terms(None, 0, 0, secrets.randbits(32))
-    written: dict[int, tuple[bytes, Terms]] = {}
+    written: dict[int, tuple[Any, Terms]] = {}
     pending = [shard for shard in shards if shard.rows] or shards  # The others need their schema.
     while pending:
-        calls = [(target, shard, scratch, terms) for shard in pending]
+        calls = [(target, shard, stage, terms) for shard in pending]
         results = _tasks.run_all(_write_shard, calls)
-        for shard, (folder, own) in zip(pending, results, strict=True):
+        for shard, (receipt, own) in zip(pending, results, strict=True):
             if shard.number in written:
-                shutil.rmtree(written[shard.number][0])
+                stage.withdraw(written[shard.number][0])
             elif update and isinstance(shard.source, Part):
                 update(shard.rows)
-            written[shard.number], terms = (folder, own), terms.widened(own)
+            written[shard.number], terms = (receipt, own), terms.widened(own)
         pending = [s for s in shards if s.number not in written or written[s.number][1] != terms]
-    return [folder for folder, _ in written.values()]
+    return [receipt for receipt, _ in written.values()]
 
 
-def _write_shard(target: Target, shard: Shard, scratch: bytes, terms: Terms) -> tuple[bytes, Terms]:
-    """Each attempt has a folder of its own, so one that Ray has given up on can do no harm."""
-    folder = os.path.join(scratch, secrets.token_hex(8).encode())
-    try:
-        os.mkdir(folder)
-    except FileNotFoundError as error:
-        missing = "a worker cannot see the folder: save to storage that every node shares"
-        raise FileNotFoundError(error.errno, missing, os.fsdecode(target.path)) from None
+def _write_shard(target: Target, shard: Shard, stage: Stage, terms: Terms) -> tuple[Any, Terms]:
+    with stage.new_folder() as folder:
 
-    def write(plan: Plan) -> Terms:
-        saver = target.saver(plan)
-        return Terms(*_core.write_shard(saver, folder, shard.number, shard.first, terms))
+        def write(plan: Plan) -> Terms:
+            saver = target.saver(plan)
+            return Terms(*_core.write_shard(saver, folder, shard.number, shard.first, terms))
 
-    source = shard.source
-    own = write(source.plan()) if isinstance(source, Part) else source.use(write)
-    for file in os.listdir(folder):  # The driver's sync would not reach another node's cache.
-        with open(os.path.join(folder, file), "rb") as written:
-            os.fsync(written.fileno())
-    return folder, own.without_lengths() if target.format == "tfrecord" else own
+        source = shard.source
+        own = write(source.plan()) if isinstance(source, Part) else source.use(write)
+        return stage.hand_in(folder), own.without_lengths() if target.format == "tfrecord" else own

@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 import copy
 import itertools
+import os
 import pickle
 import threading
 import weakref
@@ -20,6 +21,8 @@ from rowtree._feature import Feature
 from rowtree._losses import Limit
 from rowtree._plan import Plan
 from rowtree._processes import Failure
+from rowtree._remote_files import Listing
+from rowtree._store import RemoteFile
 from rowtree._user_code import UserCode
 from rowtree.ray import _tasks
 
@@ -133,7 +136,10 @@ def _count(source: Plan) -> tuple[int | None, Failure | None]:
 def _cut(source: Plan, sizes: list[int]) -> list[Slice]:
     narrow = _NARROWERS[source.builder](source)
     runs = [slice(run[0], run[-1] + 1) for run in runs_of(range(len(sizes) or 1), _MOST_SLICES)]
-    return [Slice(source.builder, ray.cloudpickle.dumps(numbered(narrow(run), source)), sizes[run]) for run in runs]
+    return [
+        Slice(source.builder, ray.cloudpickle.dumps(numbered(narrow(run), source)), sizes[run])
+        for run in runs
+    ]
 
 
 def _by_paths(source: Plan) -> _Narrower:
@@ -155,8 +161,13 @@ def _tfrecord(source: Plan) -> _Narrower:
 
 
 def _mindrecord(source: Plan) -> _Narrower:
+    given, _, *options = source.args
     paths = [path for path, _ in _core.files_of(source.node)]  # One path may have led to a set.
-    return lambda run: (paths[run], [_files._LISTED] * len(paths[run]), *source.args[2:])
+    if len(paths) > len(given) and isinstance(one := given[0], RemoteFile):
+        given = [*Listing.around(one.store, one.key).entries.values(), *given]
+    remote = {os.fsencode(file.url): file for file in given if isinstance(file, RemoteFile)}
+    files = [remote.get(path, path) for path in paths]
+    return lambda run: (files[run], [_files._LISTED] * len(files[run]), *options)
 
 
 def _arrow(source: Plan) -> _Narrower:
