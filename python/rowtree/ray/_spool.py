@@ -20,6 +20,7 @@ from rowtree.ray._job import Part, window
 _T = TypeVar("_T")
 
 _PIECE_BYTES = 8 << 20
+_FETCH_SECONDS = 2  # Then the piece may have been lost.
 
 
 class Spooled(NamedTuple):
@@ -31,7 +32,7 @@ class Spooled(NamedTuple):
     rows: int
 
     def use(self, consume: Callable[[Plan], _T]) -> _T:
-        """Ray lends out a task's CPU only while its main thread waits, so that one fetches.
+        """Ray lends out a task's CPU only while its main thread waits for a task, so it fetches.
 
         Otherwise a piece that was lost with its node might find no CPU to be made again on.
         """
@@ -85,10 +86,15 @@ class Spool:
 
 
 def _fetch(piece: Any, expected: int) -> Any:
-    packed, rows = ray.get(piece)
-    if rows != expected:
-        raise _core.Error("a task that ran again made other rows: its functions must be pure")
-    return packed
+    while True:
+        try:
+            packed, rows = ray.get(piece, timeout=_FETCH_SECONDS)
+        except ray.exceptions.GetTimeoutError:
+            ray.get(_await_piece.remote(piece))  # A wait for stored data would keep the CPU.
+            continue
+        if rows != expected:
+            raise _core.Error("a task that ran again made other rows: its functions must be pure")
+        return packed
 
 
 def _spool_here(part: Part) -> Iterator[Any]:
@@ -115,3 +121,4 @@ def _spool_here(part: Part) -> Iterator[Any]:
 
 
 _spool = ray.remote(name="rowtree.spool")(_spool_here)
+_await_piece = ray.remote(name="rowtree.await_piece")(lambda _piece: None)
