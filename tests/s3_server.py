@@ -107,8 +107,10 @@ def running(home):
         *("-filer.localSocket=filer.sock", "-s3.localSocket=s3.sock"),
         *(f"-{name}={port}" for name, port in ports.items()),
     ]
+    # With one volume at a time, or a write would wait 15 seconds for six more.
+    env = {"TMPDIR": ".", "WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"}
     with (home / "log").open("w") as log:
-        process = subprocess.Popen(command, cwd=home, env={"TMPDIR": "."}, stdout=log, stderr=log)
+        process = subprocess.Popen(command, cwd=home, env=env, stdout=log, stderr=log)
     try:
         server = Server(ports["s3.port"])
         _wait_for(server, process, home / "log")

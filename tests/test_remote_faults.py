@@ -154,10 +154,20 @@ def test_files_are_fetched_ahead_and_at_once(store):
     assert not together.broken
 
 
-def test_ctrl_c_ends_the_retries(store):
+@pytest.mark.parametrize("is_silent", [False, True])
+def test_ctrl_c_ends_the_retries(is_silent, store, request):
     store.write("a.txt", b"line\n")
-    asked = threading.Event()
-    store.relay.fault = lambda request: (asked.set() or Refuse(500)) if request.size else None
+    asked, ended = threading.Event(), threading.Event()
+    request.addfinalizer(ended.set)
+
+    def fault(request):
+        if request.size:
+            asked.set()
+            ended.wait(None if is_silent else 0)
+            return Refuse(500)
+        return None
+
+    store.relay.fault = fault
     script = """
         try:
             list(rt.read_text(sys.argv[1]))

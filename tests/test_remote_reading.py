@@ -175,16 +175,18 @@ def test_an_image_folder_has_the_same_labels_and_order(store, tmp_path):
     assert_rows(remote.shuffle(seed=1), local.shuffle(seed=1))
 
 
-def test_a_large_file_comes_in_a_few_long_ranges(store, tmp_path):
+@pytest.mark.parametrize("kind", ["tfrecord", "mindrecord"])
+def test_a_large_file_comes_in_a_few_long_ranges(kind, store, tmp_path):
+    read = KINDS[kind][1]
     noise = np.random.default_rng(0)
-    rows = [{"x": noise.bytes(50_000)} for _ in range(400)]
-    [path] = rt.from_sequence(rows).save(tmp_path / "a.mindrecord")
+    rows = [{"x": noise.bytes(50_000)} for _ in range(700)]
+    [path] = rt.from_sequence(rows).save(tmp_path / f"a.{kind}")
     store.upload(path)
-    ds = rt.read_mindrecord(store.url())
+    ds = read(store.url())
     store.relay.requests.clear()
-    assert_rows(ds, rt.read_mindrecord(path))
+    assert_rows(ds, read(path))
     assert len(store.relay.ranges()) < 20
-    assert sum(store.relay.ranges()) < 21 * MIB
+    assert sum(store.relay.ranges()) < 35 * MIB
 
 
 def test_a_full_shuffle_is_refused_with_the_remedy(store, tmp_path):

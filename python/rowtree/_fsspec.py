@@ -55,6 +55,4 @@ class Handler(_fs.FSSpecHandler):  # type: ignore[misc, name-defined]
 
 def _info_of(entry: dict[str, Any]) -> Any:
     kind = _TYPES.get(entry["type"], _fs.FileType.Unknown)
-    return _fs.FileInfo(
-        entry["name"], kind, size=entry.get("size"), mtime=entry.get("mtime")
-    )
+    return _fs.FileInfo(entry["name"], kind, size=entry.get("size"), mtime=entry.get("mtime"))

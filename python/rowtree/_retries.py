@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import errno
+import functools
 import random
 import re
 import threading
@@ -31,6 +33,7 @@ _LASTING = {errno.EEXIST, errno.EISDIR, errno.ENOTDIR, errno.EINVAL, errno.ENOSP
 
 _jitter = random.Random()  # Its own, so that a user's seeded draws stay as they are.
 _thread = threading.local()
+_exiting = threading.Event()
 
 
 class GivenUp(Exception):
@@ -45,6 +48,12 @@ def until(stop: threading.Event) -> Iterator[None]:
         yield
     finally:
         del _thread.stop
+
+
+@functools.cache
+def give_up_at_exit() -> None:
+    """pyarrow's hook waits for every request to S3. Call this once it has one, to run before it."""
+    atexit.register(_exiting.set)
 
 
 def check_wanted() -> None:
@@ -108,3 +117,5 @@ def _sleep_until(end: float) -> None:
     while (left := end - time.monotonic()) > 0:
         time.sleep(min(left, _POLL_SECONDS))
         check_wanted()
+        if _exiting.is_set():
+            raise GivenUp("the store is failing, and Python is exiting")

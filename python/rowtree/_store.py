@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from rowtree import _args, _core, _secrets
 from rowtree._arrow import pyarrow
-from rowtree._retries import check_wanted, with_retries
+from rowtree._retries import check_wanted, give_up_at_exit, with_retries
 
 _T = TypeVar("_T")
 
@@ -49,7 +49,7 @@ class Store:
     def at(address: str, shown: str) -> Store:
         store = Store(address, shown)
         filesystem, base = store._open_url()
-        store._opened[os.getpid()], store.base = _adapted(filesystem), base.rstrip("/")
+        store._opened[os.getpid()], store.base = filesystem, base.rstrip("/")
         return store
 
     def __getstate__(self) -> dict[str, Any]:
@@ -68,15 +68,20 @@ class Store:
         from_uri: Callable[[str], tuple[Any, str]] = pyarrow("fs").FileSystem.from_uri
         try:
             # S3 asks where the bucket is, unless the URL or the environment gives the endpoint.
-            return self.request(self.base, lambda: from_uri(self._recipe))
+            filesystem, base = self.request(self.base, lambda: from_uri(self._recipe))
         except ValueError as error:
             why = _secrets.redact(str(error))
+        else:
+            # As made from a URL, it waits on a silent store for minutes, deaf to Ctrl-C. A copy
+            # makes three tries, as any other does, but would lose the options for TLS.
+            anew = filesystem.type_name == "s3" and "tls_" not in self._recipe
+            return _adapted(filesystem, anew), base
         raise ValueError(f"pyarrow cannot open {self._shown!r} ({why}): pass filesystem=")
 
     def _filesystem(self) -> Any:
         if (opened := self._opened.get(os.getpid())) is None:
             if isinstance(self._recipe, str):
-                opened = _adapted(self._open_url()[0])
+                opened = self._open_url()[0]
             else:
                 opened = _adapted(self._recipe, anew=bool(self._opened))
             self._opened[os.getpid()] = opened
@@ -211,6 +216,7 @@ def _adapted(filesystem: Any, anew: bool = False) -> Any:
     from rowtree._fsspec import Handler
 
     fs = pyarrow("fs")
+    give_up_at_exit()
     if isinstance(filesystem, fs.SubTreeFileSystem):
         return fs.SubTreeFileSystem(filesystem.base_path, _adapted(filesystem.base_fs, anew))
     if type(getattr(filesystem, "handler", None)) is fs.FSSpecHandler:
