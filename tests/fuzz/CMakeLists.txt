@@ -9,6 +9,7 @@ if(ROWTREE_FUZZ)
   # Only the library's coverage guides the fuzzer.
   target_compile_options(rowtree PRIVATE -fsanitize=fuzzer-no-link)
   add_executable(rowtree_fuzz)
+  set_target_properties(rowtree_fuzz PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
   target_link_libraries(rowtree_fuzz PRIVATE fuzz_targets -fsanitize=fuzzer)
 endif()
 if(ROWTREE_TESTS)
