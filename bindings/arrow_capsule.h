@@ -1,7 +1,7 @@
 // Arrow's structs in the capsules of its Python protocol. Everything here needs the GIL.
 #pragma once
 
-#include "functions.h"
+#include "interpreter.h"
 #include "rowtree/formats/arrow_abi.h"
 
 namespace rowtree::python {

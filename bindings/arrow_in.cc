@@ -1,7 +1,7 @@
 // rowtree._arrow.ArrowSource behind the engine's ArrowTable.
 #include "arrow_capsule.h"
-#include "arrow_out.h"
 #include "files.h"
+#include "functions.h"
 #include "module.h"
 #include "rowtree/sources/arrow_source.h"
 #include "shared_limit.h"
@@ -30,9 +30,9 @@ class PythonPass : public ArrowTable::Pass {
     return WithGil([&]() -> Result<ArrowTable::Part> {
       ArrowTable::Part part;
       while (!part.stream && part.gap.rows == 0) {
-        PyObject* const next = Unwindless([&] { return PyIter_Next(parts_.ptr()); });
-        if (next == nullptr && PyErr_Occurred() == nullptr) break;
-        if (const py::object item = Own(next); py::isinstance<py::str>(item)) {
+        const py::object item = NextItem(parts_);
+        if (!item) break;
+        if (py::isinstance<py::str>(item)) {
           part.place = item.cast<std::string>();
         } else if (py::isinstance(item, gap_type_)) {
           part.gap = {item.attr("why").cast<std::string>(), item.attr("rows").cast<int64_t>()};
@@ -127,29 +127,13 @@ Result<NodePtr> FromSource(const py::object& code, const std::optional<NameList>
 
 }  // namespace
 
-void BindArrow(py::module_& module) {
-  py::class_<SharedLimit>(module, "SharedLimit")
-      .def(py::init([](int64_t most, int64_t step) { return SharedLimit{SkipAtMost(most, step)}; }),
-           py::arg("most"), py::arg("step") = 0)
-      .def("__reduce__", [](const SharedLimit& limit) {
-        const auto [most, step] = *limit.on_error;
-        return py::make_tuple(py::type::of<SharedLimit>(), py::make_tuple(most, step));
-      });
+void BindArrowImport(py::module_& module) {
   module.def("from_arrow", [](const py::object& code, const std::optional<NameList>& columns,
                               const py::dict& fill_null, const SharedLimit* limit) {
     Result<NodePtr> node = FromSource(code, columns, fill_null, OnErrorOf(limit));
     Check(node.status().At(code.attr("name").cast<std::string>()));
     return node;
   });
-  module.def("check_dtype", [](DType /*dtype*/) {});
-  module.def("guess_dtype", [](const std::vector<std::string_view>& cells, char decimal) {
-    return GuessDType(cells, decimal);
-  });
-  module.def("find_whole_rows", [](std::string_view lines, char delimiter) {
-    const WholeRows rows = FindWholeRows(lines, delimiter);
-    return std::tuple(rows.end, rows.stray_quote, rows.quote);
-  });
-  BindArrowExport(module);
 }
 
 }  // namespace rowtree::python

@@ -1,17 +1,12 @@
-#include "arrow_out.h"
-
+// A dataset as an Arrow stream.
 #include "arrow_capsule.h"
-#include "casters.h"
+#include "module.h"
 #include "rowtree/consumers/arrow_consumer.h"
-#include "rowtree/formats/arrow_shards.h"
 
 namespace rowtree::python {
 namespace {
 
 using arrow::Owned;
-
-// Ctrl-C waits for a row group, and readers hold one.
-constexpr int64_t kRowGroupBytes = 32 << 20;
 
 // A stream's consumer may call from any thread, with the GIL or without it.
 template <typename Work>
@@ -76,7 +71,7 @@ class Export : public std::enable_shared_from_this<Export> {
     if (!warn_ || consumer_.losses().size() == 0) return {};
     return WithGil([&] {
       const py::error_scope in_flight;  // An exception may be what releases the stream.
-      Invoke(std::exchange(warn_, nullptr).get(), std::array{py::cast(consumer_.losses().list())});
+      CallFunction(std::exchange(warn_, nullptr).get(), py::cast(consumer_.losses().list()));
       return Status();
     });
   }
@@ -97,49 +92,6 @@ class Export : public std::enable_shared_from_this<Export> {
   std::string message_;
 };
 
-// Runs `work`, in which pyarrow writes `path`. Its errors name no file.
-template <typename Work>
-Status Writing(const std::string& path, Work work) {
-  return WithGil([&]() -> Status {
-    try {
-      work();
-      return {};
-    } catch (const py::error_already_set& error) {
-      if (!error.matches(PyExc_OSError) || error.value().attr("errno").is_none()) throw;
-      errno = error.value().attr("errno").cast<int>();
-      return Status::FromErrno("write", path);
-    }
-  });
-}
-
-class ParquetSink : public arrow::Sink {
- public:
-  static Result<std::unique_ptr<Sink>> Open(const std::string& path, Owned<arrow::CSchema> schema) {
-    auto sink = std::make_unique<ParquetSink>();
-    sink->path_ = path;
-    RT_TRY(Writing(path, [&] {
-      const py::object module = py::module_::import("rowtree._parquet");
-      sink->writer_ =
-          Share(CallMethod(module, "Writer", py::bytes(path), ToCapsule(std::move(schema))));
-    }));
-    return sink;
-  }
-
-  Status Write(Owned<arrow::CSchema> schema, Owned<arrow::CArray> batch) override {
-    return Writing(path_, [&] {
-      CallMethod(writer_.get(), "write", ToCapsule(std::move(schema)), ToCapsule(std::move(batch)));
-    });
-  }
-
-  Status Close() override {
-    return Writing(path_, [&] { CallMethod(writer_.get(), "close"); });
-  }
-
- private:
-  std::string path_;
-  std::shared_ptr<PyObject> writer_;  // A rowtree._parquet.Writer.
-};
-
 }  // namespace
 
 void BindArrowExport(py::module_& module) {
@@ -150,10 +102,6 @@ void BindArrowExport(py::module_& module) {
           [](Export& self, const py::object& /*requested_schema*/) { return self.Capsule(); },
           py::arg("requested_schema") = py::none())
       .def("raise_failure", [](const Export& self) { return self.failure(); });
-}
-
-std::shared_ptr<const ShardFormat> ParquetFormat() {
-  return arrow::SinkFormat(ParquetSink::Open, kRowGroupBytes);
 }
 
 }  // namespace rowtree::python

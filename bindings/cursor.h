@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "casters.h"
-#include "functions.h"
+#include "progress.h"
 #include "rowtree/core/fork.h"
 #include "rowtree/core/interrupt.h"
 #include "rowtree/engine/dataset_node.h"
@@ -14,10 +14,10 @@ namespace rowtree::python {
 
 // Lets any Python thread use a consumer that is for one at a time. The GIL guards its members.
 // `Derived` supplies:
-//   std::unique_ptr<Consumer> Make(int64_t epochs, int64_t start_epoch);
-//   py::object Next(self, bool within_epoch);  // Null at the end of the last epoch, or of this
-//   one. bool Lasts(const Status&);                 // Whether that failure ends the run. void
-//   DropRows();                           // Those that it holds itself.
+//   Make(epochs, start_epoch)  a new Consumer
+//   Next(self, within_epoch)   a row; null at the end of the last epoch, or of this one
+//   Lasts(failure)             whether that failure ends the run
+//   DropRows()                 lets go of the rows that it holds itself
 template <typename Derived, typename Consumer>
 class Cursor {
  public:

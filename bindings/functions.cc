@@ -57,7 +57,7 @@ class Caller {
       SetArguments(row);
       calls.append(py::cast(arguments_));
     }
-    results_ = Invoke(function_, std::array<py::object, 1>{calls});
+    results_ = CallFunction(function_, calls);
   }
 
  private:
@@ -198,14 +198,14 @@ class IterableReader : public RowReader {
       }
       iterator_ = Own(Unwindless([&] { return PyObject_GetIter(iterable.ptr()); }));
     }
-    PyObject* const item = Unwindless([&] { return PyIter_Next(iterator_.ptr()); });
-    if (item == nullptr && PyErr_Occurred() == nullptr) {
+    const py::object item = NextItem(iterator_);
+    if (!item) {
       iterator_ = py::object();
       ++current_;
       item_ = 0;
       return false;
     }
-    RT_TRY(collector->Add(Own(item), id));
+    RT_TRY(collector->Add(item, id));
     ++item_;
     return true;
   }
@@ -261,8 +261,7 @@ class PythonGenerator : public Wrapper<Generator> {
 
    private:
     py::object MakeIterable(const py::object& function, int64_t /*i*/) override {
-      const py::object purpose = PurposeName(purpose_);
-      return Invoke(function, {&purpose, 1});
+      return CallFunction(function, PurposeName(purpose_));
     }
     RowId IdOf(int64_t /*iterable*/, int64_t item) const override { return {item, pass_}; }
 
@@ -307,13 +306,6 @@ class PythonSequence : public Wrapper<Sequence> {
 
 }  // namespace
 
-py::object Invoke(const py::handle& function, std::span<const py::object> arguments) {
-  static_assert(sizeof(py::object) == sizeof(PyObject*));
-  const auto* raw = reinterpret_cast<PyObject* const*>(arguments.data());
-  return Own(Unwindless(
-      [&] { return PyObject_Vectorcall(function.ptr(), raw, arguments.size(), nullptr); }));
-}
-
 py::object PurposeName(Purpose purpose) {
   constexpr std::array kPurposes = {"deliver", "probe", "count"};
   return py::str(kPurposes[static_cast<size_t>(purpose)]);
@@ -339,21 +331,6 @@ std::shared_ptr<const Generator> MakeGenerator(const py::object& code,
 
 std::shared_ptr<const Sequence> MakeSequence(const py::object& code, std::optional<Names> columns) {
   return std::make_shared<PythonSequence>(code, std::move(columns));
-}
-
-std::function<Status(int64_t)> MakeProgress(const py::object& update) {
-  using Clock = std::chrono::steady_clock;
-  if (update.is_none()) return nullptr;
-  return [update = Share(update), due = Clock::now(), untold = int64_t{0}](int64_t rows) mutable {
-    untold += rows;
-    if (Clock::now() < due) return Status();
-    due = Clock::now() + std::chrono::milliseconds(100);
-    return WithGil([&] {
-      const py::object count = py::int_(std::exchange(untold, 0));
-      Invoke(update.get(), {&count, 1});
-      return Status();
-    });
-  };
 }
 
 }  // namespace rowtree::python

@@ -27,14 +27,6 @@ class WeakCode {
   std::shared_ptr<PyObject> weak_;
 };
 
-py::object Invoke(const py::handle& function, std::span<const py::object> arguments);
-
-template <typename... Arguments>
-py::object CallMethod(const py::handle& object, const char* name, Arguments... arguments) {
-  return Invoke(object.attr(name),
-                std::array<py::object, sizeof...(arguments)>{std::move(arguments)...});
-}
-
 py::object PurposeName(Purpose purpose);
 
 struct CallForm {
@@ -55,8 +47,5 @@ std::shared_ptr<const Expander> MakeExpander(const py::object& code);
 std::shared_ptr<const Generator> MakeGenerator(const py::object& code,
                                                std::optional<Names> columns);
 std::shared_ptr<const Sequence> MakeSequence(const py::object& code, std::optional<Names> columns);
-
-// Calls `update(rows)` ten times a second at most. It may be None.
-std::function<Status(int64_t)> MakeProgress(const py::object& update);
 
 }  // namespace rowtree::python

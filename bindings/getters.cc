@@ -1,9 +1,7 @@
-#include "functions.h"
 #include "module.h"
 #include "rowtree/consumers/size_getter.h"
 #include "rowtree/engine/explain.h"
 #include "rowtree/engine/identity.h"
-#include "rowtree/formats/feature_census.h"
 #include "to_python.h"
 
 namespace rowtree::python {
@@ -61,25 +59,6 @@ py::object KnownColumns(const NodePtr& node) {
   return columns;
 }
 
-// The count of records, and the fields of a rowtree._cli.features.Seen for each feature.
-py::tuple TakeCensus(const NodePtr& source, int64_t most_records, bool skip_damage,
-                     const py::object& update) {
-  const FeatureCensus::Options options{most_records, skip_damage, MakeProgress(update)};
-  const FeatureCensus census = Unwrap(WithoutGil([&]() -> Result<FeatureCensus> {
-    RT_ASSIGN(const Origin origin, source->operation().origin());
-    return FeatureCensus::Take(origin.files, options);
-  }));
-  const auto pair = [](FeatureCensus::Range range) { return std::pair(range.least, range.most); };
-  py::list seen;
-  for (const bool sequence : {false, true}) {
-    for (const auto& [name, entry] : sequence ? census.feature_lists() : census.features()) {
-      seen.append(py::make_tuple(py::bytes(name), sequence, static_cast<int>(entry.kind),
-                                 entry.records, pair(entry.steps), pair(entry.values)));
-    }
-  }
-  return py::make_tuple(census.records(), seen);
-}
-
 }  // namespace
 
 void BindGetters(py::module_& module) {
@@ -107,7 +86,6 @@ void BindGetters(py::module_& module) {
 
   module.def("describe", [](const NodePtr& node) { return node->operation().Describe(); });
   module.def("known_columns", KnownColumns);
-  module.def("take_census", TakeCensus);
   module.def("identify", IdentityOf);
   module.def("explain",
              [](const NodePtr& node) { return WithoutGil([&] { return Explain(node); }); });

@@ -121,6 +121,18 @@ GilHolder::GilHolder() : state_(Unwindless(PyGILState_Ensure)) {
   DropLeftReferences();
 }
 
+py::object Invoke(const py::handle& function, std::span<const py::object> arguments) {
+  static_assert(sizeof(py::object) == sizeof(PyObject*));
+  const auto* raw = reinterpret_cast<PyObject* const*>(arguments.data());
+  return Own(Unwindless(
+      [&] { return PyObject_Vectorcall(function.ptr(), raw, arguments.size(), nullptr); }));
+}
+
+py::object NextItem(const py::handle& iterator) {
+  PyObject* const item = Unwindless([&] { return PyIter_Next(iterator.ptr()); });
+  return item == nullptr && PyErr_Occurred() == nullptr ? py::object() : Own(item);
+}
+
 Status Capture(const py::error_already_set& error, Code code) {
   py::object exception = error.value();
   if (error.trace()) PyException_SetTraceback(exception.ptr(), error.trace().ptr());

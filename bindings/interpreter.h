@@ -4,6 +4,9 @@
 #include <cxxabi.h>
 #include <pybind11/pybind11.h>
 
+#include <array>
+#include <span>
+
 #include "rowtree/core/status.h"
 
 namespace rowtree::python {
@@ -75,6 +78,22 @@ inline py::object Own(PyObject* result) {
   if (result == nullptr) throw py::error_already_set();
   return py::reinterpret_steal<py::object>(result);
 }
+
+// These run Python code, and throw what it raises.
+py::object Invoke(const py::handle& function, std::span<const py::object> arguments);
+
+template <typename... Arguments>
+py::object CallFunction(const py::handle& function, Arguments... arguments) {
+  return Invoke(function, std::array<py::object, sizeof...(arguments)>{std::move(arguments)...});
+}
+
+template <typename... Arguments>
+py::object CallMethod(const py::handle& object, const char* name, Arguments... arguments) {
+  return CallFunction(object.attr(name), std::move(arguments)...);
+}
+
+// Null at the end.
+py::object NextItem(const py::handle& iterator);
 
 py::object ExceptionOf(const Status& failure);
 [[noreturn]] void Raise(const py::handle& exception);

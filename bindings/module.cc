@@ -31,7 +31,7 @@ void Bind(py::module_& module) {
   BindTransforms(module);
   BindFiles(module);
   BindSources(module);
-  BindTextFiles(module);
+  BindCensus(module);
   BindOperators(module);
   BindGetters(module);
   BindIterator(module);
@@ -39,7 +39,9 @@ void Bind(py::module_& module) {
   BindDeviceArray(module);
   BindToDevice(module);
   BindText(module);
-  BindArrow(module);
+  BindSharedLimit(module);
+  BindArrowImport(module);
+  BindArrowExport(module);
   BindTables(module);
   BindVision(module);
   BindParts(module);

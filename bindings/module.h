@@ -7,7 +7,7 @@ namespace rowtree::python {
 
 void BindFiles(py::module_& module);
 void BindSources(py::module_& module);
-void BindTextFiles(py::module_& module);
+void BindCensus(py::module_& module);
 void BindOperators(py::module_& module);
 void BindTransforms(py::module_& module);
 void BindGetters(py::module_& module);
@@ -16,7 +16,9 @@ void BindSave(py::module_& module);
 void BindDeviceArray(py::module_& module);
 void BindToDevice(py::module_& module);
 void BindText(py::module_& module);
-void BindArrow(py::module_& module);
+void BindSharedLimit(py::module_& module);
+void BindArrowImport(py::module_& module);
+void BindArrowExport(py::module_& module);
 void BindTables(py::module_& module);
 void BindVision(py::module_& module);
 void BindParts(py::module_& module);

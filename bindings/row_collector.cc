@@ -1,5 +1,7 @@
 #include "row_collector.h"
 
+#include "to_python.h"
+
 namespace rowtree::python {
 namespace {
 
@@ -17,12 +19,7 @@ RowCollector::RowCollector(const ItemForm& form, Rows* out) : form_(form), out_(
 void RowCollector::SetNames(Names names) {
   Flush();
   names_ = std::move(names);
-  keys_.clear();
-  for (const std::string& name : names_.list()) {
-    PyObject* key = py::str(name).release().ptr();
-    PyUnicode_InternInPlace(&key);
-    keys_.push_back(Own(key));
-  }
+  keys_ = InternedKeys(names_);
   fields_.resize(keys_.size());
   values_.resize(keys_.size());
 }

@@ -1,6 +1,6 @@
-#include "arrow_out.h"
-#include "functions.h"
 #include "module.h"
+#include "parquet.h"
+#include "progress.h"
 #include "rowtree/consumers/save_to_disk.h"
 #include "rowtree/core/staged_save.h"
 

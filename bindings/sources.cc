@@ -1,8 +1,12 @@
+#include "encoding.h"
 #include "files.h"
 #include "functions.h"
 #include "module.h"
 #include "rowtree/sources/arrays.h"
+#include "rowtree/sources/image_folder.h"
 #include "rowtree/sources/mindrecord_source.h"
+#include "rowtree/sources/sequence_file_source.h"
+#include "rowtree/sources/text_source.h"
 #include "rowtree/sources/tfrecord_source.h"
 #include "rowtree/sources/user_source.h"
 #include "value.h"
@@ -59,6 +63,17 @@ Result<NodePtr> ReadMindRecordFiles(const py::list& paths, const std::vector<int
   return WithoutGil([&] { return ReadMindRecord(files, found, columns, on_error); });
 }
 
+Result<NodePtr> ReadTextFiles(const py::list& paths, const std::string& name,
+                              const OnError& on_error) {
+  RT_ASSIGN(const Files files, FindFiles(paths));
+  return WithoutGil([&] { return ReadText(files, EncodingNamed(name), on_error); });
+}
+
+Result<NodePtr> ReadSequenceFiles(const py::list& paths, bool raw, const OnError& on_error) {
+  RT_ASSIGN(const Files files, FindFiles(paths));
+  return WithoutGil([&] { return ReadSequenceFile(files, raw, on_error); });
+}
+
 }  // namespace
 
 void BindSources(py::module_& module) {
@@ -72,6 +87,15 @@ void BindSources(py::module_& module) {
   module.def("check_feature", CheckFeature);
   module.def("read_tfrecord", ReadTfRecordFiles);
   module.def("read_mindrecord", ReadMindRecordFiles);
+  module.def("read_text", ReadTextFiles);
+  module.def("read_sequence_file", ReadSequenceFiles);
+  module.def("read_image_folder",
+             [](std::string path, std::vector<std::string> images, std::vector<int32_t> labels,
+                ClassIndexing classes, const py::list& remote, const OnError& on_error) {
+               return ReadImageFolder({std::move(path), std::move(images), std::move(labels),
+                                       std::move(classes), Unwrap(FindFiles(remote))},
+                                      on_error);
+             });
 }
 
 }  // namespace rowtree::python

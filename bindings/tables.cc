@@ -1,13 +1,14 @@
+#include "encoding.h"
 #include "files.h"
 #include "module.h"
 #include "rowtree/consumers/save_to_disk.h"
 #include "rowtree/formats/blame.h"
+#include "rowtree/formats/cells.h"
 #include "rowtree/formats/delimited_format.h"
 #include "rowtree/operators/decode_cells.h"
 #include "rowtree/sources/delimited_source.h"
 #include "rowtree/transforms/cells.h"
 #include "shared_limit.h"
-#include "text_files.h"
 
 namespace rowtree::python {
 namespace {
@@ -106,6 +107,14 @@ void BindTables(py::module_& module) {
 
   module.def("check_cell", [](const py::object& cell) { return CheckCellType(CellTypeOf(cell)); });
   module.def("cell_fits", CellFits);
+  module.def("check_dtype", [](DType /*dtype*/) {});
+  module.def("guess_dtype", [](const std::vector<std::string_view>& cells, char decimal) {
+    return GuessDType(cells, decimal);
+  });
+  module.def("find_whole_rows", [](std::string_view lines, char delimiter) {
+    const WholeRows rows = FindWholeRows(lines, delimiter);
+    return std::tuple(rows.end, rows.stray_quote, rows.quote);
+  });
   module.def("text_head", TextHead);
   py::class_<TextStream>(module, "TextStream")
       .def(py::init<const py::object&, const std::string&>())

@@ -1,7 +1,7 @@
 #include "rowtree/transforms/text.h"
 
-#include "functions.h"
 #include "module.h"
+#include "progress.h"
 #include "rowtree/consumers/build_vocab.h"
 #include "to_python.h"
 #include "value.h"
@@ -47,9 +47,7 @@ class ForeignTokenizer : public Transform {
 
   Status Encode(const Column& texts, ColumnBuilder* out) const {
     return WithGil([&]() -> Status {
-      const py::object argument = ColumnExporter(texts).Stacked();
-      const py::tuple made =
-          Own(Unwindless([&] { return PyObject_CallOneArg(encode_.get(), argument.ptr()); }));
+      const py::tuple made = CallFunction(encode_.get(), ColumnExporter(texts).Stacked());
       RT_ASSIGN(const Column ids, RowOf(made[0]));
       RT_ASSIGN(const Column lengths, RowOf(made[1]));
       out->AddElements(ids, 0, ids.elements(0));

@@ -38,6 +38,16 @@ void SetItem(const py::object& dict, const py::object& key, const py::object& va
 
 }  // namespace
 
+std::vector<py::object> InternedKeys(const Names& names) {
+  std::vector<py::object> keys;
+  for (const std::string& name : names.list()) {
+    PyObject* key = py::str(name).release().ptr();
+    PyUnicode_InternInPlace(&key);
+    keys.push_back(Own(key));
+  }
+  return keys;
+}
+
 py::object ColumnExporter::Value(int64_t row) {
   const int64_t first = column_.start(row);
   if (column_.rank() > 0) return Array(first, column_.shape(row));
@@ -100,12 +110,7 @@ py::object ColumnExporter::Text(int64_t element, bool ascii) const {
 
 void RowExporter::Reset(const Table<Column>& table) {
   if (table.names != names_) {
-    keys_.clear();
-    for (const std::string& name : table.names.list()) {
-      PyObject* key = py::str(name).release().ptr();
-      PyUnicode_InternInPlace(&key);
-      keys_.push_back(Own(key));
-    }
+    keys_ = InternedKeys(table.names);
     names_ = table.names;
   }
   columns_.clear();

@@ -6,6 +6,9 @@
 
 namespace rowtree::python {
 
+// The names as keys that a dict finds by their address.
+std::vector<py::object> InternedKeys(const Names& names);
+
 // Arrays of numbers are views of the column, which they keep alive.
 class ColumnExporter {
  public:

@@ -1,8 +1,6 @@
 #include "rowtree/transforms/vision.h"
 
-#include "files.h"
 #include "module.h"
-#include "rowtree/sources/image_folder.h"
 
 namespace rowtree::python {
 namespace {
@@ -18,14 +16,6 @@ vision::Filter FilterOf(const FilterPair& pair) {
 }  // namespace
 
 void BindVision(py::module_& module) {
-  module.def("read_image_folder",
-             [](std::string path, std::vector<std::string> images, std::vector<int32_t> labels,
-                ClassIndexing classes, const py::list& remote, const OnError& on_error) {
-               return ReadImageFolder({std::move(path), std::move(images), std::move(labels),
-                                       std::move(classes), Unwrap(FindFiles(remote))},
-                                      on_error);
-             });
-
   module.attr("MAX_PIXELS") = kDefaultMaxPixels;
   module.def("decode_image", [](bool orient, const std::optional<Pair>& least, int64_t max_pixels) {
     return vision::Decode({least ? std::optional(SizeOf(*least)) : std::nullopt, max_pixels},

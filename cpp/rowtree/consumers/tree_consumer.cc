@@ -32,12 +32,6 @@ Result<NodePtr> TreeConsumer::WholeRows() const {
   return LogLosses(node, losses_);
 }
 
-Status TreeConsumer::Drain(OperationPtr last_step,
-                           const std::function<Status(const Chunk&)>& use) const {
-  RT_ASSIGN(const NodePtr input, WholeRows());
-  return Drain(input, std::move(last_step), use);
-}
-
 Status TreeConsumer::Drain(const NodePtr& input, OperationPtr last_step,
                            const std::function<Status(const Chunk&)>& use) {
   RT_ASSIGN(NodePtr plan, input->Rewrite(std::move(last_step), {input}));

@@ -30,10 +30,8 @@ class TreeConsumer {
   Result<NodePtr> WholeRows() const;
   Status Log(const Losses& met) const { return losses_->Add(met.list); }
 
-  // Reads epoch 0 with `last_step` on top of the plan, so that its work is done in parallel, and
+  // Reads epoch 0 with `last_step` on top of `input`, so that its work is done in parallel, and
   // hands each chunk that it makes to `use`, in order.
-  Status Drain(OperationPtr last_step, const std::function<Status(const Chunk&)>& use) const;
-  // The same, on top of another plan.
   static Status Drain(const NodePtr& input, OperationPtr last_step,
                       const std::function<Status(const Chunk&)>& use);
 

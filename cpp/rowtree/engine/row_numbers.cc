@@ -131,6 +131,13 @@ Fetcher Renumbered(Fetcher fetch, std::function<RowId(RowId)> map) {
   };
 }
 
+void NumberFrom(RowId* next, Rows* rows) {
+  for (Chunk& chunk : rows->chunks()) {
+    chunk.ids = CountFrom(*next, chunk.size());
+    next->row += chunk.size();
+  }
+}
+
 ReaderPtr FetchBefore(Fetcher fetch, std::vector<int64_t> rows, uint64_t pass, ReaderPtr rest) {
   return std::make_unique<ListReader>(std::move(fetch), std::move(rows), pass, std::move(rest));
 }

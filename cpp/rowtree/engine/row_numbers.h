@@ -12,6 +12,9 @@ Result<NodePtr> FetchAll(const NodePtr& target);
 // Fetches from `fetch` the rows that `map` turns the positions into.
 Fetcher Renumbered(Fetcher fetch, std::function<RowId(RowId)> map);
 
+// Gives the rows consecutive ids, and moves `*next` past them.
+void NumberFrom(RowId* next, Rows* rows);
+
 // Reads these rows, and then `rest`, if there is one.
 ReaderPtr FetchBefore(Fetcher fetch, std::vector<int64_t> rows, uint64_t pass, ReaderPtr rest);
 

@@ -5,6 +5,10 @@
 
 namespace rowtree {
 
+inline Status Damaged(const auto&... what) {
+  return Status::DataError(what..., ": copy or write the file again");
+}
+
 // A DataError with the file's name and then `place`; or, if the file has changed, that instead.
 // Any other status stays as it is.
 inline Status BlameFile(const Status& fault, const File& file, std::string_view place = "") {

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "rowtree/core/libraries.h"
+#include "rowtree/formats/blame.h"
 
 #ifdef ROWTREE_HAS_BZIP2
 #include <bzlib.h>
@@ -190,7 +191,7 @@ Status Decompressor::Step(std::string_view* in, std::span<char>* room) {
   between_streams_ = progress.ended;
   if (progress.fault != nullptr) return DamagedStream(progress.fault);
   if (progress.taken > 0 || progress.made > 0 || progress.ended) return {};
-  return Status::DataError("the compressed stream is cut short: copy or write the file again");
+  return Damaged("the compressed stream is cut short");
 }
 
 Result<size_t> UnpackBlock(Codec codec, [[maybe_unused]] std::string_view block,
@@ -213,8 +214,7 @@ Result<size_t> UnpackBlock(Codec codec, [[maybe_unused]] std::string_view block,
 }
 
 Status DamagedStream(std::string_view detail) {
-  return Status::DataError("the compressed stream is damaged (", detail,
-                           "): copy or write the file again");
+  return Damaged("the compressed stream is damaged (", detail, ")");
 }
 
 }  // namespace rowtree

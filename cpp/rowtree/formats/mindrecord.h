@@ -2,6 +2,7 @@
 #pragma once
 
 #include "rowtree/core/schema.h"
+#include "rowtree/formats/blame.h"
 
 namespace rowtree::mindrecord {
 
@@ -49,9 +50,5 @@ uint32_t DigestOf(const RowBytes& row, uint32_t before);
 
 // How rowtree stores these columns. Keys depend on the names alone.
 Fields FieldsOf(const Schema& schema);
-
-inline Status Damaged(const auto&... what) {
-  return Status::DataError(what..., ": copy or write the file again");
-}
 
 }  // namespace rowtree::mindrecord

@@ -1,5 +1,6 @@
 #include "rowtree/formats/sequence_decoder.h"
 
+#include "rowtree/formats/blame.h"
 #include "rowtree/formats/texts.h"
 
 namespace rowtree::hadoop {
@@ -15,7 +16,7 @@ Status Misfit(const Header& header, size_t place, DType dtype, std::string_view 
                              DescribeInvalidByte(text),
                              ": pass raw=True to read each Text as bytes");
   }
-  return Damaged(Cat("the ", kFieldNames[place], " is not a valid ", header.classes[place]));
+  return Damaged("the ", kFieldNames[place], " is not a valid ", header.classes[place]);
 }
 
 }  // namespace
@@ -88,10 +89,10 @@ Status Decoder::Split(Codec codec, const Block& block, Field* field) {
     if (rows < block.rows) field->items.push_back(item);
   }
   if (!next_size.done() || !next_item.done()) {
-    return Damaged(Cat("the sizes of the block's ", kFieldNames[field->place], "s do not add up"));
+    return Damaged("the sizes of the block's ", kFieldNames[field->place], "s do not add up");
   }
   if (rows == block.rows) return {};
-  return Damaged(Cat("the block claims ", block.rows, " records and holds ", rows));
+  return Damaged("the block claims ", block.rows, " records and holds ", rows);
 }
 
 Table<Column> Decoder::Take() {

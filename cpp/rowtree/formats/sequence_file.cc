@@ -104,7 +104,7 @@ Result<Block> Block::Parse(std::string_view bytes) {
     return Damaged("the file is cut short inside this block, or its sizes are damaged");
   }
   if (block.rows < 1 || block.rows > INT32_MAX) {
-    return Damaged(Cat("the block claims ", block.rows, " records"));
+    return Damaged("the block claims ", block.rows, " records");
   }
   block.size = bytes.size() - cursor.rest().size();
   return block;
@@ -240,10 +240,6 @@ Status Scanner::WidenToBlock() {
 
 bool Scanner::FileHolds(size_t start, int64_t size) const {
   return size >= 0 && size <= file_->size() - offset() - static_cast<int64_t>(start);
-}
-
-Status Damaged(std::string_view what) {
-  return Status::DataError(what, ": copy or write the file again");
 }
 
 Status Locate(const Status& fault, const File& file, const Header& header, int64_t number,

@@ -113,8 +113,6 @@ class Scanner {
   int64_t next_marker_ = -1;  // Or the end. It is out of date once the window is past it.
 };
 
-Status Damaged(std::string_view what);
-
 // `fault` with the file, record and offset; or, if the file has changed, that instead.
 Status Locate(const Status& fault, const File& file, const Header& header, int64_t number,
               int64_t offset);

@@ -1,6 +1,7 @@
 #include "rowtree/operators/distribute.h"
 
 #include "rowtree/engine/lower.h"
+#include "rowtree/engine/row_numbers.h"
 #include "rowtree/operators/own_part.h"
 
 namespace rowtree {
@@ -13,10 +14,7 @@ class StepNumberer : public RowReader {
   Status Next(int64_t max_rows, Rows* out) override {
     Rows rows;
     Status status = input_->Next(max_rows, &rows);
-    for (Chunk& chunk : rows.chunks()) {
-      chunk.ids = CountFrom(next_, chunk.size());
-      next_.row += chunk.size();
-    }
+    NumberFrom(&next_, &rows);
     out->Append(std::move(rows));
     return status;
   }

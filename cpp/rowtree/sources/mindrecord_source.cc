@@ -1,6 +1,7 @@
 #include "rowtree/sources/mindrecord_source.h"
 
 #include "rowtree/engine/row_numbers.h"
+#include "rowtree/formats/blame.h"
 #include "rowtree/formats/mindrecord_decoder.h"
 
 namespace rowtree {
@@ -70,7 +71,7 @@ class Fetch {
       if (!sealed_too && shard->header().origin == mindrecord::Origin::kRowtree) continue;
       RT_TRY(shard->file()->CheckUnchanged());
       if (mapping && mapping->faulted()) {
-        return mindrecord::Damaged("part of ", Quote(shard->file()->path()), " could not be read");
+        return Damaged("part of ", Quote(shard->file()->path()), " could not be read");
       }
     }
     return {};
@@ -104,13 +105,13 @@ class Fetch {
   }
 
   Status Blame(const Status& fault, const Record& record) const {
-    if (fault.code() != Status::Code::kDataError) return fault;
     const File& file = *record.shard->file();
-    if (Status now = file.CheckUnchanged(); now.code() == Status::Code::kDataError) return now;
-    if (record.bytes.blob.empty()) return fault.At(Quote(file.path()));
+    if (record.bytes.blob.empty()) return BlameFile(fault, file);
     const char* start = mappings_.at(record.shard)->bytes().data();
-    return fault.At(Quote(file.path()), ", record ", record.number, " at offsets ",
-                    record.bytes.blob.data() - start, " and ", record.bytes.raw.data() - start);
+    return BlameFile(
+        fault, file,
+        Cat(", record ", record.number, " at offsets ", record.bytes.blob.data() - start, " and ",
+            record.bytes.raw.data() - start));
   }
 
   const ShardSet& set_;

@@ -2,6 +2,7 @@
 
 #include "rowtree/core/interrupt.h"
 #include "rowtree/engine/project.h"
+#include "rowtree/engine/row_numbers.h"
 #include "rowtree/engine/tree_adapter.h"
 
 namespace rowtree {
@@ -82,12 +83,12 @@ class Slices {
   std::optional<Cursor> parked_;
 };
 
-class Reader : public RowReader {
+class SplicedReader : public RowReader {
  public:
-  Reader(std::shared_ptr<Slices> slices, Names names, RowId next)
+  SplicedReader(std::shared_ptr<Slices> slices, Names names, RowId next)
       : slices_(std::move(slices)), names_(std::move(names)), next_(next) {}
 
-  ~Reader() override {
+  ~SplicedReader() override {
     if (cursor_ && cursor_->tree->running()) slices_->Park(std::move(cursor_));
   }
 
@@ -117,10 +118,7 @@ class Reader : public RowReader {
     }
     if (rows.empty()) cursor_.reset();
     if (behind > 0) return {};
-    for (Chunk& chunk : rows.chunks()) {
-      chunk.ids = CountFrom(next_, chunk.size());
-      next_.row += chunk.size();
-    }
+    NumberFrom(&next_, &rows);
     out->Append(std::move(rows));
     return {};
   }
@@ -161,7 +159,7 @@ class SplicedSource : public Operation {
 
   Result<ReaderPtr> OpenAt(const NodePtr& /*node*/, const Context& /*context*/, uint64_t pass,
                            int64_t first) const override {
-    return std::make_unique<Reader>(slices_, schema_.names, RowId{first, pass});
+    return std::make_unique<SplicedReader>(slices_, schema_.names, RowId{first, pass});
   }
 
  private:

@@ -1,11 +1,8 @@
-#include "text_files.h"
+#include "encoding.h"
 
-#include "files.h"
-#include "module.h"
+#include "interpreter.h"
 #include "rowtree/core/bytes.h"
 #include "rowtree/core/interrupt.h"
-#include "rowtree/sources/sequence_file_source.h"
-#include "rowtree/sources/text_source.h"
 
 namespace rowtree::python {
 namespace {
@@ -57,17 +54,6 @@ class ConvertedStream : public ByteStream {
   bool ended_ = false;
 };
 
-Result<NodePtr> ReadTextFiles(const py::list& paths, const std::string& name,
-                              const OnError& on_error) {
-  RT_ASSIGN(const Files files, FindFiles(paths));
-  return WithoutGil([&] { return ReadText(files, EncodingNamed(name), on_error); });
-}
-
-Result<NodePtr> ReadSequenceFiles(const py::list& paths, bool raw, const OnError& on_error) {
-  RT_ASSIGN(const Files files, FindFiles(paths));
-  return WithoutGil([&] { return ReadSequenceFile(files, raw, on_error); });
-}
-
 }  // namespace
 
 lines::Encoding EncodingNamed(const std::string& name) {
@@ -75,11 +61,6 @@ lines::Encoding EncodingNamed(const std::string& name) {
   return {name, [name](std::unique_ptr<ByteStream> source) {
             return std::make_unique<ConvertedStream>(std::move(source), name);
           }};
-}
-
-void BindTextFiles(py::module_& module) {
-  module.def("read_text", ReadTextFiles);
-  module.def("read_sequence_file", ReadSequenceFiles);
 }
 
 }  // namespace rowtree::python

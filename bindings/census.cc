@@ -1,0 +1,33 @@
+// What the command line learns of the features of TFRecord files.
+#include "module.h"
+#include "progress.h"
+#include "rowtree/engine/dataset_node.h"
+#include "rowtree/formats/feature_census.h"
+
+namespace rowtree::python {
+namespace {
+
+// The count of records, and the fields of a rowtree._cli.features.Seen for each feature.
+py::tuple TakeCensus(const NodePtr& source, int64_t most_records, bool skip_damage,
+                     const py::object& update) {
+  const FeatureCensus::Options options{most_records, skip_damage, MakeProgress(update)};
+  const FeatureCensus census = Unwrap(WithoutGil([&]() -> Result<FeatureCensus> {
+    RT_ASSIGN(const Origin origin, source->operation().origin());
+    return FeatureCensus::Take(origin.files, options);
+  }));
+  const auto pair = [](FeatureCensus::Range range) { return std::pair(range.least, range.most); };
+  py::list seen;
+  for (const bool sequence : {false, true}) {
+    for (const auto& [name, entry] : sequence ? census.feature_lists() : census.features()) {
+      seen.append(py::make_tuple(py::bytes(name), sequence, static_cast<int>(entry.kind),
+                                 entry.records, pair(entry.steps), pair(entry.values)));
+    }
+  }
+  return py::make_tuple(census.records(), seen);
+}
+
+}  // namespace
+
+void BindCensus(py::module_& module) { module.def("take_census", TakeCensus); }
+
+}  // namespace rowtree::python
