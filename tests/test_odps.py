@@ -22,7 +22,7 @@ import odps_stand_in as faults
 import rowtree as rt
 from checks import endless_numbers, numbers, values
 from odps_stand_in import StandIn, refuse
-from rowtree import _odps, _odps_client
+from rowtree import _odps_client, _odps_write
 
 SECRET, TOKEN = "dummy-secret-4711", "dummy-token-0815"
 KEYS = {"access_id": "dummy-id", "secret_access_key": SECRET}
@@ -284,7 +284,7 @@ def test_a_partition_is_made(service):
 
 
 def test_a_failed_write_commits_nothing(service, monkeypatch):
-    monkeypatch.setattr(_odps, "BLOCK_BYTES", 1)
+    monkeypatch.setattr(_odps_write, "BLOCK_BYTES", 1)
     url = service.numbers(2)
     with pytest.raises(ZeroDivisionError):
         service.write(numbers(9).map(lambda x: 1 // int(x - 8), "x"), url, overwrite=True)
@@ -302,8 +302,8 @@ def test_the_limits_of_the_service_are_kept(service, monkeypatch):
     url = service.create("t", {"x": "string"})
     with pytest.raises(ValueError, match="8388609 bytes passes the limit"):
         service.write(rt.from_sequence([{"x": "a" * (2**23 + 1)}]), url)
-    monkeypatch.setattr(_odps, "BLOCK_BYTES", 1)
-    monkeypatch.setattr(_odps, "MOST_BLOCKS", 1)
+    monkeypatch.setattr(_odps_write, "BLOCK_BYTES", 1)
+    monkeypatch.setattr(_odps_write, "MOST_BLOCKS", 1)
     with pytest.raises(ValueError, match="one upload holds 1 blocks"):
         service.write(numbers(50_000), url)
     assert not service.seen("commit")
@@ -351,7 +351,7 @@ def test_trap_blocks_are_retried_and_never_empty(service):
 
 
 def test_trap_no_two_blocks_share_a_number(service, monkeypatch):
-    monkeypatch.setattr(_odps, "BLOCK_BYTES", 50_000)
+    monkeypatch.setattr(_odps_write, "BLOCK_BYTES", 50_000)
     url = service.numbers(0)
     for worker in range(2):
         service.write(numbers(60_000).shard(2, worker), url, slice_id=worker, slice_count=2)

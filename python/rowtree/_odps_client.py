@@ -161,7 +161,7 @@ class _Call(threading.Thread):
                 return self._work()
             except Exception as error:
                 tries += 1
-                curable = _is_outage(error) or _is_damage(error)
+                curable = _is_outage(error) or isinstance(error, Damaged)
                 if not (curable and tries < _MOST_TRIES) and not (
                     self._patient and _is_outage(error)
                 ):
@@ -175,10 +175,6 @@ def _is_outage(error: BaseException) -> bool:
     status = getattr(error, "status_code", None) or 0
     network = type(error).__module__.startswith(("requests.", "urllib3."))
     return status >= 500 or network or isinstance(error, ConnectionError | TimeoutError)
-
-
-def _is_damage(error: BaseException) -> bool:
-    return isinstance(error, Damaged)
 
 
 def _account(keys: Keys) -> Any:
@@ -266,7 +262,7 @@ class Client:
             return PermissionError(errno.EACCES, f"{text}: check the keys and their grants")
         if code in ("TableModified", "SchemaModified"):
             return _core.DataError(f"{text}: the table changed, so build the dataset again")
-        if _is_damage(error):
+        if isinstance(error, Damaged):
             return _core.DataError(f"{text}: try again")
         if _is_outage(error):
             return ConnectionError(f"{text}: check the endpoints and the network")

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from rowtree._outline import shortened
+
 _NAME_WIDTH = 48
 
 
@@ -18,7 +20,7 @@ class Step(NamedTuple):
 def table(steps: list[Step], waited: float, elapsed: float) -> str:
     if not steps:
         return "Nothing has been read yet."
-    names = [_shortened(step.name) for step in steps]
+    names = [shortened(step.name, _NAME_WIDTH) for step in steps]
     width = max(map(len, names))
     lines = [f"{'step':{width}} {'threads':>7} {'seconds':>9} {'rows':>14} {'MB':>10}"]
     for name, (_, threads, seconds, rows, size) in zip(names, steps, strict=True):
@@ -31,7 +33,3 @@ def table(steps: list[Step], waited: float, elapsed: float) -> str:
     else:
         lines.append(f"Bottleneck: {slowest}")
     return "\n".join(lines)
-
-
-def _shortened(name: str) -> str:
-    return name if len(name) <= _NAME_WIDTH else name[: _NAME_WIDTH - 3] + "..."

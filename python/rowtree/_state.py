@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from rowtree import _args
+from rowtree import _args, _core
 from rowtree._identity import Identity
 from rowtree._plan import Plan
 
 VERSION = 1
-_ENDLESS = 2**63 - 1
 _MOST_ROWS = 2**62  # Which leaves the engine room to count on.
 
 _FORM: dict[str, Any] = {
@@ -57,7 +56,7 @@ def load(plan: Plan, state: Mapping[str, Any]) -> tuple[Plan, Position]:
         )
     _check_form(state, _FORM)
     position = Position(*(state[field] for field in Position._fields))
-    if position.epoch >= _ENDLESS or position.rows > (0 if position.finished else _MOST_ROWS):
+    if position.epoch >= _core.ENDLESS or position.rows > (0 if position.finished else _MOST_ROWS):
         verb = "ends at" if position.finished else "gets to"
         raise _damaged(f"no run {verb} row {position.rows} of epoch {position.epoch}")
     identity = _identity_of(plan)

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from rowtree import _args, _core, _losses, _odps, _save, _urls
+from rowtree import _args, _core, _losses, _odps_write, _save, _urls
 from rowtree._files import Path, locate, names_beside_missing
 from rowtree._odps_client import Service, is_url
 from rowtree._plan import Plan
@@ -46,7 +46,9 @@ def write_table(
         names = getter.column_names()
         empty = not names and getter.size(False) == 0  # Then no row tells of its columns.
         with progress_bar("write_table", progress, getter) as update:
-            _odps.write(plan, None if empty else names, path, service, bool(overwrite), update)
+            _odps_write.write(
+                plan, None if empty else names, path, service, bool(overwrite), update
+            )
         return
     if _urls.is_url(path):
         raise ValueError(f"{redact(path)!r} is a URL: write to a local path, or call save")
