@@ -132,7 +132,7 @@ def print_limits(core_seconds_a_gigabyte, task, batches):
         "The driver's time for the most tasks of a `build_vocab`": (
             f"{(COUNTERS + TOKEN_COUNTERS) * task.driver:.0f} s"
         ),
-        "Workers that one trainer keeps busy, if they only decode bert": (
+        "The most workers that one trainer keeps busy, if they only decode bert": (
             f"{worker_seconds / batches.driver:.0f}"
         ),
     }

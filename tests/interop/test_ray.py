@@ -610,6 +610,15 @@ def test_each_step_has_one_limit_of_skipped_rows_for_all_tasks(most, tmp_path, o
     assert results(rr) == expected
 
 
+@pytest.mark.parametrize("bad", [(1, 96, 97, 98), (1, 40, 60)])
+def test_a_limit_is_passed_at_the_same_row_though_a_later_task_fails(bad, out):
+    ds = numbers(ROWS).map(refusing(*bad), "x", on_error="skip", max_skipped=2)
+    ds = ds.map(refusing(99), "x")
+    for call in (lambda: rr.save(ds, out / "set"), lambda: rr.build_vocab(ds.map(str, "x"))):
+        with pytest.raises(rt.DataError, match=f"max_skipped=2.*bad {bad[2]}"):
+            call()
+
+
 @pytest.mark.parametrize("name", ["a.tfrecord", "a.parquet", "a.mindrecord"])
 def test_a_file_that_was_replaced_is_refused(name, out):
     read = {"t": read_tfrecord, "p": rt.read_parquet, "m": rt.read_mindrecord}[name[2]]

@@ -82,14 +82,14 @@ def build_vocab(
     _builder(cutting.root, names, options).validate_params()
     cutting.check_splittable("build_vocab")
 
-    rows, losses, tallies = 0, [], []
+    rows, tallies = 0, []
+    losses: list[Any] = []
     tasks = (_count_tokens.remote(part, names) for part in Job(cutting, cutting.root).parts())
     with progress_bar("build_vocab", progress, dataset._getter) as update:
         for report, tally in _tasks.InOrder(tasks):
-            more, lost = _tasks.result(report)
+            more = _tasks.result_after_losses(report, losses)
             tallies.append(tally)
             rows += more
-            losses += lost
             if update:
                 update(more)
     skipped = _core.log_losses(losses)
@@ -123,13 +123,14 @@ def _total(tallies: Iterable[Any]) -> _core.TokenCounts:
 def _count_tokens_here(part: Part, names: list[str] | None) -> tuple[Any, Any]:
     """A small report for the driver, and the tally, which it need not fetch."""
     counts = _core.TokenCounts()
+    builder = _core.BuildVocabConsumer(names, _vocab.options(1, None, None, (), True))
 
-    def count() -> tuple[int, list[Any]]:
+    def count() -> int:
         plan = part.plan()
-        builder = _builder(plan, names, _vocab.options(1, None, None, (), True))
-        return counts.count(builder), _core.losses_of(builder)
+        builder.init(plan.node)
+        return counts.count(builder)
 
-    return _tasks.attempt(count), counts.pack()
+    return (*_tasks.attempt(count), _core.losses_of(builder)), counts.pack()
 
 
 def _merge_tokens_here(*tallies: Any) -> Any:

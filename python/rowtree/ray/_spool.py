@@ -67,12 +67,11 @@ class Spool:
     def __init__(self, parts: list[Part], update: Callable[[int], object] | None) -> None:
         self._model = parts[0]
         self._pieces: list[tuple[Any, int]] = []
-        losses = []
+        losses: list[Any] = []
         tasks = ((stream.completed(), stream) for stream in map(_spool.remote, parts))
         for _, (*pieces, report) in _tasks.InOrder(tasks):
-            counts, lost = _tasks.result(report)
+            counts = _tasks.result_after_losses(report, losses)
             self._pieces += zip(pieces, counts, strict=True)
-            losses += lost
             if update:
                 update(sum(counts))
         self.skipped = _core.log_losses(losses)
@@ -115,9 +114,9 @@ def _spool_here(part: Part) -> Iterator[Any]:
             counts.append(rows)
             wanted = max(min(rows * _PIECE_BYTES // size, 64 * rows), 1)
     except Exception as error:
-        yield None, Failure.of(error)
+        yield None, Failure.of(error), _core.losses_of(taker)
     else:
-        yield (counts, _core.losses_of(taker)), None
+        yield counts, None, _core.losses_of(taker)
 
 
 _spool = ray.remote(name="rowtree.spool")(_spool_here)

@@ -84,6 +84,16 @@ def result(task: Any) -> Any:
     return value
 
 
+def result_after_losses(task: Any, losses: list[Any]) -> Any:
+    """For a task that gives its losses too. Those of all tasks may pass a limit before it fails."""
+    value, failure, lost = ray.get(task)
+    losses += lost
+    if failure:
+        _core.log_losses(losses)
+        failure.throw()
+    return value
+
+
 def run_all(function: Callable[..., Any], calls: Iterable[tuple[Any, ...]]) -> Iterator[Any]:
     """The results in order. It raises the first error in that order, once no task is running."""
     tasks = InOrder((submit(function, *args), None) for args in calls)
