@@ -76,7 +76,8 @@ class Folder:
 class Server:
     def __init__(self, port):
         self.port, self._numbers = port, itertools.count()
-        self.filesystem = filesystem_at(port, allow_bucket_creation=True)
+        # Small files go in one request, since SeaweedFS may sweep away an upload in parts.
+        self.filesystem = filesystem_at(port, allow_bucket_creation=True, allow_delayed_open=True)
 
     @contextlib.contextmanager
     def folder(self, delay=0):
@@ -107,10 +108,8 @@ def running(home):
         *("-filer.localSocket=filer.sock", "-s3.localSocket=s3.sock"),
         *(f"-{name}={port}" for name, port in ports.items()),
     ]
-    # With one volume at a time, or a write would wait 15 seconds for six more.
-    env = {"TMPDIR": ".", "WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"}
     with (home / "log").open("w") as log:
-        process = subprocess.Popen(command, cwd=home, env=env, stdout=log, stderr=log)
+        process = subprocess.Popen(command, cwd=home, env={"TMPDIR": "."}, stdout=log, stderr=log)
     try:
         server = Server(ports["s3.port"])
         _wait_for(server, process, home / "log")
@@ -126,8 +125,9 @@ def _wait_for(server, process, log):
         with contextlib.suppress(OSError):
             socket.create_connection(("127.0.0.1", server.port)).close()
             server.filesystem.create_dir(BUCKET)
-            with server.filesystem.open_output_stream(f"{BUCKET}/ready") as file:
-                file.write(bytes(1 << 16))
+            for _ in range(2):  # A new server may take one write, and then hold the next.
+                with server.filesystem.open_output_stream(f"{BUCKET}/ready") as file:
+                    file.write(bytes(1 << 16))
             return
         time.sleep(0.1)
     raise RuntimeError(f"SeaweedFS did not start:\n{log.read_text()[-2000:]}")
