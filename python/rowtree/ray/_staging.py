@@ -79,7 +79,8 @@ def save_by(saver: _core.SaveToDisk, place: Place | str, overwrite: bool, write:
 
 def _fill(folder: bytes, stage: InFolder, write: _Writer) -> None:
     os.mkdir(stage.scratch)
-    for attempt in write(stage):
+    attempts: list[bytes] = write(stage)
+    for attempt in attempts:
         for file in os.listdir(attempt):
             os.rename(os.path.join(attempt, file), os.path.join(folder, file))
 
