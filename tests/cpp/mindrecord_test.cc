@@ -14,9 +14,14 @@ void CheckPacking(int64_t count, Simd level) {
   std::vector<T> values(count);
   for (int64_t i = 0; i < count; ++i) {
     values[i] = static_cast<T>(Derive(count, i)) >> Below(Derive(i, count), 8 * sizeof(T));
+    // Vectors take only narrow values, so every other list starts with those.
+    if (count % 2 == 0 && i < 100) values[i] = static_cast<int32_t>(values[i]) >> (i % 32);
   }
   ArrayBuilder<char> out;
-  PackIntegers<T>(values, &out);
+  PackIntegers<T>(values, &out, level);
+  ArrayBuilder<char> plainly;
+  PackIntegers<T>(values, &plainly, Simd::kScalar);
+  EXPECT_EQ(std::string(out.data(), out.size()), std::string(plainly.data(), plainly.size()));
   for (const int64_t cut : {0, 1}) {
     const std::vector<char> bytes(out.data(), out.data() + out.size() - cut);
     const std::string_view packed(bytes.data(), bytes.size());
@@ -28,7 +33,7 @@ void CheckPacking(int64_t count, Simd level) {
   }
 }
 
-TEST(MindRecord, IntegersUnpackAtEveryLevel) {
+TEST(MindRecord, IntegersPackAndUnpackAtEveryLevel) {
   for (const Simd level : {Simd::kScalar, std::min(Simd::kAvx2, BestSimd()), BestSimd()}) {
     for (int64_t count = 0; count < 200; ++count) {
       CheckPacking<int32_t>(count, level);

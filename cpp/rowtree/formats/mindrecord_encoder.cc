@@ -81,9 +81,9 @@ class Encoder {
     RT_ASSIGN(const std::string_view bytes, Stored(part, row));
     const auto count = static_cast<size_t>(column.elements(row));
     if (field.stored() == DType::kInt32) {
-      PackIntegers(std::span(reinterpret_cast<const int32_t*>(bytes.data()), count), &out_);
+      PackIntegers(std::span(reinterpret_cast<const int32_t*>(bytes.data()), count), &out_, simd_);
     } else if (field.stored() == DType::kInt64) {
-      PackIntegers(std::span(reinterpret_cast<const int64_t*>(bytes.data()), count), &out_);
+      PackIntegers(std::span(reinterpret_cast<const int64_t*>(bytes.data()), count), &out_, simd_);
     } else {
       out_.Append(bytes);
     }
@@ -135,6 +135,7 @@ class Encoder {
   std::vector<Part> blobs_;
   std::vector<Part> raws_;
   size_t all_lengths_ = 0;
+  Simd simd_ = BestSimd();
   ArrayBuilder<char> out_;
   ArrayBuilder<char> scratch_;
   msgpack::Writer writer_{&out_};

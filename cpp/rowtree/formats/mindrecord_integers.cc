@@ -114,6 +114,37 @@ RT_TARGET_AVX512 int64_t UnpackVectors(const char* codes, int64_t count, const c
   return i;
 }
 
+// Packs sixteen at a time while they fit in 32 bits, and returns how many. It writes whole vectors.
+template <typename T>
+RT_TARGET_AVX512 int64_t PackVectors(std::span<const T> values, char* codes, char** next) {
+  const __m512i evens = _mm512_set_epi32(30, 28, 26, 24, 22, 20, 18, 16, 14, 12, 10, 8, 6, 4, 2, 0);
+  char* at = *next;
+  int64_t i = 0;
+  for (; i + 16 <= std::ssize(values); i += 16) {
+    __m512i lanes = _mm512_loadu_si512(&values[i]);
+    if constexpr (sizeof(T) == 8) {
+      const __m512i more = _mm512_loadu_si512(&values[i + 8]);
+      const __m512i high = _mm512_permutex2var_epi32(lanes, evens | _mm512_set1_epi32(1), more);
+      lanes = _mm512_permutex2var_epi32(lanes, evens, more);
+      if (_mm512_cmpneq_epi32_mask(high, _mm512_srai_epi32(lanes, 31)) != 0) break;
+    }
+    const __m512i magnitudes = lanes ^ _mm512_srai_epi32(lanes, 31);
+    const uint32_t two = _mm512_cmpgt_epi32_mask(magnitudes, _mm512_set1_epi32(INT8_MAX));
+    const uint32_t four = _mm512_cmpgt_epi32_mask(magnitudes, _mm512_set1_epi32(INT16_MAX));
+    constexpr uint64_t kLowBytes = 0x1111111111111111;
+    const uint64_t kept =
+        kLowBytes | (_pdep_u64(two, kLowBytes) * 0b10) | (_pdep_u64(four, kLowBytes) * 0b1100);
+    _mm512_storeu_si512(at, _mm512_maskz_compress_epi8(kept, lanes));
+    at += std::popcount(kept);
+    // The first of each four goes in the high bits of its byte.
+    uint32_t word = _pdep_u32(two ^ four, 0x55555555) | _pdep_u32(four, 0xaaaaaaaa);
+    word = ((word & 0x33333333) << 2) | ((word >> 2) & 0x33333333);
+    Store(codes + (i >> 2), ((word & 0x0f0f0f0f) << 4) | ((word >> 4) & 0x0f0f0f0f));
+  }
+  *next = at;
+  return i;
+}
+
 #endif
 
 int64_t LoadSigned(const char* at, const char* end, int width) {
@@ -140,13 +171,17 @@ unsigned PackOne(int64_t value, char** at) {
 }  // namespace
 
 template <typename T>
-void PackIntegers(std::span<const T> values, ArrayBuilder<char>* out) {
+void PackIntegers(std::span<const T> values, ArrayBuilder<char>* out, [[maybe_unused]] Simd level) {
   const int64_t count = std::ssize(values);
   char* const start = out->Peek(kCountSize + CodeBytes(count) + values.size_bytes() + 8);
   StoreBigEndian(start, count, kCountSize);
   char* codes = start + kCountSize;
   char* at = codes + CodeBytes(count);
   int64_t i = 0;
+#ifdef __x86_64__
+  if (level >= Simd::kAvx512 && count >= 16) i = PackVectors(values, codes, &at);
+  codes += i / 4;
+#endif
   for (; i + 4 <= count; i += 4) {
     const std::array<int64_t, 4> four = {values[i], values[i + 1], values[i + 2], values[i + 3]};
     unsigned byte = 0;
@@ -200,8 +235,8 @@ bool UnpackIntegers(std::string_view packed, int64_t count, T* out, [[maybe_unus
   return at == end;
 }
 
-template void PackIntegers(std::span<const int32_t>, ArrayBuilder<char>*);
-template void PackIntegers(std::span<const int64_t>, ArrayBuilder<char>*);
+template void PackIntegers(std::span<const int32_t>, ArrayBuilder<char>*, Simd);
+template void PackIntegers(std::span<const int64_t>, ArrayBuilder<char>*, Simd);
 template bool UnpackIntegers(std::string_view, int64_t, int32_t*, Simd);
 template bool UnpackIntegers(std::string_view, int64_t, int64_t*, Simd);
 

@@ -12,7 +12,7 @@ namespace rowtree::mindrecord {
 // `T` is int32_t or int64_t throughout.
 
 template <typename T>
-void PackIntegers(std::span<const T> values, ArrayBuilder<char>* out);
+void PackIntegers(std::span<const T> values, ArrayBuilder<char>* out, Simd level);
 
 // The count that `packed` states, or -1 if it is too short to hold so many.
 int64_t CountPacked(std::string_view packed);

@@ -62,7 +62,12 @@ Shard::~Shard() {
 }
 
 const RowGroup& Shard::GroupOf(int64_t row) const {
-  return std::ranges::upper_bound(header_.groups, row, {}, &RowGroup::first_row)[-1];
+  // Without a branch on the row, which after a shuffle would go wrong half the time.
+  const RowGroup* group = header_.groups.data();
+  for (size_t left = header_.groups.size(); left > 1; left -= left / 2) {
+    group += (group[left / 2].first_row <= row) * (left / 2);
+  }
+  return *group;
 }
 
 std::vector<Excerpts::Range> Shard::RangesOf(const RowGroup& group) const {
