@@ -14,6 +14,8 @@ using example::Kind;
 constexpr int64_t kLeastStreamedRow = 512;
 constexpr int64_t kLeastStreamedColumn = 128 << 10;
 
+constexpr size_t kLongRecord = 4096;
+
 // Padding multiplies steps by the longest, so a small record could ask for any amount.
 constexpr int64_t kMaxPaddedElements = int64_t{1} << 27;
 
@@ -289,11 +291,21 @@ bool ExampleDecoder::FindPlainEntries(std::string_view record) {
   if (any_sequence_ || !example::TakeField(example::kContext, &record, &map) || !record.empty())
     return false;
   for (example::PlainEntry& plain : plain_) plain.kind = Kind::kNone;
+  // Each entry leads to the next, so in a long record they would wait for memory one by one.
+  const char* const start = map.data();
+  if (map.size() > kLongRecord) {
+    for (const SeenKey& seen : last_order_) {
+      __builtin_prefetch(start + std::min(seen.offset, map.size()));
+      __builtin_prefetch(start + std::min(seen.offset + 64, map.size()));
+    }
+  }
   entries_seen_ = 0;
   while (!map.empty()) {
+    const size_t offset = map.data() - start;
     example::PlainEntry plain;
     if (!example::TakePlainEntry(&map, &plain)) return false;
     if (const size_t place = PlaceOf(plain.key); place != Names::kAbsent) plain_[place] = plain;
+    last_order_[entries_seen_ - 1].offset = offset;
   }
   return true;
 }

@@ -36,6 +36,7 @@ class ExampleDecoder {
   struct SeenKey {
     std::string key;
     size_t place;
+    size_t offset = 0;  // In its record.
   };
 
   // The first is a shortcut, which fails on any record that it does not expect.

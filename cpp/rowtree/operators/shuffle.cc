@@ -136,7 +136,7 @@ class ShuffleBuffer : public RowReader {
       if (rows.empty()) input_.reset();
       out->Append(Exchange(std::move(rows)));
       RT_TRY(status);
-      if (held_ / 2 > capacity_) Compact();
+      if (HoldsTooMuch()) Compact();
     }
     if (!input_) out->Append(Empty(max_rows));
     return {};
@@ -170,6 +170,7 @@ class ShuffleBuffer : public RowReader {
 
   const Chunk& Hold(Chunk chunk) {
     held_ += chunk.size();
+    for (const Column& column : chunk.columns) held_bytes_ += column.ByteSize();
     return chunks_.emplace_back(std::move(chunk));
   }
 
@@ -209,14 +210,17 @@ class ShuffleBuffer : public RowReader {
     return leaving.Finish();
   }
 
-  // A chunk stays for as long as any of its rows, so copy those out once most are gone.
+  // A chunk stays for as long as any of its rows, so copy those out once most are gone. The later
+  // that is, the fewer the copies, so a small buffer waits longer.
+  bool HoldsTooMuch() const { return held_ / (held_bytes_ < (32 << 20) ? 8 : 2) > capacity_; }
+
   void Compact() {
     Gatherer live;
     for (const Slot& slot : slots_) live.Add(*slot.chunk, slot.row, slot.id);
     Rows rows = live.Finish();
     slots_.clear();
     chunks_.clear();
-    held_ = 0;
+    held_ = held_bytes_ = 0;
     Exchange(std::move(rows));
   }
 
@@ -234,6 +238,7 @@ class ShuffleBuffer : public RowReader {
   Order order_;
   std::deque<Chunk> chunks_;
   int64_t held_ = 0;   // Rows in `chunks_`.
+  int64_t held_bytes_ = 0;
   bool plain_ = true;  // Of every chunk so far.
   std::vector<Slot> slots_;
   int64_t step_;
@@ -263,9 +268,9 @@ class ShuffleOperation : public OrderOperation {
       return Status::Invalid("the input is endless: shuffle before repeat, or give a buffer_size");
     } else if (out->access < Access::kSlow) {
       return Status::Invalid("a full shuffle needs an indexed input, which a generator, a ",
-                             "compressed or remote file, a filter or a batched map is not: give a ",
-                             "buffer_size, shuffle earlier, call cache() first, or read plain ",
-                             "local copies of the files");
+                             "table, a compressed or remote file, a filter or a batched map is ",
+                             "not: give a buffer_size, shuffle earlier, call cache() first, or ",
+                             "save the rows as plain local record files");
     }
     return {};
   }
