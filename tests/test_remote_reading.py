@@ -175,18 +175,29 @@ def test_an_image_folder_has_the_same_labels_and_order(store, tmp_path):
     assert_rows(remote.shuffle(seed=1), local.shuffle(seed=1))
 
 
+@pytest.mark.parametrize("count", [400, 700])  # MindRecord's pages are short below 32 MiB.
 @pytest.mark.parametrize("kind", ["tfrecord", "mindrecord"])
-def test_a_large_file_comes_in_a_few_long_ranges(kind, store, tmp_path):
+def test_a_large_file_comes_in_a_few_long_ranges(kind, count, store, tmp_path):
     read = KINDS[kind][1]
     noise = np.random.default_rng(0)
-    rows = [{"x": noise.bytes(50_000)} for _ in range(700)]
+    rows = [{"x": noise.bytes(50_000)} for _ in range(count)]
     [path] = rt.from_sequence(rows).save(tmp_path / f"a.{kind}")
     store.upload(path)
     ds = read(store.url())
     store.relay.requests.clear()
     assert_rows(ds, read(path))
     assert len(store.relay.ranges()) < 20
-    assert sum(store.relay.ranges()) < 35 * MIB
+    assert sum(store.relay.ranges()) < 1.05 * 50_000 * count
+
+
+@pytest.mark.parametrize("row_bytes", [700, 3 * MIB])
+def test_records_are_whole_across_ranges_and_through_a_shuffle(row_bytes, store, tmp_path):
+    noise = np.random.default_rng(0)
+    lengths = noise.integers(0, 2 * row_bytes, 18 * MIB // row_bytes)
+    [path] = rt.from_sequence([{"x": noise.bytes(n)} for n in lengths]).save(tmp_path / "a.tfrecord")
+    store.upload(path)
+    remote, local = (rt.read_tfrecord(at).shuffle(100, seed=0) for at in (store.url(), path))
+    assert values(remote) == values(local)
 
 
 def test_a_full_shuffle_is_refused_with_the_remedy(store, tmp_path):

@@ -154,18 +154,23 @@ class Store:
                 return len(data)
             mark = os.urandom(min(len(room), 16))  # It stays if a cut answer passes for whole.
             room[-len(mark) :] = mark
-            with filesystem.open_input_file(file.key) as opened:
-                opened.seek(offset)
-                count: int = opened.readinto(room)
+            opened = file.opened.get(os.getpid()) or filesystem.open_input_file(file.key)
+            # To open a file is a request, and one of S3 holds no connection while it is kept.
+            if len(room) < file.size and self._kind() == "s3":
+                file.opened[os.getpid()] = opened
+            count: int = opened.get_stream(offset, len(room)).readinto(room)
             return 0 if room[-len(mark) :] == mark else count
 
         def read_all() -> None:
             try:
-                if (count := read()) != len(room):
-                    raise OSError(f"it sent {count} of {len(room)} bytes")
-            except OSError:
-                file.check_unchanged()
-                raise
+                if (count := read()) == len(room):
+                    return
+                failure = OSError(f"it sent {count} of {len(room)} bytes")
+            except OSError as error:
+                failure = error
+            file.opened.pop(os.getpid(), None)
+            file.check_unchanged()  # Out here, so that the store's own words are not chained to it.
+            raise failure
 
         self.request(file.key, read_all)
 
@@ -247,11 +252,15 @@ class Subfolder(NamedTuple):
 class RemoteFile:
     """A file as it was when it was found. The engine calls it on its own threads."""
 
-    __slots__ = ("_modified", "changed", "key", "size", "store")
+    __slots__ = ("_modified", "changed", "key", "opened", "size", "store")
 
     def __init__(self, store: Store, key: str, size: int, modified: int) -> None:
         self.store, self.key, self.size, self._modified = store, key, size, modified
         self.changed = False  # As far as any read has seen.
+        self.opened: dict[int, Any] = {}  # By process.
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return RemoteFile, (self.store, *self.version)
 
     @property
     def url(self) -> str:

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <stop_token>
 
 #include "rowtree/core/file.h"

@@ -23,6 +23,9 @@ class ByteStream {
   virtual ~ByteStream() = default;
   // Reads at most `size` bytes, and none only at the true end: a cut is an error.
   virtual Result<size_t> Read(char* to, size_t size) = 0;
+  // In place of `Read`: the last `again` bytes that were read and some that follow, without a copy.
+  // It gives nothing unless they lie together in memory already.
+  virtual Result<Array<char>> Lend(size_t /*again*/) { return Array<char>(); }
 };
 
 // A file as it was when it was found. Once it changes, reading it is an error, so that counts and

@@ -15,24 +15,35 @@ class RemoteFile::Stream : public ByteStream {
   explicit Stream(std::shared_ptr<const RemoteFile> file) : file_(std::move(file)) {}
 
   Result<size_t> Read(char* to, size_t size) override {
-    if (offset_ == file_->size()) return 0;
+    RT_ASSIGN(const Array<char> bytes, Take(0, static_cast<int64_t>(size)));
+    std::copy_n(bytes.data(), bytes.size(), to);
+    return static_cast<size_t>(bytes.size());
+  }
+
+  Result<Array<char>> Lend(size_t again) override {
+    if (std::cmp_greater(again, offset_ - file_->StartOfBlock(block_))) return Array<char>();
+    return Take(static_cast<int64_t>(again), kRequestBytes);
+  }
+
+ private:
+  // Of one block: `again` bytes before the offset, and at most `size` after it.
+  Result<Array<char>> Take(int64_t again, int64_t size) {
+    if (offset_ == file_->size()) return Array<char>();
     const int64_t horizon = std::min(offset_ + EarnedReadAhead(offset_), file_->size() - 1);
     while (file_->StartOfBlock(block_ + ahead_.size()) <= horizon) {
       ahead_.push_back(file_->WantBlock(block_ + ahead_.size()));
     }
     RT_ASSIGN(const Array<char> bytes, ahead_.front()->Wait());
     const int64_t done = offset_ - file_->StartOfBlock(block_);
-    const auto count = static_cast<int64_t>(std::min<size_t>(size, bytes.size() - done));
-    std::copy_n(bytes.data() + done, count, to);
+    const int64_t count = std::min(size, bytes.size() - done);
     offset_ += count;
     if (done + count == bytes.size()) {
       ahead_.pop_front();
       ++block_;
     }
-    return static_cast<size_t>(count);
+    return bytes.Slice(done - again, again + count);
   }
 
- private:
   std::shared_ptr<const RemoteFile> file_;
   int64_t offset_ = 0;
   size_t block_ = 0;  // The one that holds `offset_`, and the first of `ahead_`.

@@ -34,6 +34,12 @@ ByteWindow ByteWindow::Part(size_t start, size_t size) const {
 Status ByteWindow::Refill(size_t size) {
   constexpr int64_t kSmallestBuffer = 256 << 10;
   while (stream_ && bytes_.size() < size) {
+    RT_ASSIGN(Array<char> lent, stream_->Lend(bytes_.size()));
+    if (lent.size() > 0) {
+      buffer_ = std::move(lent);
+      bytes_ = {buffer_.begin(), buffer_.end()};
+      continue;
+    }
     if (bytes_.data() + bytes_.size() == buffer_.end()) {
       Array<char> fresh = NewBuffer(std::max(kSmallestBuffer, 2 * std::ssize(bytes_)));
       bytes_ = {fresh.data(), CopyBytes(bytes_, fresh.data())};

@@ -19,6 +19,8 @@ class ByteWindow {
   bool mapped() const { return mapping_ != nullptr; }
   // Valid until the next `Widen`.
   std::string_view bytes() const { return bytes_; }
+  // What holds a stream's `bytes`. They stay as they are for whoever keeps it.
+  const Array<char>& memory() const { return buffer_; }
   int64_t offset() const { return offset_; }
 
   // Makes `bytes` at least `size` long, unless the data ends first. Memory grows with the bytes

@@ -7,10 +7,6 @@
 namespace rowtree::tfrecord {
 namespace {
 
-Status Damaged(std::string_view what) {
-  return Status::DataError(what, ": copy or write the file again");
-}
-
 Status BadLength() { return Damaged("the record's length fails its checksum"); }
 
 }  // namespace

@@ -45,6 +45,7 @@ class Scanner {
   int64_t offset() const { return offset_; }
   static int64_t rows() { return 1; }
   bool mapped() const { return window_.mapped(); }
+  const Array<char>& memory() const { return window_.memory(); }
 
  private:
   Scanner(FilePtr file, ByteWindow window, bool resync)

@@ -145,18 +145,31 @@ class GroupReader : public RowReader {
     const int64_t count = std::min({max_rows, left, DivideUp(kMostBytes, row_bytes)});
     const Array<RowId> ids = CountFrom(next_, count);
     next_.row += count;
-    return Fetch(*set_, shard, count == left ? std::exchange(excerpt_, nullptr) : excerpt_)
+    const bool spent = next_.row == ends_.front();
+    if (spent) ends_.pop_front();
+    return Fetch(*set_, shard, spent ? std::exchange(excerpt_, nullptr) : excerpt_)
         .Run(ids, wanted_, on_error_, out);
   }
 
  private:
   void AskAhead() {
-    while (asked_ < set_->rows() && excerpts_.HasRoom()) {
-      const auto [shard, number] = set_->Find(asked_);
+    while (asked_ < set_->rows() && excerpts_.HasRoom()) AskForExcerpt();
+  }
+
+  // Small groups go together, and more of them as the reading goes on.
+  void AskForExcerpt() {
+    const int64_t enough = asked_bytes_ + (std::min(EarnedReadAhead(asked_bytes_), kRequestBytes) / 2);
+    const Shard* const shard = set_->Find(asked_).first;
+    std::vector<Excerpts::Range> ranges;
+    do {
+      const int64_t number = set_->Find(asked_).second;
       const RowGroup& group = shard->GroupOf(number);
-      excerpts_.Add(shard->file(), shard->RangesOf(group));
+      std::ranges::copy(shard->RangesOf(group), std::back_inserter(ranges));
       asked_ += group.first_row + group.rows - number;
-    }
+      asked_bytes_ += group.blob.size + group.raw.size;
+    } while (asked_bytes_ < enough && asked_ < set_->rows() && set_->Find(asked_).first == shard);
+    excerpts_.Add(shard->file(), std::move(ranges));
+    ends_.push_back(asked_);
   }
 
   std::shared_ptr<const ShardSet> set_;
@@ -164,7 +177,9 @@ class GroupReader : public RowReader {
   OnError on_error_;
   RowId next_;
   int64_t asked_;  // The first row that no excerpt has.
+  int64_t asked_bytes_ = 0;
   Excerpts excerpts_;
+  std::deque<int64_t> ends_;  // The row after each excerpt, from `excerpt_` on.
   std::shared_ptr<const Mapping> excerpt_;  // Of the next row's group, once it has come.
 };
 

@@ -14,15 +14,42 @@ const Names& place_and_copy = *new Names(*Names::Make({"place", "record"}));
 }  // namespace
 
 void ReferenceBuilder::AddCopy(std::string_view record) {
-  copies_.AddText(record);
-  copies_.EndRows({});
+  CopyShared();
+  copies_.Append(record);
+  EndRecord();
+}
+
+void ReferenceBuilder::AddShared(std::string_view record, const Array<char>& memory) {
+  if (std::less()(record.data(), memory.data()) || !std::less()(record.data(), memory.end())) {
+    return AddCopy(record);
+  }
+  if (memory.data() != memory_.data() || record.data() != shared_.data() + shared_.size()) {
+    CopyShared();
+    memory_ = memory;
+    shared_ = record.substr(0, 0);
+  }
+  shared_ = {shared_.data(), shared_.size() + record.size()};
+  EndRecord();
+}
+
+void ReferenceBuilder::EndRecord() {
+  if (starts_.size() == 0) starts_.Append(0);
+  starts_.Append(ByteSize());
+}
+
+void ReferenceBuilder::CopyShared() {
+  if (!shared_.empty()) copies_.Append(std::exchange(shared_, {}));
 }
 
 Chunk ReferenceBuilder::Finish(Array<RowId> ids) && {
   const Array<Place> places = std::move(places_).Finish();
   Column column(DType::kInt64, places.size(), {sizeof(Place) / sizeof(int64_t)}, places.AsBytes());
-  if (copies_.size() == 0) return {{place_only, {std::move(column)}}, std::move(ids)};
-  return {{place_and_copy, {std::move(column), std::move(copies_).Finish()}}, std::move(ids)};
+  if (starts_.size() == 0) return {{place_only, {std::move(column)}}, std::move(ids)};
+  if (copies_.size() > 0) CopyShared();
+  Array<char> bytes = shared_.empty() ? std::move(copies_).Finish()
+                                      : memory_.Slice(shared_.data() - memory_.data(), ByteSize());
+  Column records(DType::kBytes, std::move(bytes), std::move(starts_).Finish());
+  return {{place_and_copy, {std::move(column), std::move(records)}}, std::move(ids)};
 }
 
 Records::Records(const Files& files, Rows references)

@@ -14,18 +14,27 @@ class ReferenceBuilder {
 
   int64_t size() const { return places_.size(); }
   // Copies are cut into chunks that a shuffle buffer can let go of soon.
-  bool full() const { return copies_.ByteSize() >= (1 << 20); }
+  bool full() const { return ByteSize() >= (1 << 20); }
 
   void Reserve(int64_t count) { places_.Reserve(count); }
   void Add(Place place) { *places_.Extend(1) = place; }
   // Of the last record. One chunk has copies of all its records or of none.
   void AddCopy(std::string_view record);
+  // The same, but a chunk whose records all lie end to end in one `memory` just keeps that.
+  void AddShared(std::string_view record, const Array<char>& memory);
 
   Chunk Finish(Array<RowId> ids) &&;
 
  private:
+  int64_t ByteSize() const { return copies_.size() + std::ssize(shared_); }
+  void EndRecord();
+  void CopyShared();
+
   ArrayBuilder<Place> places_;
-  ColumnBuilder copies_{DType::kBytes, 0};
+  ArrayBuilder<int64_t> starts_;
+  ArrayBuilder<char> copies_;
+  std::string_view shared_;  // The records after `copies_`, in `memory_`.
+  Array<char> memory_;
 };
 
 // The records that some references lead to.

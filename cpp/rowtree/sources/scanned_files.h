@@ -2,7 +2,8 @@
 //
 // A scanner steps through one file. `Next(&record)` gives the bytes of a record, or none at the
 // end; `number()`, `offset()` and `rows()` then describe it. `mapped()` says whether the bytes can
-// be found again by their offset. A record is one row, unless the files are not indexed.
+// be found again by their offset. A record is one row, unless the files are not indexed. If
+// records lie end to end, `memory()` may say what holds them, which saves their copies.
 #pragma once
 
 #include "rowtree/core/interrupt.h"
@@ -128,11 +129,19 @@ class LocateScanned : public LocateRecords {
         if (std::exchange(noted_, file_) != file_) files_->NoteStart(file_, next_.row);
         references->Add(
             {static_cast<int64_t>(file_), scanner.number(), scanner.offset(), std::ssize(record)});
-        if (!mapped) references->AddCopy(record);
+        if (!mapped) AddBytes(record, references);
         *ids->Extend(1) = {std::exchange(next_.row, next_.row + scanner.rows()), next_.pass};
         bytes += std::ssize(record);
       }
       return {};
+    }
+
+    void AddBytes(std::string_view record, ReferenceBuilder* references) const {
+      if constexpr (requires { scanner_->memory(); }) {
+        references->AddShared(record, scanner_->memory());
+      } else {
+        references->AddCopy(record);
+      }
     }
 
     FilesPtr files_;
