@@ -321,6 +321,7 @@ class Dataset:
             return self._getter.row(_args.integer("a dataset's index", index))
 
     def column_names(self) -> list[str]:
+        """In their order. After a Python function, those of the first row."""
         return self._getter.column_names()
 
     def output_types(self) -> dict[str, str]:

@@ -264,5 +264,21 @@ TEST(StreamBytes, CopiesExactlyAtEveryLevelAndAlignment) {
   }
 }
 
+TEST(StreamWidened, WidensExactlyAtEveryLevelAndAlignment) {
+  const std::string source = Dice(1).Bytes(200);
+  std::string wide;
+  for (const char byte : source) wide += byte + std::string(7, '\0');
+  for (auto level = Simd::kScalar; level <= BestSimd(); level = Simd(static_cast<int>(level) + 1)) {
+    for (size_t offset = 0; offset < 64; ++offset) {
+      for (const size_t size : {0, 1, 7, 8, 17, 200}) {
+        std::string copy(2000, '.');
+        StreamWidened({source.data(), size}, &copy[offset], level);
+        FinishStreaming();
+        ASSERT_EQ(copy, std::string(2000, '.').replace(offset, 8 * size, wide, 0, 8 * size));
+      }
+    }
+  }
+}
+
 }  // namespace
 }  // namespace rowtree

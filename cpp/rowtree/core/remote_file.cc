@@ -85,8 +85,11 @@ std::vector<DownloadPtr> RemoteFile::Prefetch(int64_t bytes) const {
   return downloads;
 }
 
-FilesAhead::FilesAhead(Files files, Extent extent)
-    : files_(AnyRemote(files) ? std::move(files) : Files()), extent_(extent) {}
+FilesAhead::FilesAhead(Files files, Extent extent, bool before)
+    : files_(AnyRemote(files) ? std::move(files) : Files()), extent_(extent) {
+  if (!before) return;
+  for (const FilePtr& file : files_) passed_ += file->size();
+}
 
 void FilesAhead::Reach(size_t file) {
   if (files_.empty()) return;

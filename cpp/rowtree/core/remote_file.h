@@ -38,7 +38,8 @@ class FilesAhead {
  public:
   enum class Extent : uint8_t { kHeads, kWhole };
 
-  FilesAhead(Files files, Extent extent);
+  // Files that were read through `before` have earned their read-ahead.
+  FilesAhead(Files files, Extent extent, bool before = false);
 
   // Call it before each file is read.
   void Reach(size_t file);

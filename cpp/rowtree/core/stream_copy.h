@@ -10,6 +10,8 @@ namespace rowtree {
 // An ordinary store first reads the line that it overwrites. Call `FinishStreaming` before any
 // other thread may look at the bytes.
 void StreamBytes(std::string_view bytes, char* to, Simd level);
+// Each byte becomes an int64.
+void StreamWidened(std::string_view bytes, char* to, Simd level);
 void FinishStreaming();
 
 }  // namespace rowtree

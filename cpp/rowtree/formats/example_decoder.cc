@@ -2,7 +2,6 @@
 
 #include "rowtree/core/cast.h"
 #include "rowtree/core/convert.h"
-
 #include "rowtree/core/stream_copy.h"
 
 namespace rowtree {
@@ -84,6 +83,8 @@ class ExampleDecoder::FeatureDecoder {
   bool TryInPlace(std::string_view run) {
     if (fixed_count_ == 1 && run.size() == 1 && static_cast<uint8_t>(run[0]) < 0x80) {
       Store(column_.AddNumbers(1), static_cast<int64_t>(run[0]));  // A label.
+    } else if (streams_ && std::ssize(run) == fixed_count_ && IsAscii(run)) {
+      StreamWidened(run, column_.AddNumbers(fixed_count_), simd_);  // A mask: a byte a value.
     } else if (streams_) {
       int64_t* const values = integers_.Peek(fixed_count_ + kVarintSlack);
       if (DecodeVarints(run, values, fixed_count_) != fixed_count_) return false;

@@ -36,6 +36,14 @@ class Encoder {
     return value;
   }
 
+  // The processor does not follow so many columns ahead by itself.
+  void Prefetch(int64_t row) const {
+    for (const Part& part : blobs_) {
+      const std::string_view bytes = part.column.bytes(row).substr(0, 1024);
+      for (size_t at = 0; at < bytes.size(); at += 64) __builtin_prefetch(&bytes[at]);
+    }
+  }
+
  private:
   struct Part {
     const Field& field;
@@ -148,6 +156,7 @@ Status EncodeRows(const Table<Column>& table, int64_t rows, Column* records) {
   ColumnBuilder builder(DType::kBytes, 0);
   Status status;
   for (int64_t row = 0; row < rows; ++row) {
+    if (row + 1 < rows) encoder.Prefetch(row + 1);
     const Result<std::string_view> value = encoder.Encode(row);
     if (status = value.status(); !status.ok()) break;
     builder.AddText(*value);

@@ -6,6 +6,8 @@
 // records lie end to end, `memory()` may say what holds them, which saves their copies.
 #pragma once
 
+#include <atomic>
+
 #include "rowtree/core/interrupt.h"
 #include "rowtree/core/remote_file.h"
 #include "rowtree/sources/record_source.h"
@@ -24,6 +26,9 @@ Result<bool> AllLocalAndPlain(const Files& files, const auto& find_packing) {
   }
   return plain;
 }
+
+template <typename Scanner>
+class LocateScanned;
 
 template <typename Scanner>
 class ScannedFiles : public RecordFiles {
@@ -59,7 +64,10 @@ class ScannedFiles : public RecordFiles {
   }
 
  private:
+  friend class LocateScanned<Scanner>;
+
   Opener open_;
+  mutable std::atomic<bool> read_through_ = false;  // By any reader, to the last file's end.
 };
 
 // Each reference has the id of its record's first row, and the count is of rows.
@@ -80,7 +88,7 @@ class LocateScanned : public LocateRecords {
    public:
     Reader(FilesPtr files, uint64_t pass)
         : files_(std::move(files)),
-          ahead_(files_->files(), FilesAhead::Extent::kWhole),
+          ahead_(files_->files(), FilesAhead::Extent::kWhole, files_->read_through_),
           next_{0, pass} {}
 
     Status Next(int64_t max_rows, Rows* out) override {
@@ -123,7 +131,7 @@ class LocateScanned : public LocateRecords {
         RT_TRY(scanner.Next(&record));
         if (record.empty()) {
           scanner_.reset();
-          ++file_;
+          if (++file_ == files_->files().size()) files_->read_through_ = true;
           break;
         }
         if (std::exchange(noted_, file_) != file_) files_->NoteStart(file_, next_.row);
