@@ -102,7 +102,7 @@ scale: extension
 build/dev/build.ninja: OPTIONS = $(WITH_PYTHON)
 build/asan/build.ninja: OPTIONS = $(UNITY) -DROWTREE_SANITIZE=address,undefined
 build/tsan/build.ninja: OPTIONS = $(UNITY) -DROWTREE_SANITIZE=thread
-build/fuzz/build.ninja: OPTIONS = -DROWTREE_SANITIZE=address,undefined -DROWTREE_FUZZ=ON \
+build/fuzz/build.ninja: OPTIONS = $(UNITY) -DROWTREE_SANITIZE=address,undefined -DROWTREE_FUZZ=ON \
     -DCMAKE_CXX_COMPILER=clang++-19
 build/fuzz/build.ninja: | clang
 # Never built: clang-tidy reads its commands, and cannot read GCC's precompiled headers.

@@ -5,6 +5,7 @@ import importlib.util
 import inspect
 import pkgutil
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -114,3 +115,12 @@ def test_each_other_module_has_a_page_with_its_names():
         source = Path(importlib.util.find_spec(f"rowtree.{module}").origin).read_text()
         exported = ast.literal_eval(re.search(r"__all__ = (\[.*?\])", source, re.DOTALL)[1])
         assert [name for name in exported if not re.search(rf"\b{name}\b", page)] == []
+
+
+def test_the_chart_shows_each_ratio_of_the_table():
+    chart = runpy.run_path(str(manual.ROOT / "benchmarks/chart.py"))
+    page = (manual.ROOT / "docs/benchmarks.md").read_text()
+    table = page.partition("| Ratio | Target |\n")[2].partition("\n\n")[0].splitlines()[1:]
+    ratios = chart["ratios"](page)
+    assert {name for _, name, _ in ratios} == {row.split()[1] for row in table}
+    assert (manual.ROOT / "docs/speed.svg").read_text() == chart["draw"](ratios)
