@@ -54,10 +54,25 @@ bool RowCollector::FindFields(const py::handle& dict) {
   return true;
 }
 
+// A row keeps its own order. That of the row before would depend on where a job starts.
+bool RowCollector::FindFieldsInOrder(const py::handle& dict) {
+  if (std::cmp_not_equal(PyDict_GET_SIZE(dict.ptr()), keys_.size())) return false;
+  PyObject* key = nullptr;
+  PyObject* value = nullptr;
+  Py_ssize_t place = 0;
+  for (size_t i = 0; PyDict_Next(dict.ptr(), &place, &key, &value) != 0; ++i) {
+    PyObject* const known = keys_[i].ptr();
+    if (key != known && (!PyUnicode_Check(key) || PyUnicode_Compare(key, known) != 0)) return false;
+    fields_[i] = py::reinterpret_borrow<py::object>(value);
+  }
+  return true;
+}
+
 Status RowCollector::UnpackDict(const py::handle& dict) {
-  const auto size = static_cast<size_t>(PyDict_GET_SIZE(dict.ptr()));
-  if (size == 0) return Status::Invalid("it gave an empty dict: a row needs at least one column");
-  if ((form_.names || size == keys_.size()) && FindFields(dict)) return {};
+  if (PyDict_GET_SIZE(dict.ptr()) == 0) {
+    return Status::Invalid("it gave an empty dict: a row needs at least one column");
+  }
+  if (form_.names ? FindFields(dict) : FindFieldsInOrder(dict)) return {};
 
   NameList found;
   for (const py::handle key : dict) {

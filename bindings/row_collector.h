@@ -31,6 +31,7 @@ class RowCollector {
   Status Unpack(const py::handle& item);
   Status UnpackDict(const py::handle& dict);
   bool FindFields(const py::handle& dict);
+  bool FindFieldsInOrder(const py::handle& dict);
   void SetNames(Names names);
   bool FitsBuilders() const;
 

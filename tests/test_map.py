@@ -206,3 +206,11 @@ def test_an_argument_that_the_function_keeps_or_changes_is_never_used_again():
     ds = rt.from_numpy({"x": np.arange(4000).reshape(1000, 4)}).map(meddle, "x")
     assert [row["x"] for row in ds] == list(range(0, 4000, 4))
     assert all(array[0] == first for first, array in kept)
+
+
+def test_the_next_function_sees_the_keys_in_the_order_of_that_row(source, threads):
+    def in_either_order(row):
+        return {"a": 0, "b": 1} if row["x"] % 3 else {"b": 1, "a": 0}
+
+    firsts = source(5000).map(in_either_order).map(lambda row: {"x": next(iter(row.values()))})
+    assert values(firsts) == [int(x % 3 == 0) for x in range(5000)]

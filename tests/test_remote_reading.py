@@ -194,7 +194,9 @@ def test_a_large_file_comes_in_a_few_long_ranges(kind, count, store, tmp_path):
 def test_records_are_whole_across_ranges_and_through_a_shuffle(row_bytes, store, tmp_path):
     noise = np.random.default_rng(0)
     lengths = noise.integers(0, 2 * row_bytes, 18 * MIB // row_bytes)
-    [path] = rt.from_sequence([{"x": noise.bytes(n)} for n in lengths]).save(tmp_path / "a.tfrecord")
+    [path] = rt.from_sequence([{"x": noise.bytes(n)} for n in lengths]).save(
+        tmp_path / "a.tfrecord"
+    )
     store.upload(path)
     remote, local = (rt.read_tfrecord(at).shuffle(100, seed=0) for at in (store.url(), path))
     assert values(remote) == values(local)

@@ -12,7 +12,8 @@ namespace rowtree {
 namespace {
 
 void Widen(std::string_view bytes, char* to) {
-  for (const char byte : bytes) Store<int64_t>(std::exchange(to, to + 8), static_cast<uint8_t>(byte));
+  for (const char byte : bytes)
+    Store<int64_t>(std::exchange(to, to + 8), static_cast<uint8_t>(byte));
 }
 
 }  // namespace

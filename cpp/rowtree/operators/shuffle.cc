@@ -237,7 +237,7 @@ class ShuffleBuffer : public RowReader {
   int64_t capacity_;
   Order order_;
   std::deque<Chunk> chunks_;
-  int64_t held_ = 0;   // Rows in `chunks_`.
+  int64_t held_ = 0;  // Rows in `chunks_`.
   int64_t held_bytes_ = 0;
   bool plain_ = true;  // Of every chunk so far.
   std::vector<Slot> slots_;

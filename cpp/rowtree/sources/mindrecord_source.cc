@@ -158,7 +158,8 @@ class GroupReader : public RowReader {
 
   // Small groups go together, and more of them as the reading goes on.
   void AskForExcerpt() {
-    const int64_t enough = asked_bytes_ + (std::min(EarnedReadAhead(asked_bytes_), kRequestBytes) / 2);
+    const int64_t enough =
+        asked_bytes_ + (std::min(EarnedReadAhead(asked_bytes_), kRequestBytes) / 2);
     const Shard* const shard = set_->Find(asked_).first;
     std::vector<Excerpts::Range> ranges;
     do {
@@ -179,7 +180,7 @@ class GroupReader : public RowReader {
   int64_t asked_;  // The first row that no excerpt has.
   int64_t asked_bytes_ = 0;
   Excerpts excerpts_;
-  std::deque<int64_t> ends_;  // The row after each excerpt, from `excerpt_` on.
+  std::deque<int64_t> ends_;                // The row after each excerpt, from `excerpt_` on.
   std::shared_ptr<const Mapping> excerpt_;  // Of the next row's group, once it has come.
 };
 
