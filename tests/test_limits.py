@@ -1,7 +1,9 @@
 """Past each limit of docs/limits.md comes a clear refusal, in a process that has 1 GB."""
 
 import gzip
+import lzma
 import struct
+import zlib
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -16,6 +18,7 @@ from checks import assert_mentions, run_script
 MIB = 1 << 20
 DEEP = 100_000
 DEEP_JSON = b'{"x":' + b"[" * DEEP + b"]" * DEEP + b"}"
+LONG_WINDOW = b"\x28\xb5\x2f\xfd\0\xa8" + b"\x09\0\0a"  # A zstd frame that asks for 2 GiB.
 
 CAPPED = """
 import resource, warnings
@@ -134,6 +137,7 @@ FILES = {
         SEQUENCE_FILE,
         "limit of 2147483647",
     ),
+    "claimed window": (lambda _: compressed_block(LONG_WINDOW), SEQUENCE_FILE, "too much memory"),
     "line in a bomb": (lambda _: zstd_bomb(1040), "rt.read_text(path)", "limit of 1073741824"),
     "first table row": (lambda _: zstd_bomb(1040), TABLE, "limit of 268435456"),
     "late table row": (late_bomb, TABLE, "limit of 268435456"),
@@ -175,6 +179,20 @@ def test_a_plan_past_a_limit_is_refused(tmp_path, case):
     build, fact = PLANS[case]
     said = outcome(tmp_path / "out", build)
     assert_mentions(said, "ValueError", fact)
+
+
+def xz_of_a_long_window():
+    packed = bytearray(lzma.compress(b"a"))
+    packed[16] = 38  # A dictionary of 2 GiB, in the block's header, which ends in its checksum.
+    packed[20:24] = struct.pack("<I", zlib.crc32(packed[12:20]))
+    return bytes(packed)
+
+
+@pytest.mark.parametrize("packed", [LONG_WINDOW, xz_of_a_long_window()], ids=["zstd", "xz"])
+def test_a_file_with_a_long_window_is_read_if_there_is_memory_for_it(tmp_path, packed):
+    said = outcome(tmp_path / "long", "rt.read_text(path)", lambda _: packed)
+    assert_mentions(said, "MemoryError", str(tmp_path / "long"), "pack it with a smaller one")
+    assert list(rt.read_text(tmp_path / "long")) == [{"text": "a"}]
 
 
 def test_a_column_that_is_nested_too_deeply_is_refused(tmp_path):

@@ -122,7 +122,7 @@ class Xz final : public Decompressor {
     }
     Point(&stream_, in, room);
     const lzma_ret code = lzma_code(&stream_, LZMA_RUN);
-    if (code == LZMA_MEM_ERROR) throw std::bad_alloc();
+    if (code == LZMA_MEM_ERROR) return {.lacks_window = true};
     const bool sound = code == LZMA_OK || code == LZMA_STREAM_END || code == LZMA_BUF_ERROR;
     return {in.size() - stream_.avail_in, room.size() - stream_.avail_out, code == LZMA_STREAM_END,
             sound ? nullptr : "not valid xz"};
@@ -135,9 +135,9 @@ class Xz final : public Decompressor {
 #ifdef ROWTREE_HAS_ZSTD
 class Zstd final : public Decompressor {
  public:
-  Zstd() {
+  explicit Zstd(Windows windows) {
     if (context_ == nullptr) throw std::bad_alloc();
-    // Large corpora are often packed with --long=31, which the default limit refuses.
+    if (windows == Windows::kUsual) return;
     ZSTD_DCtx_setParameter(context_, ZSTD_d_windowLogMax,
                            ZSTD_dParam_getBounds(ZSTD_d_windowLogMax).upperBound);
   }
@@ -148,7 +148,7 @@ class Zstd final : public Decompressor {
     ZSTD_inBuffer from{in.data(), in.size(), 0};
     ZSTD_outBuffer to{room.data(), room.size(), 0};
     const size_t code = ZSTD_decompressStream(context_, &to, &from);
-    if (ZSTD_getErrorCode(code) == ZSTD_error_memory_allocation) throw std::bad_alloc();
+    if (ZSTD_getErrorCode(code) == ZSTD_error_memory_allocation) return {.lacks_window = true};
     return {from.pos, to.pos, code == 0,
             ZSTD_isError(code) != 0 ? ZSTD_getErrorName(code) : nullptr};
   }
@@ -164,7 +164,8 @@ Status CheckCodec(Codec codec) {
   return CheckLibrary(kLibraries[static_cast<size_t>(codec)], "unpacking it");
 }
 
-Result<std::unique_ptr<Decompressor>> Decompressor::Make(Codec codec) {
+Result<std::unique_ptr<Decompressor>> Decompressor::Make(Codec codec,
+                                                         [[maybe_unused]] Windows windows) {
   RT_TRY(CheckCodec(codec));
   if (codec == Codec::kDeflate) return std::make_unique<Deflate>();
 #ifdef ROWTREE_HAS_BZIP2
@@ -177,7 +178,7 @@ Result<std::unique_ptr<Decompressor>> Decompressor::Make(Codec codec) {
   if (codec == Codec::kXz) return std::make_unique<Xz>();
 #endif
 #ifdef ROWTREE_HAS_ZSTD
-  if (codec == Codec::kZstd) return std::make_unique<Zstd>();
+  if (codec == Codec::kZstd) return std::make_unique<Zstd>(windows);
 #endif
   return Status::Misuse("the codec has no streams");
 }
@@ -189,6 +190,10 @@ Status Decompressor::Step(std::string_view* in, std::span<char>* room) {
   in->remove_prefix(progress.taken);
   *room = room->subspan(progress.made);
   between_streams_ = progress.ended;
+  if (progress.lacks_window) {
+    return {Status::Code::kOutOfMemory,
+            "there is no memory for the compressed stream's window: pack it with a smaller one"};
+  }
   if (progress.fault != nullptr) return DamagedStream(progress.fault);
   if (progress.taken > 0 || progress.made > 0 || progress.ended) return {};
   return Damaged("the compressed stream is cut short");

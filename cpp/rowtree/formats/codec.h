@@ -16,7 +16,11 @@ Status CheckCodec(Codec codec);
 // Unpacks streams that delimit themselves, one after another. Snappy has no such form.
 class Decompressor {
  public:
-  static Result<std::unique_ptr<Decompressor>> Make(Codec codec);
+  // A stream's header says how large a window it needs. Large corpora are often packed with
+  // `zstd --long=31`, but no level alone gives more than 128 MiB.
+  enum class Windows : uint8_t { kUsual, kLong };
+
+  static Result<std::unique_ptr<Decompressor>> Make(Codec codec, Windows windows);
   Decompressor() = default;
   Decompressor(const Decompressor&) = delete;
   Decompressor& operator=(const Decompressor&) = delete;
@@ -34,6 +38,7 @@ class Decompressor {
     size_t made = 0;
     bool ended = false;
     const char* fault = nullptr;
+    bool lacks_window = false;
   };
 
   // Starts a new stream if the last has ended.

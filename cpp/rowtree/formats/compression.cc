@@ -85,7 +85,7 @@ Result<std::optional<Codec>> FindCodec(const File& file) {
 }
 
 Result<std::unique_ptr<ByteStream>> OpenCompressed(const File& file, Codec codec) {
-  RT_ASSIGN(auto decompressor, Decompressor::Make(codec));
+  RT_ASSIGN(auto decompressor, Decompressor::Make(codec, Decompressor::Windows::kLong));
   RT_ASSIGN(auto source, file.OpenStream());
   return std::make_unique<UnpackedStream>(std::move(source), std::move(decompressor));
 }

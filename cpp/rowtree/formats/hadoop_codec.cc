@@ -28,7 +28,7 @@ Status Unpacker::Pass(std::string_view stream) {
 
 Status Unpacker::UnpackStream(std::string_view stream) {
   if (!decompressor_) {
-    RT_ASSIGN(decompressor_, Decompressor::Make(codec_));
+    RT_ASSIGN(decompressor_, Decompressor::Make(codec_, Decompressor::Windows::kUsual));
   }
   while (!stream.empty() || !decompressor_->between_streams()) {
     RT_TRY(CheckInterrupt());
