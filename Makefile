@@ -105,8 +105,10 @@ build/tsan/build.ninja: OPTIONS = $(UNITY) -DROWTREE_SANITIZE=thread
 build/fuzz/build.ninja: OPTIONS = $(UNITY) -DROWTREE_SANITIZE=address,undefined -DROWTREE_FUZZ=ON \
     -DCMAKE_CXX_COMPILER=clang++-19
 build/fuzz/build.ninja: | clang
-# Never built: clang-tidy reads its commands, and cannot read GCC's precompiled headers.
-build/lint/build.ninja: OPTIONS = $(UNITY) $(WITH_PYTHON) -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
+# Never built: clang-tidy reads its commands, and cannot read GCC's precompiled headers. It comes
+# without the sanitizers' headers, so it borrows the compiler's.
+build/lint/build.ninja: OPTIONS = $(UNITY) $(WITH_PYTHON) -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON \
+    -DCMAKE_CXX_FLAGS=-idirafter$(shell $(CXX) -print-file-name=include)
 
 build/%/build.ninja: Makefile .venv/.installed
 	$(CONFIGURE) -B $(@D) $(OPTIONS)

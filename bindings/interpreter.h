@@ -65,7 +65,7 @@ auto WithGil(Work work) -> decltype(work()) {
 
 // `work` returns a Status or a Result.
 template <typename Work>
-auto WithoutGil(Work work) -> decltype(work()) {
+auto WithoutGil(const Work& work) -> decltype(work()) {
   PyThreadState* const state = PyEval_SaveThread();
   auto result = Guarded(work);
   Unwindless([&] { PyEval_RestoreThread(state); });

@@ -62,7 +62,7 @@ void Download::Submit(FilePtr file, int64_t offset, std::function<Array<char>()>
     const StopScope while_wanted(stop);
     Result<Array<char>> bytes = Guarded([&]() -> Result<Array<char>> {
       RT_TRY(CheckInterrupt());
-      const Array<char> room = make();
+      Array<char> room = make();
       RT_TRY(file->ReadAt(offset, room));
       return room;
     });
