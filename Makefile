@@ -74,8 +74,9 @@ test-interop: extension java s3-server $(PEERS)/.installed $(MINDSPORE)/.install
 	PYTHONPATH=$(CURDIR)/python $(PEERS)/bin/python -m pytest tests/interop
 	PYTHONPATH=$(CURDIR)/python $(MINDSPORE)/bin/python -m pytest tests/interop/test_mindspore*.py
 
+# A test that compiles the extension takes longer than others may.
 test-install: wheel $(PEERS)/.installed
-	pytest -n $(JOBS) tests/install
+	pytest -n $(JOBS) -o faulthandler_timeout=1200 tests/install
 
 bench: build java s3-server $(PEERS)/.installed $(MINDSPORE)/.installed
 	PYTHONPATH=$(CURDIR)/python $(PEERS)/bin/python benchmarks/make_data.py build/data

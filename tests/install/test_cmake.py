@@ -16,6 +16,6 @@ def test_another_project_finds_and_links_it(tmp_path):
     run("cmake", "--build", build)
 
     with gzip.open(SAMPLES / "ragged_zlib.jsonl.gz") as lines:
-        lengths = [len(json.loads(line)["tokens"]) for line in lines]
+        lengths = [len(json.loads(line).get("tokens", [])) for line in lines]
     printed = run(build / "count_tokens", SAMPLES / "ragged_zlib.tfrecord.zz")
     assert printed.splitlines() == [f"{len(lengths)} rows", *[f"{sum(lengths)} tokens"] * 2]
