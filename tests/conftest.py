@@ -1,6 +1,11 @@
+import signal
+
 import pytest
 
 pytest.register_assert_rewrite("checks", "commands", "manual", "pipelines")
+
+# A background job ignores Ctrl-C, and so would every process that a test starts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

@@ -11,7 +11,6 @@ from tfrecord_writer import write
 
 SETUP = """
     import itertools, signal, threading
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # Background jobs ignore it.
     features = {"x": rt.Feature("int64", [None])}
     plain, packed = (rt.read_tfrecord(file, features) for file in sys.argv[1:])
     counting = rt.from_generator(lambda: ({"x": i} for i in itertools.count()))

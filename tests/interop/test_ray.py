@@ -40,6 +40,7 @@ from tfrecord_writer import write
 ray = pytest.importorskip("ray")
 
 import fsspec  # noqa: E402
+import psutil  # noqa: E402 (Ray brings it)
 import pyarrow as pa  # noqa: E402
 
 import rowtree.ray as rr  # noqa: E402
@@ -49,8 +50,14 @@ ROWS = 100
 FILE_RUNS = [range(30), range(30, 30), range(30, 31), range(31, ROWS)]
 
 
+@pytest.fixture(scope="module")
+def earlier_sockets():
+    """Such as the one that another test downloaded a tokenizer through."""
+    return {socket.laddr for socket in psutil.Process().net_connections()}
+
+
 @pytest.fixture(scope="module", autouse=True)
-def nodes():
+def nodes(earlier_sockets):
     ray.cloudpickle.register_pickle_by_value(sys.modules[__name__])  # Workers cannot import it.
     os.environ.update(s3_server.OFFLINE)  # Workers take the keys from there.
     with running_cluster() as nodes:
@@ -117,17 +124,17 @@ def assert_saves_alike(ds, folder, name, num_files, read=None):
         assert outcome(actual.output_shapes) == outcome(expected.output_shapes)
 
 
-def test_the_cluster_listens_on_loopback_alone_and_reports_to_nobody(records):
-    import psutil  # Ray brings it.
+def test_the_cluster_listens_on_loopback_alone_and_reports_to_nobody(records, earlier_sockets):
     from ray._common.usage import usage_lib
 
     assert rr.size(records) == ROWS
     addresses = set()
     for process in [psutil.Process(), *psutil.Process().children(recursive=True)]:
         with contextlib.suppress(psutil.NoSuchProcess):
-            addresses |= {socket.laddr.ip for socket in process.net_connections()}
+            addresses |= {socket.laddr for socket in process.net_connections()}
             assert not any(word.endswith("dashboard.py") for word in process.cmdline())
-    assert {address.removeprefix("::ffff:") for address in addresses} - {"::1"} == {"127.0.0.1"}
+    hosts = {address.ip.removeprefix("::ffff:") for address in addresses - earlier_sockets}
+    assert hosts - {"::1"} == {"127.0.0.1"}
     assert not usage_lib.usage_stats_enabled()
 
 
