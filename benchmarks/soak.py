@@ -4,6 +4,7 @@ python soak.py [SECONDS]
 """
 
 import contextlib
+import ctypes
 import faulthandler
 import gc
 import itertools
@@ -30,7 +31,16 @@ import pipelines
 
 STALL_SECONDS = 90
 # How far each may rise from the middle third of the run to the last. The first warms caches up.
-ROOM = {"heap MB": 8, "Python blocks": 2000, "mappings": 16, "threads": 0, "open files": 0}
+ROOM = {
+    "allocated MB": 2,
+    "resident MB": 8,
+    "Python blocks": 2000,
+    "mappings": 16,
+    "threads": 0,
+    "open files": 0,
+}
+# By default, malloc's arenas and Arrow's allocator each keep the most that they ever held.
+KEEP_NO_FREE_MEMORY = {"MALLOC_TRIM_THRESHOLD_": "131072", "ARROW_DEFAULT_MEMORY_POOL": "system"}
 READERS = {
     "mindrecord": rt.read_mindrecord,
     "tfrecord": rt.read_tfrecord,
@@ -120,6 +130,26 @@ JOBS = [
 ]
 
 
+class MallocInfo(ctypes.Structure):
+    """glibc's mallinfo2."""
+
+    _fields_ = (
+        ("before", ctypes.c_size_t * 4),
+        ("mapped", ctypes.c_size_t),
+        ("between", ctypes.c_size_t * 2),
+        ("in_arenas", ctypes.c_size_t),
+        ("after", ctypes.c_size_t * 2),
+    )
+
+
+MALLOC_INFO = ctypes.CFUNCTYPE(MallocInfo)(("mallinfo2", ctypes.CDLL(None)))
+
+
+def allocated_mb():
+    malloc = MALLOC_INFO()
+    return (malloc.mapped + malloc.in_arenas + pa.total_allocated_bytes()) / 1e6
+
+
 def measure():
     """With a pool of one thread, so that only a leak can change the count of threads."""
     rt.set_num_threads(1)
@@ -127,7 +157,8 @@ def measure():
     gc.collect()
     status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
     return {
-        "heap MB": int(status["RssAnon"].split()[0]) / 1000,
+        "allocated MB": allocated_mb(),
+        "resident MB": int(status["RssAnon"].split()[0]) / 1000,
         "Python blocks": sys.getallocatedblocks(),
         "mappings": Path("/proc/self/maps").read_text().count("\n"),
         "threads": int(status["Threads"]),
@@ -175,6 +206,7 @@ def watch(seconds):
 
 
 def main(seconds=600):
+    os.environ.update(KEEP_NO_FREE_MEMORY)
     samples = watch(float(seconds))
     if (third := len(samples) // 3) == 0:
         sys.exit("It ran too briefly to tell.")
