@@ -27,6 +27,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 import sequence_files
 
 MOST_GROWTH = 20  # Twice the job's: the large size falls out of the processor's caches.
+MOST_CROWDING = 4  # On 64 threads, as a multiple of the CPU time on two.
 LEAST_SECONDS = 0.01  # Smaller costs are noise.
 LEAST_MB = 2
 
@@ -187,6 +188,8 @@ def run_axis(axis, folder):
         print(f"| {job} | {small} | {large} | {crowded} | {cold} | {disk} |", flush=True)
         if outgrows(small, large):
             failed.append(f"{job} on {axis}")
+        if crowded.cpu > MOST_CROWDING * max(large.cpu, LEAST_SECONDS):
+            failed.append(f"{job} on {axis}, with 64 threads")
     return failed
 
 

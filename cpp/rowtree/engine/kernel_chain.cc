@@ -16,7 +16,12 @@ void KernelChain::Prepend(const Traits& traits, Kernel kernel) {
   workers_ = traits.workers;
 }
 
-Status KernelChain::Run(Rows rows, Status cut, Rows* out) const {
+Status KernelChain::Run(Rows rows, Status cut, Rows* out, int64_t* most_columns) const {
+  const auto note_columns = [&] {
+    if (most_columns == nullptr || rows.empty()) return;
+    *most_columns = std::max(*most_columns, std::ssize(rows.chunks()[0].columns));
+  };
+  note_columns();
   for (const Step& step : steps_) {
     // A batch that a failure cuts short is lost with it.
     if (!cut.ok() && step.traits.role == Traits::Role::kMerge) {
@@ -27,6 +32,7 @@ Status KernelChain::Run(Rows rows, Status cut, Rows* out) const {
     Status status = Guarded([&] { return step.kernel(std::exchange(rows, {}), &made); });
     if (!status.ok()) cut = std::move(status);
     rows = std::move(made);
+    note_columns();
   }
   out->Append(std::move(rows));
   return cut;

@@ -19,7 +19,8 @@ class KernelChain {
   int workers() const { return workers_; }
 
   // `cut` is the failure that follows `rows`, if any. Returns the earliest failure.
-  Status Run(Rows rows, Status cut, Rows* out) const;
+  // `most_columns` is raised to the most that the rows have on their way.
+  Status Run(Rows rows, Status cut, Rows* out, int64_t* most_columns = nullptr) const;
 
  private:
   struct Step {

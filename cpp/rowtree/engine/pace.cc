@@ -16,6 +16,8 @@ constexpr double kMostJobRows = 16384;
 constexpr double kMostJobBytes = 4 << 20;
 constexpr milliseconds kNativeJobCpu{1};
 constexpr milliseconds kUserJobCpu{20};
+// Each column costs a job some time however few its rows, or a wide table's would shrink to one.
+constexpr std::chrono::microseconds kCpuForEachColumn{10};
 // Far more than the above, or waits for the host's lock would shrink jobs to one row.
 constexpr milliseconds kMostJobWall{200};
 
@@ -68,10 +70,11 @@ void Pace::Finish(const Cost& cost, Claim* claim) {
   if (claim->rows == 0) return;
   using Seconds = std::chrono::duration<double>;
   const auto rows = static_cast<double>(claim->rows);
+  const auto most_cpu =
+      (user_code_ ? kUserJobCpu : kNativeJobCpu) + (cost.columns * kCpuForEachColumn);
   const double fullness =
       std::max({rows / kMostJobRows, static_cast<double>(cost.bytes) / kMostJobBytes,
-                Seconds(cost.cpu) / (user_code_ ? kUserJobCpu : kNativeJobCpu),
-                Seconds(cost.wall) / kMostJobWall});
+                Seconds(cost.cpu) / most_cpu, Seconds(cost.wall) / kMostJobWall});
   best_rows_ = rows / fullness;
   row_bytes_ = static_cast<double>(cost.bytes) / rows;
 }

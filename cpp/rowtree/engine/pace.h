@@ -16,6 +16,7 @@ class Pace {
  public:
   struct Cost {
     int64_t bytes = 0;
+    int64_t columns = 0;
     std::chrono::nanoseconds cpu{};
     std::chrono::nanoseconds wall{};
   };

@@ -154,9 +154,10 @@ class JobQueue : public std::enable_shared_from_this<JobQueue> {
     const auto wall = std::chrono::steady_clock::now();
     const auto cpu = ThreadCpuTime();
     const int64_t input_bytes = job->rows.ByteSize();
-    job->status = chain_.Run(std::exchange(job->rows, {}), job->status, &job->rows);
-    const Pace::Cost cost{std::max(input_bytes, job->rows.ByteSize()), ThreadCpuTime() - cpu,
-                          std::chrono::steady_clock::now() - wall};
+    int64_t columns = 0;
+    job->status = chain_.Run(std::exchange(job->rows, {}), job->status, &job->rows, &columns);
+    const Pace::Cost cost{std::max(input_bytes, job->rows.ByteSize()), columns,
+                          ThreadCpuTime() - cpu, std::chrono::steady_clock::now() - wall};
 
     lock.lock();
     pace_.Finish(cost, &job->claim);

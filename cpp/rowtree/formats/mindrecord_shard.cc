@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "rowtree/core/bytes.h"
-#include "rowtree/core/interrupt.h"
 #include "rowtree/formats/crc32c.h"
 
 namespace rowtree::mindrecord {
@@ -55,7 +54,8 @@ Shard::Shard(FilePtr file, Header header)
     : file_(std::move(file)),
       header_(std::move(header)),
       indexes_(header_.groups.size()),
-      faults_(header_.groups.size()) {}
+      faults_(header_.groups.size()),
+      indexing_(header_.groups.size()) {}
 
 Shard::~Shard() {
   for (const auto& index : indexes_) delete[] index.load();
@@ -82,7 +82,8 @@ Status Shard::Find(std::string_view mapped, int64_t row, RowBytes* out) const {
   const size_t id = &group - header_.groups.data();
   const Offsets* index = indexes_[id].load(std::memory_order_acquire);
   if (index == nullptr) [[unlikely]] {
-    RT_ASSIGN(index, IndexGroup(mapped, id));
+    RT_TRY(IndexGroup(mapped, id));
+    index = indexes_[id].load();
   }
   const Offsets* at = index + (row - group.first_row);
   const char* blobs = BytesOf(mapped, header_.geometry, group.blob).data();
@@ -91,15 +92,17 @@ Status Shard::Find(std::string_view mapped, int64_t row, RowBytes* out) const {
   return {};
 }
 
-Result<const Shard::Offsets*> Shard::IndexGroup(std::string_view mapped, size_t id) const {
-  if (const Status* fault = faults_[id].Get()) return *fault;
-  const RowGroup& group = header_.groups[id];
-  auto index = std::make_unique_for_overwrite<Offsets[]>(group.rows + 1);
-  const Status status = Survey(mapped, group, index.get());
-  if (status.code() == Status::Code::kDataError) faults_[id].Set(status);
-  RT_TRY(status);
-  const Offsets* earlier = nullptr;
-  return indexes_[id].compare_exchange_strong(earlier, index.get()) ? index.release() : earlier;
+Status Shard::IndexGroup(std::string_view mapped, size_t id) const {
+  return indexing_[id].Join(std::make_shared<Turnstile>(1))->Run([&]() -> Status {
+    if (indexes_[id].load() != nullptr) return {};
+    if (const Status* fault = faults_[id].Get()) return *fault;
+    const RowGroup& group = header_.groups[id];
+    auto index = std::make_unique_for_overwrite<Offsets[]>(group.rows + 1);
+    const Status status = Survey(mapped, group, index.get());
+    if (status.ok()) indexes_[id] = index.release();
+    if (status.code() == Status::Code::kDataError) faults_[id].Set(status);
+    return status;
+  });
 }
 
 Status Shard::Survey(std::string_view mapped, const RowGroup& group, Offsets* index) const {

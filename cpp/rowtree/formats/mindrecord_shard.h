@@ -6,6 +6,7 @@
 
 #include "rowtree/core/download.h"
 #include "rowtree/core/fork.h"
+#include "rowtree/core/interrupt.h"
 #include "rowtree/formats/mindrecord_header.h"
 
 namespace rowtree::mindrecord {
@@ -39,14 +40,16 @@ class Shard {
     uint32_t raw;
   };
 
-  Result<const Offsets*> IndexGroup(std::string_view mapped, size_t id) const;
+  Status IndexGroup(std::string_view mapped, size_t id) const;
   Status Survey(std::string_view mapped, const RowGroup& group, Offsets* index) const;
 
   FilePtr file_;
   Header header_;
-  // The first to finish wins, as in a Memo, whose lock would be too slow to take for each row.
+  // Not Memos, whose lock would be too slow to take for each row.
   mutable std::vector<std::atomic<const Offsets*>> indexes_;
   std::vector<Memo<Status>> faults_;  // Of damaged groups, each of whose rows may be asked for.
+  // All threads come to a new group together, and one should index it.
+  std::vector<SharedWhileUsed<Turnstile>> indexing_;
 };
 
 }  // namespace rowtree::mindrecord
