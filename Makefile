@@ -50,7 +50,7 @@ lint: build/lint/build.ninja
 	ruff format --check
 	mypy
 	@clang-format --dry-run --Werror $(CXX_FILES)
-	ninja -C build/lint build.ninja
+	ninja -C build/lint -j$(JOBS) build.ninja
 	run-clang-tidy.py -quiet -j$(JOBS) -p build/lint
 	@# This check sees only a file that is compiled by itself.
 	@grep -lE '^ *using [a-z:]+::\w+;' $(filter %.cc,$(CXX_FILES)) | xargs -n1 -P$(JOBS) \
