@@ -102,29 +102,19 @@ Result<Owned<arrow::CSchema>> SchemaOf(const py::object& object) {
   });
 }
 
-Result<Table<Column>> FillsOf(const py::dict& values, const std::vector<arrow::Field>& fields) {
-  NameList names;
-  Table<Column> fills;
-  for (const auto& [key, given] : values) {
-    names.push_back(key.cast<std::string>());
-    const auto field = std::ranges::find(fields, names.back(), &arrow::Field::name);
-    Result<Column> fill = Catching([&, value = given] {
-      if (field == fields.end() || !IsTime(field->type.dtype)) return RowOf(value);
-      return RowOf(py::module_::import("numpy").attr("array")(value, ToText(field->type.dtype)));
-    });
-    RT_TRY(fill.status().At(ArgumentName("fill_null"), " of column ", Quote(names.back())));
-    fills.columns.push_back(std::move(*fill));
-  }
-  RT_ASSIGN(fills.names, Names::Make(std::move(names)));
-  return fills;
-}
-
 Result<NodePtr> FromSource(const py::object& code, const std::optional<NameList>& columns,
-                           const py::dict& fill_null, const OnError& on_error) {
+                           const py::object& fill_null, const OnError& on_error) {
   RT_ASSIGN(const Owned<arrow::CSchema> schema, SchemaOf(code.attr("target").attr("schema")));
   RT_ASSIGN(const std::vector<arrow::Field> all, arrow::FieldsOf(*schema));
   RT_ASSIGN(const std::vector<arrow::Field> fields, arrow::SelectFields(all, columns));
-  RT_ASSIGN(const Table<Column> fills, FillsOf(fill_null, fields));
+  NameList names;
+  Schema declared;
+  for (const arrow::Field& field : fields) {
+    names.push_back(field.name);
+    declared.columns.emplace_back(field.type);
+  }
+  RT_ASSIGN(declared.names, Names::Make(std::move(names)));
+  RT_ASSIGN(const Fills fills, FillsOf(fill_null, declared));
   return FromArrow(std::make_shared<PythonTable>(code), fields, fills, on_error);
 }
 
@@ -132,7 +122,7 @@ Result<NodePtr> FromSource(const py::object& code, const std::optional<NameList>
 
 void BindArrowImport(py::module_& module) {
   module.def("from_arrow", [](const py::object& code, const std::optional<NameList>& columns,
-                              const py::dict& fill_null, const OnError& on_error) {
+                              const py::object& fill_null, const OnError& on_error) {
     Result<NodePtr> node = FromSource(code, columns, fill_null, on_error);
     Check(node.status().InStep(code.attr("name").cast<std::string>()));
     return node;

@@ -125,6 +125,7 @@ class PythonMap : public Wrapper<MapFunction> {
       : Wrapper(code), form_(form), results_{std::move(outputs)} {}
 
   Status Call(const Chunk& arguments, uint64_t seed, Rows* results) const override {
+    if (form_.batched) RT_TRY(CheckStackable(arguments));
     return WithGil([&]() -> Status {
       RT_ASSIGN(py::object function, code().Target());
       Caller caller(std::move(function), form_, arguments, seed);

@@ -3,14 +3,6 @@
 #include "bindings/convert/to_python.h"
 
 namespace rowtree::python {
-namespace {
-
-bool IsMapping(const py::handle& item) {
-  if (PyTuple_Check(item.ptr()) || PyList_Check(item.ptr())) return false;
-  return PyType_HasFeature(Py_TYPE(item.ptr()), Py_TPFLAGS_MAPPING) != 0;
-}
-
-}  // namespace
 
 RowCollector::RowCollector(const RowFormat& form, Rows* out)
     : form_(form), out_(out), flushed_(out) {

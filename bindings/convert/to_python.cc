@@ -1,6 +1,8 @@
 #include "bindings/convert/to_python.h"
 
+#include "bindings/convert/objects.h"
 #include "bindings/runtime/numpy_api.h"
+#include "rowtree/data/nulls.h"
 
 namespace rowtree::python {
 namespace {
@@ -36,7 +38,24 @@ void SetItem(const py::object& dict, const py::object& key, const py::object& va
   if (PyDict_SetItem(dict.ptr(), key.ptr(), value.ptr()) != 0) throw py::error_already_set();
 }
 
+// Returns whether the rows make one array.
+bool Stacks(const Column& column) {
+  return column.FindDifferentShape() == column.size() &&
+         std::ranges::count(column.null_arrays(), 1) == 0;
+}
+
 }  // namespace
+
+Status CheckStackable(const Chunk& chunk) {
+  for (size_t i = 0; i < chunk.columns.size(); ++i) {
+    const Column& column = chunk.columns[i];
+    const int64_t row = FindNull(column, Holder::kNumpyArray);
+    if (row == column.size() || !Stacks(column)) continue;
+    return NullError(column, row, chunk.names[i], Cat("an array of ", column.dtype()))
+        .At("row ", chunk.ids[row].row);
+  }
+  return {};
+}
 
 std::vector<py::object> InternedKeys(const Names& names) {
   std::vector<py::object> keys;
@@ -50,13 +69,12 @@ std::vector<py::object> InternedKeys(const Names& names) {
 
 py::object ColumnExporter::Value(int64_t row) {
   const int64_t first = column_.start(row);
-  if (column_.rank() > 0) return Array(first, column_.shape(row));
-  if (IsText(column_.dtype())) return Text(first, IsAsciiStr(first, 1));
-  return Own(PyArray_Scalar(column_.address(first), DescrOf(column_.dtype()), nullptr));
+  if (column_.rank() == 0) return Element(first, IsAsciiStr(first, 1));
+  return column_.IsNull(row) ? py::none() : Array(row, 1, column_.shape(row));
 }
 
 py::object ColumnExporter::RecycledValue(int64_t row) {
-  if (column_.rank() == 0 || IsText(column_.dtype())) return Value(row);
+  if (column_.rank() == 0 || IsVariable(column_.dtype()) || column_.nullable()) return Value(row);
   if (recycled_ && IsUntouched(recycled_, column_.dtype(), column_.shape(row)) &&
       PyArray_BASE(AsArray(recycled_)) == owner_.ptr()) {
     reinterpret_cast<PyArrayObject_fields*>(recycled_.ptr())->data =
@@ -69,15 +87,16 @@ py::object ColumnExporter::RecycledValue(int64_t row) {
 
 py::object ColumnExporter::Stacked() {
   const int64_t rows = column_.size();
-  if (column_.FindDifferentShape() == rows)
-    return Array(column_.start(0), Prepend(rows, column_.shape(0)));
+  if (Stacks(column_)) return Array(0, rows, Prepend(rows, column_.shape(0)));
   return ObjectArray({&rows, 1}, [&](int64_t row) { return Value(row); });
 }
 
-py::object ColumnExporter::Array(int64_t first_element, ShapeView shape) {
-  if (IsText(column_.dtype())) {
+py::object ColumnExporter::Array(int64_t row, int64_t rows, ShapeView shape) {
+  const int64_t first_element = column_.start(row);
+  if (IsVariable(column_.dtype()) ||
+      (column_.nullable() && FindNull(column_.Slice(row, rows), Holder::kNumpyArray) < rows)) {
     const bool ascii = IsAsciiStr(first_element, NumElements(shape));
-    return ObjectArray(shape, [&](int64_t i) { return Text(first_element + i, ascii); });
+    return ObjectArray(shape, [&](int64_t i) { return Element(first_element + i, ascii); });
   }
   using Memory = rowtree::Array<char>;
   if (!owner_) {
@@ -95,8 +114,14 @@ bool ColumnExporter::IsAsciiStr(int64_t first_element, int64_t count) const {
          IsAscii({column_.address(first_element), column_.address(first_element + count)});
 }
 
-py::object ColumnExporter::Text(int64_t element, bool ascii) const {
+py::object ColumnExporter::Element(int64_t element, bool ascii) const {
+  const DType dtype = column_.dtype();
+  if (column_.IsNullElement(element) && !IsFloat(dtype)) return py::none();
+  if (!IsVariable(dtype)) {
+    return Own(PyArray_Scalar(column_.address(element), DescrOf(dtype), nullptr));
+  }
   const std::string_view text = column_.element(element);
+  if (dtype == DType::kObject) return DecodeObject(object::View(text));
   // Python's decoder is slow on unaligned text, so ASCII is copied directly. Strings of up to one
   // character still go through it, because Python caches those.
   if (ascii && text.size() > 1) {
@@ -104,8 +129,7 @@ py::object ColumnExporter::Text(int64_t element, bool ascii) const {
     std::memcpy(PyUnicode_1BYTE_DATA(made.ptr()), text.data(), text.size());
     return made;
   }
-  const auto make =
-      column_.dtype() == DType::kStr ? PyUnicode_FromStringAndSize : PyBytes_FromStringAndSize;
+  const auto make = dtype == DType::kStr ? PyUnicode_FromStringAndSize : PyBytes_FromStringAndSize;
   return Own(make(text.data(), std::ssize(text)));
 }
 

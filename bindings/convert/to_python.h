@@ -9,12 +9,16 @@ namespace rowtree::python {
 // Returns the names as interned strings, which a dict looks up fastest.
 std::vector<py::object> InternedKeys(const Names& names);
 
+// Fails if `Stacked` would have to put a null among integers or bools.
+Status CheckStackable(const Chunk& chunk);
+
 // Converts the rows of one column. Arrays of numbers are views of the column, and keep it alive.
 class ColumnExporter {
  public:
   explicit ColumnExporter(Column column) : column_(std::move(column)) {}
 
-  // Returns a NumPy array, or for a row of rank 0 a NumPy scalar, str or bytes.
+  // Returns a NumPy array, or for a row of rank 0 a NumPy scalar, str, bytes or object. A null is
+  // None, except among floats, and an array of integers with one is an array of objects.
   py::object Value(int64_t row);
   // Like `Value`, but reuses the last call's array object if nobody has kept or changed it.
   py::object RecycledValue(int64_t row);
@@ -22,9 +26,9 @@ class ColumnExporter {
   py::object Stacked();
 
  private:
-  py::object Array(int64_t first_element, ShapeView shape);
+  py::object Array(int64_t row, int64_t rows, ShapeView shape);
   bool IsAsciiStr(int64_t first_element, int64_t count) const;
-  py::object Text(int64_t element, bool ascii) const;
+  py::object Element(int64_t element, bool ascii) const;
 
   Column column_;
   py::object recycled_;

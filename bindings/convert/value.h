@@ -1,17 +1,21 @@
 // Converts Python objects to the values of columns. Everything here needs the GIL, and may throw.
 #pragma once
 
-#include "bindings/runtime/interpreter.h"
+#include "bindings/convert/objects.h"
 #include "rowtree/data/column_builder.h"
+#include "rowtree/data/nulls.h"
 
 namespace rowtree::python {
 
-// A view of a number, a str, bytes, or anything that NumPy can make an array of. Python's ints
-// become int64 and its floats float64.
+// A view of one value. Python's ints become int64 and its floats float64, and even lists of one
+// kind become arrays, in which None is a null. Whatever no array holds exactly becomes an object,
+// as does None by itself.
 class Value {
  public:
   // Makes this a view of `object`, and keeps the data alive until the next call.
   Status Read(const py::handle& object);
+  // Is like `Read`, but always makes an object.
+  Status ReadWhole(const py::handle& object);
 
   DType dtype() const { return dtype_; }
   const Shape& shape() const { return shape_; }
@@ -25,16 +29,20 @@ class Value {
  private:
   template <typename T>
   Status SetNumber(DType dtype, T number);
+  Status Keep(ColumnBuilder elements);
+  Status ReadList(const py::handle& list);
   Status ReadArray(py::object array);
-  Status ReadObjects(const py::object& array);
-  Status AddText(const py::handle& text);
+  Status ReadMasked(const py::handle& array);
+  // Reads the elements of `shape_`. It returns false if they have no dtype in common.
+  bool ReadElements(std::span<const py::object> elements);
 
   DType dtype_ = DType::kBool;
   Shape shape_;
-  py::object owner_;  // Owns the memory that the views below point into.
-  std::string_view numbers_;
-  std::vector<std::string_view> texts_;
+  py::object owner_;        // It owns the memory of `bytes_`, unless `scalar_` or `writer_` does.
+  std::string_view bytes_;  // The numbers, or else one text or object.
+  std::optional<Column> built_;  // If set, it holds the value in place of `bytes_`.
   uint64_t scalar_ = 0;
+  object::Writer writer_;
 };
 
 // Copies `value` into a column of one row.
@@ -43,7 +51,8 @@ Result<Column> RowOf(const py::handle& value);
 // Returns a column with one row for each item of `values`. The items' shapes may differ.
 Result<Column> RowsOf(const py::handle& values, bool share);
 
-// Describes an object for a message: "None", or "an object of type 'list'".
-std::string KindOf(const py::handle& object);
+// Converts `fill_null`, which is None, a dict by column or one value. It is fitted to `schema`, if
+// that is known.
+Result<Fills> FillsOf(const py::handle& fill_null, const std::optional<Schema>& schema);
 
 }  // namespace rowtree::python

@@ -10,14 +10,15 @@ py::object PackArray(ArrayBuilder<T> values) {
   return PackBytes(std::move(values).Finish().AsBytes());
 }
 
-// The dtype, the rank, one shape or that of each row, the elements, and where each text starts.
+// The dtype, the rank, one shape or that of each row, the elements, where each text starts, and
+// the two masks of nulls.
 py::tuple PackColumn(const Column& column) {
   ArrayBuilder<int64_t> shapes;
   for (int64_t row = 0; row < (column.ragged() ? column.size() : 1); ++row) {
     shapes.Append(column.shape(row));
   }
   ArrayBuilder<int64_t> starts;
-  if (IsText(column.dtype())) {
+  if (IsVariable(column.dtype())) {
     for (int64_t i = column.start(0); i <= column.start(column.size()); ++i) {
       starts.Append(column.address(i) - column.data());
     }
@@ -25,8 +26,11 @@ py::tuple PackColumn(const Column& column) {
   const Array<char>& memory = column.memory();
   const Array<char> elements =
       memory.Slice(column.data() - memory.data(), std::ssize(column.bytes(0, column.size())));
+  Array<char> nulls = column.null_elements();
+  if (nulls.size() > 0) nulls = nulls.Slice(column.start(0), column.elements(0, column.size()));
   return py::make_tuple(column.dtype(), column.rank(), PackArray(std::move(shapes)),
-                        PackBytes(elements), PackArray(std::move(starts)));
+                        PackBytes(elements), PackArray(std::move(starts)), PackBytes(nulls),
+                        PackBytes(column.null_arrays()));
 }
 
 Column UnpackColumn(const py::tuple& packed, int64_t rows) {
@@ -34,11 +38,13 @@ Column UnpackColumn(const py::tuple& packed, int64_t rows) {
   const auto rank = packed[1].cast<int64_t>();
   const auto shapes = UnpackArray<int64_t>(packed[2]);
   const auto elements = UnpackArray<char>(packed[3]);
-  const Column flat = IsText(dtype)
+  const Column flat = IsVariable(dtype)
                           ? Column(dtype, elements, UnpackArray<int64_t>(packed[4]))
                           : Column(dtype, elements.size() / ItemSize(dtype), {}, elements);
-  if (shapes.size() == rank) return flat.Reshaped(rows, {shapes.begin(), shapes.end()});
-  return flat.Reshaped(rows, rank, shapes);
+  Column column = shapes.size() == rank ? flat.Reshaped(rows, {shapes.begin(), shapes.end()})
+                                        : flat.Reshaped(rows, rank, shapes);
+  column.SetNulls(UnpackArray<char>(packed[5]), UnpackArray<char>(packed[6]));
+  return column;
 }
 
 }  // namespace

@@ -17,7 +17,7 @@ void ImportNumpy() {
   if (_import_array() < 0) throw py::error_already_set();
   for (size_t i = 0; i < descrs.size(); ++i) {
     const auto dtype = static_cast<DType>(i);
-    const py::str name(IsText(dtype) ? "object" : ToText(dtype));
+    const py::str name(IsVariable(dtype) ? "object" : ToText(dtype));
     if (PyArray_DescrConverter(name.ptr(), &descrs[i]) == 0) throw py::error_already_set();
   }
 }

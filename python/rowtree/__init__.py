@@ -9,7 +9,7 @@ from rowtree._core import VERSION as __version__
 from rowtree._core import DataError, DeviceArray, Error
 from rowtree._dataset import Dataset, concat, mix, zip
 from rowtree._formats.feature import Feature
-from rowtree._sources.arrow import from_arrow, read_csv, read_jsonl, read_parquet
+from rowtree._sources.arrow import from_arrow, read_parquet
 from rowtree._sources.basic import (
     from_generator,
     from_numpy,
@@ -17,7 +17,9 @@ from rowtree._sources.basic import (
     read_mindrecord,
     read_tfrecord,
 )
+from rowtree._sources.csv import read_csv
 from rowtree._sources.image_folder import read_image_folder
+from rowtree._sources.jsonl import read_jsonl
 from rowtree._sources.table import read_table
 from rowtree._sources.text_files import read_sequence_file, read_text
 from rowtree._storage.store import set_remote_timeout

@@ -7,9 +7,10 @@ namespace rowtree {
 
 // Fails unless `from` can be cast to `to`. Numbers cast to numbers as in `ConvertNumbers`, and str
 // and bytes cast to each other. A time casts only to and from integers, as a count of its unit.
+// Anything casts to object, which makes one element of each row.
 Status CheckCast(DType from, DType to);
 
-// Casts every row. On failure, `*out` holds the rows before the one that failed.
+// Casts every row, and keeps nulls. On failure, `*out` holds the rows before the one that failed.
 Status CastColumn(const Column& column, DType to, Column* out);
 
 // Casts a value that the user gave, such as a default. It also fails if a fraction would be lost.

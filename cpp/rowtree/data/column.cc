@@ -15,13 +15,14 @@ Column::Column(DType dtype, Array<char> data, Array<int64_t> starts)
 }
 
 int64_t Column::ByteSize() const {
-  const int64_t offsets = IsText(dtype_) ? elements(0, rows_) * int64_t{sizeof(int64_t)} : 0;
+  const int64_t offsets = IsVariable(dtype_) ? elements(0, rows_) * int64_t{sizeof(int64_t)} : 0;
   return std::ssize(bytes(0, rows_)) + offsets;
 }
 
 Column Column::Slice(int64_t first, int64_t rows) const {
   Column slice = *this;
   slice.rows_ = rows;
+  if (null_arrays_.size() > 0) slice.null_arrays_ = null_arrays_.Slice(first, rows);
   if (ragged()) {
     slice.row_starts_ = row_starts_.Slice(first, rows + 1);
     slice.row_shapes_ = row_shapes_.Slice(first * std::ssize(shape_), rows * std::ssize(shape_));
@@ -34,6 +35,7 @@ Column Column::Slice(int64_t first, int64_t rows) const {
 Column Column::Reshaped(int64_t rows, Shape shape) const {
   Column reshaped(dtype_, rows, std::move(shape), data_);
   reshaped.text_starts_ = text_starts_;
+  reshaped.null_elements_ = null_elements_;
   reshaped.first_element_ = start(0);
   return reshaped;
 }

@@ -9,9 +9,12 @@
 
 namespace rowtree {
 
-// Holds one array for each row, all of one dtype and rank. An "element" is one number or one
-// string. The elements of all rows lie end to end, in C order. A column is "uniform" if it stores
+// Holds one array for each row, all of one dtype and rank. An "element" is one number, string or
+// object. The elements of all rows lie end to end, in C order. A column is "uniform" if it stores
 // one shape for all rows, and "ragged" if it stores a shape for each.
+//
+// An element may be null. Its place then holds NaN, NaT, zero or no bytes. A whole array may be
+// null too, and then has no elements. Code that cannot keep nulls must look for them (nulls.h).
 //
 // Copies and slices share memory. The pointers and views that a column returns are valid while any
 // of them lives, except that a view of a shape needs this very object. Indices are not checked.
@@ -41,7 +44,7 @@ class Column {
   int64_t elements(int64_t row, int64_t rows = 1) const { return start(row + rows) - start(row); }
 
   char* address(int64_t element) const {
-    return data_.data() + (IsText(dtype_) ? text_starts_[element] : element * ItemSize(dtype_));
+    return data_.data() + (IsVariable(dtype_) ? text_starts_[element] : element * ItemSize(dtype_));
   }
   std::string_view element(int64_t i) const { return {address(i), address(i + 1)}; }
   char* data() const { return address(start(0)); }
@@ -60,8 +63,27 @@ class Column {
   const int64_t* text_starts() const { return text_starts_.data(); }
   int64_t ByteSize() const;
 
+  // If this is false there are no nulls. If it is true, there may be.
+  bool nullable() const { return null_elements_.size() > 0 || null_arrays_.size() > 0; }
+  bool IsNullElement(int64_t i) const {
+    return null_elements_.size() > 0 && null_elements_[i] != 0;
+  }
+  // Returns whether the row's whole value is null, be it a scalar or an array.
+  bool IsNull(int64_t row) const {
+    if (rank() == 0) return IsNullElement(start(row));
+    return null_arrays_.size() > 0 && null_arrays_[row] != 0;
+  }
+  // These hold a byte for each element and for each row, which is 1 if that is null. Either may be
+  // empty. The first is indexed as `element` is.
+  const Array<char>& null_elements() const { return null_elements_; }
+  const Array<char>& null_arrays() const { return null_arrays_; }
+  void SetNulls(Array<char> elements, Array<char> arrays = {}) {
+    null_elements_ = std::move(elements);
+    null_arrays_ = std::move(arrays);
+  }
+
   Column Slice(int64_t first, int64_t rows) const;
-  // Returns a view of the same elements as `rows` rows of `shape`.
+  // Returns a view of the same elements as `rows` rows of `shape`. No whole array is null in it.
   Column Reshaped(int64_t rows, Shape shape) const;
   // Returns a ragged view of the same elements. `shapes` holds `rank` lengths for each row.
   Column Reshaped(int64_t rows, size_t rank, Array<int64_t> shapes) const;
@@ -74,7 +96,9 @@ class Column {
   DType dtype_ = DType::kUInt8;
   int64_t rows_ = 0;
   Array<char> data_;
-  Array<int64_t> text_starts_;  // Empty unless the dtype is text.
+  Array<int64_t> text_starts_;  // Empty unless the dtype is text or object.
+  Array<char> null_elements_;
+  Array<char> null_arrays_;
 
   Shape shape_;  // In a ragged column, only its length is used.
   int64_t first_element_ = 0;

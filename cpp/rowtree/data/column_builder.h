@@ -32,6 +32,9 @@ class ColumnBuilder {
   void AddElements(const Column& from, int64_t first, int64_t count);
   // Adds `count` zeros or empty strings.
   void AddBlanks(int64_t count);
+  void AddNull();
+  // Adds an element from an `object::Writer`, which may be a null.
+  void AddObject(std::string_view encoded);
 
   // Ends `count` rows, each of `shape`.
   void EndRows(ShapeView shape, int64_t count = 1) {
@@ -41,6 +44,9 @@ class ColumnBuilder {
     rows_ += count;
   }
 
+  // Adds and ends a row whose whole value is null.
+  void AddNullRow();
+
   // Copies whole rows of `from`, and ends them.
   void AddRows(const Column& from, int64_t first, int64_t count = 1);
 
@@ -49,6 +55,7 @@ class ColumnBuilder {
 
  private:
   void RecordShape(ShapeView shape, int64_t count);
+  int64_t CountElements() const;
 
   DType dtype_;
   int64_t rows_ = 0;
@@ -57,6 +64,8 @@ class ColumnBuilder {
   ArrayBuilder<char> data_;
   ArrayBuilder<int64_t> text_starts_;
   ArrayBuilder<int64_t> row_shapes_;
+  ArrayBuilder<char> null_elements_;  // This and the next end at their last null.
+  ArrayBuilder<char> null_arrays_;
 };
 
 // These return a column of one row that holds one value.

@@ -10,7 +10,8 @@ constexpr std::array<std::string_view, kNumDTypes> kNames = {
     "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
     "float16", "float32", "float64",
     "datetime64[D]", "datetime64[s]", "datetime64[ms]", "datetime64[us]", "datetime64[ns]",
-    "timedelta64[s]", "timedelta64[ms]", "timedelta64[us]", "timedelta64[ns]", "str", "bytes"};
+    "timedelta64[s]", "timedelta64[ms]", "timedelta64[us]", "timedelta64[ns]",
+    "str", "bytes", "object"};
 // clang-format on
 
 }  // namespace

@@ -35,19 +35,22 @@ enum class DType : uint8_t {
   kTimedeltaNs,
   kStr,  // Always valid UTF-8.
   kBytes,
+  kObject,  // A value that may nest, such as a list of records, encoded as in data/object.h.
 };
-inline constexpr int kNumDTypes = static_cast<int>(DType::kBytes) + 1;
+inline constexpr int kNumDTypes = static_cast<int>(DType::kObject) + 1;
 inline constexpr int64_t kNotATime = INT64_MIN;
 
 std::string ToText(DType dtype);
 Result<DType> ParseDType(std::string_view name);
 
-inline bool IsText(DType dtype) { return dtype >= DType::kStr; }
+inline bool IsText(DType dtype) { return dtype == DType::kStr || dtype == DType::kBytes; }
+// Returns whether the elements differ in size. Bools, numbers and times do not.
+inline bool IsVariable(DType dtype) { return dtype >= DType::kStr; }
 inline bool IsFloat(DType dtype) { return dtype >= DType::kFloat16 && dtype <= DType::kFloat64; }
-inline bool IsTime(DType dtype) { return dtype >= DType::kDatetimeD && !IsText(dtype); }
+inline bool IsTime(DType dtype) { return dtype >= DType::kDatetimeD && !IsVariable(dtype); }
 inline bool IsInteger(DType dtype) { return dtype >= DType::kInt8 && dtype <= DType::kUInt64; }
 
-// Returns the size of one number in bytes, or 0 for text.
+// Returns the size of one number in bytes, or 0 for text and objects.
 inline int64_t ItemSize(DType dtype) {
   static constexpr std::array<int8_t, kNumDTypes> kSizes = {1, 1, 2, 4, 8, 1, 2, 4, 8, 2, 4,
                                                             8, 8, 8, 8, 8, 8, 8, 8, 8, 8};

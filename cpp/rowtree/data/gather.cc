@@ -1,38 +1,71 @@
 #include "rowtree/data/gather.h"
 
 #include "rowtree/data/column_builder.h"
+#include "rowtree/data/nulls.h"
+#include "rowtree/data/object.h"
 
 namespace rowtree {
 namespace {
 
-// Returns the first row that has any elements, or size() if none does.
+// Returns the first row that has an element that is not null, or size() if none does.
 int64_t FindNonEmpty(const Column& column) {
-  int64_t row = 0;
-  while (row < column.size() && column.elements(row) == 0) ++row;
-  return row;
+  for (int64_t row = 0; row < column.size(); ++row) {
+    for (int64_t i = column.start(row); i < column.start(row + 1); ++i) {
+      if (!column.IsNullElement(i)) return row;
+    }
+  }
+  return column.size();
+}
+
+// Adds the rows of a column that has no elements but nulls, and so fits any dtype.
+void AddNulls(const Column& column, ColumnBuilder* out) {
+  for (int64_t row = 0; row < column.size(); ++row) {
+    if (column.IsNull(row)) {
+      out->AddNullRow();
+      continue;
+    }
+    for (int64_t left = column.elements(row); left > 0; --left) out->AddNull();
+    out->EndRows(column.shape(row));
+  }
+}
+
+// Returns the chunk whose column shows most of the type. Objects come first, since they can hold
+// the other values. An empty array shows only its rank, and Python's None shows nothing.
+const Chunk& FindModel(std::span<const Chunk> chunks, size_t index) {
+  return *std::ranges::max_element(chunks, {}, [&](const Chunk& chunk) {
+    const Column& column = chunk.columns[index];
+    const bool objects = column.dtype() == DType::kObject;
+    if (FindNonEmpty(column) < column.size()) return objects ? 3 : 2;
+    return objects && AllNull(column) ? 0 : 1;
+  });
 }
 
 Result<Column> ConcatenateColumn(std::span<const Chunk> chunks, size_t index) {
-  const auto filled = std::ranges::find_if(
-      chunks, [&](const Chunk& chunk) { return chunk.columns[index].elements(0, chunk.size()); });
-  const DType dtype = (filled == chunks.end() ? chunks[0] : *filled).columns[index].dtype();
-  ColumnBuilder builder(dtype, chunks[0].columns[index].rank());
+  const Chunk& first = FindModel(chunks, index);
+  const Column& model = first.columns[index];
+  ColumnBuilder builder(model.dtype(), model.rank());
   int64_t bytes = 0;
   for (const Chunk& chunk : chunks)
     bytes += std::ssize(chunk.columns[index].bytes(0, chunk.size()));
   builder.ReserveBytes(bytes);
   for (const Chunk& chunk : chunks) {
     const Column& column = chunk.columns[index];
-    if (column.rank() != builder.rank()) {
+    const int64_t row = FindNonEmpty(column);
+    if (column.dtype() == model.dtype() && column.rank() == model.rank()) {
+      builder.AddRows(column, 0, column.size());
+    } else if (column.rank() == model.rank() ? row == column.size() : AllNull(column)) {
+      AddNulls(column, &builder);
+    } else if (model.dtype() == DType::kObject && column.rank() >= model.rank()) {
+      builder.AddRows(object::FromColumn(column, model.rank()), 0, column.size());
+    } else if (column.rank() != model.rank()) {
       return Status::Invalid("row ", chunk.ids[0].row, " has shape ", ShapeText(column.shape(0)),
-                             " and row ", chunks[0].ids[0].row, " has shape ",
-                             ShapeText(chunks[0].columns[index].shape(0)), ": give them one rank");
+                             " and row ", first.ids[0].row, " has shape ",
+                             ShapeText(model.shape(0)), ": give them one rank, or cast them to ",
+                             "'object'");
+    } else {
+      return Status::Invalid("row ", chunk.ids[row].row, " is ", column.dtype(),
+                             " and earlier rows are ", model.dtype(), ": cast them to one dtype");
     }
-    if (column.dtype() != dtype && column.elements(0, column.size()) > 0) {
-      return Status::Invalid("row ", chunk.ids[FindNonEmpty(column)].row, " is ", column.dtype(),
-                             " and earlier rows are ", dtype, ": cast them to one dtype");
-    }
-    builder.AddRows(column, 0, column.size());
   }
   return std::move(builder).Finish();
 }
@@ -43,9 +76,9 @@ Column Gatherer::Copy(std::span<const Run> runs, size_t index, int64_t rows) {
   const Column& head = runs[0].table->columns[index];
   const auto has_same_shape = [&](const Run& run) {
     const Column& column = run.table->columns[index];
-    return !column.ragged() && SameShape(column.shape(0), head.shape(0));
+    return !column.ragged() && !column.nullable() && SameShape(column.shape(0), head.shape(0));
   };
-  if (!IsText(head.dtype()) && std::ranges::all_of(runs, has_same_shape)) {
+  if (!IsVariable(head.dtype()) && std::ranges::all_of(runs, has_same_shape)) {
     const int64_t row_bytes = std::ssize(head.bytes(0));
     const Array<char> data(rows * row_bytes);
     char* to = data.data();

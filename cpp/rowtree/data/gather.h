@@ -38,7 +38,8 @@ class Gatherer {
 };
 
 // Returns `rows`, which must not be empty, as one chunk. It copies only if there are several.
-// Columns are matched by name and must agree in dtype and rank, but an empty value fits any dtype.
+// Columns are matched by name and must agree in dtype and rank. But an empty value fits any dtype,
+// a null fits any type, and if some values are objects, the others become objects too.
 Result<Chunk> Concatenate(const Rows& rows);
 
 }  // namespace rowtree

@@ -1,6 +1,7 @@
 // What is known of a dataset's columns before it runs.
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "rowtree/data/dtype.h"
@@ -9,12 +10,18 @@
 
 namespace rowtree {
 
+struct ObjectType;
+
 // The dtype and shape of a column's value in each row.
 struct ValueType {
   DType dtype;
   Shape shape;  // May hold kVaries.
+  // For objects, the type that their source declares for them, if it does. It is only a hint.
+  std::shared_ptr<const ObjectType> declared = nullptr;
 
-  bool operator==(const ValueType&) const = default;
+  bool operator==(const ValueType& other) const {
+    return dtype == other.dtype && shape == other.shape;
+  }
 };
 
 // Formats a type as in "int64[2, None]".

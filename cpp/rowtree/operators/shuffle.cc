@@ -107,7 +107,8 @@ class BufferMapping {
 // Whether all its rows are numbers, shaped as the first row of `model`.
 bool IsPlain(const Chunk& chunk, const Chunk& model) {
   const auto alike = [](const Column& a, const Column& b) {
-    return !a.ragged() && !IsText(a.dtype()) && SameShape(a.shape(0), b.shape(0));
+    return !a.ragged() && !a.nullable() && !IsVariable(a.dtype()) &&
+           SameShape(a.shape(0), b.shape(0));
   };
   return !chunk.skipped_rows && SameLayout(chunk, model) &&
          std::ranges::equal(chunk.columns, model.columns, alike);

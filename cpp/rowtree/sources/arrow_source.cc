@@ -1,7 +1,5 @@
 #include "rowtree/sources/arrow_source.h"
 
-#include "rowtree/base/crc32c.h"
-#include "rowtree/data/cast.h"
 #include "rowtree/engine/plan/hooks.h"
 #include "rowtree/engine/plan/reader_operation.h"
 #include "rowtree/threads/interrupt.h"
@@ -15,13 +13,14 @@ using arrow::Owned;
 constexpr int64_t kMostRowsAtOnce = 1 << 14;
 
 struct Declared {
-  arrow::Wanted wanted;
+  ValueType type;
   std::string top_name;
 };
 
 // What a source shares with its pruned forms and its readers.
 struct Shared {
   std::shared_ptr<const ArrowTable> table;
+  Fills fills;
   OnError on_error;
   std::string first_field;  // Read if only the number of rows matters.
   Memo<std::optional<int64_t>> size;
@@ -130,7 +129,7 @@ class Reader : public RowReader {
                                  " is repeated, or was not there at ",
                                  "the start: read this part by itself");
       }
-      if (const ValueType& type = columns_.columns[i].wanted.type; !arrow::CanHold(field, type)) {
+      if (const ValueType& type = columns_.columns[i].type; !arrow::CanHold(field, type)) {
         return Status::DataError("column ", ColumnName{field.name}, " is ", field.type,
                                  " here and ", type, " at the start: read the parts separately",
                                  PythonOrShell(", Cast, and concat", ""));
@@ -170,7 +169,7 @@ class Reader : public RowReader {
     for (size_t i = 0; i < fields_.size(); ++i) {
       const arrow::Field& field = fields_[i];
       const Status status =
-          arrow::ImportColumn(field, columns_.columns[i].wanted, arrays_[field.top_index],
+          arrow::ImportColumn(field, columns_.columns[i].type, arrays_[field.top_index],
                               shared_->table->fresh(), first, rows, &chunk.columns[i]);
       if (status.ok()) continue;
       rows = chunk.columns[i].size();
@@ -179,7 +178,9 @@ class Reader : public RowReader {
       location.record = part_name_.record.value_or(0) + row;  // A slice starts within its file.
       failure = status.At(location);
     }
-    out->Append(failure.ok() ? std::move(chunk) : chunk.Slice(0, rows));
+    if (!failure.ok()) chunk = chunk.Slice(0, rows);
+    RT_TRY(shared_->fills.Apply(&chunk));
+    out->Append(std::move(chunk));
     return failure;
   }
 
@@ -212,14 +213,8 @@ class ArrowSource : public ReaderOperation, public Source, public Prunable {
   }
 
   std::string Identify() const override {
-    std::string text = Cat(shared_->table->identity(), " of ", Join(columns_.names.list(), Quote));
-    for (size_t i = 0; i < columns_.columns.size(); ++i) {
-      const std::optional<Column>& fill = columns_.columns[i].wanted.fill;
-      if (!fill) continue;
-      text += Cat(", fill_null of ", Quote(columns_.names[i]), ShapeText(fill->shape(0)),
-                  " with checksum ", Crc32c(fill->bytes(0)));
-    }
-    return text;
+    return Cat(shared_->table->identity(), " of ", Join(columns_.names.list(), Quote),
+               shared_->fills.Identify());
   }
 
   Result<Origin> origin() const override {
@@ -235,8 +230,7 @@ class ArrowSource : public ReaderOperation, public Source, public Prunable {
   Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
     out->sharded = shared_->table->sliced();
     out->schema = Schema{columns_.names, {}};
-    for (const Declared& column : columns_.columns)
-      out->schema->columns.emplace_back(column.wanted.type);
+    for (const Declared& column : columns_.columns) out->schema->columns.emplace_back(column.type);
     return {};
   }
 
@@ -265,18 +259,6 @@ class ArrowSource : public ReaderOperation, public Source, public Prunable {
   Table<Declared> columns_;
 };
 
-Result<Column> FitFill(const Column& fill, const ValueType& type) {
-  const ShapeView shape = fill.shape(0);
-  const auto fits = [](int64_t length, int64_t declared) {
-    return declared == kVaries || declared == length;
-  };
-  if (!shape.empty() && !std::ranges::equal(shape, type.shape, fits)) {
-    return Status::Invalid("its shape is ", ShapeText(shape), ": give a scalar, or a value of ",
-                           type);
-  }
-  return CastExactly(fill, type.dtype);
-}
-
 }  // namespace
 
 Result<Owned<arrow::CSchema>> SchemaOfStream(arrow::CStream* stream) {
@@ -286,25 +268,17 @@ Result<Owned<arrow::CSchema>> SchemaOfStream(arrow::CStream* stream) {
 }
 
 Result<NodePtr> FromArrow(std::shared_ptr<const ArrowTable> table,
-                          const std::vector<arrow::Field>& fields, const Table<Column>& fills,
-                          OnError on_error) {
+                          const std::vector<arrow::Field>& fields, Fills fills, OnError on_error) {
   NameList names;
   Table<Declared> columns;
   for (const arrow::Field& field : fields) {
     names.push_back(field.name);
-    columns.columns.push_back({{field.type}, field.top_name});
+    columns.columns.push_back({field.type, field.top_name});
   }
   RT_ASSIGN(columns.names, Names::Make(std::move(names)));
-  for (size_t i = 0; i < fills.columns.size(); ++i) {
-    const Result<size_t> index = columns.names.Find(fills.names[i]);
-    RT_TRY(index.status().At(ArgumentName("fill_null")));
-    arrow::Wanted& wanted = columns.columns[*index].wanted;
-    Result<Column> fill = FitFill(fills.columns[i], wanted.type);
-    RT_TRY(fill.status().At(ArgumentName("fill_null"), " of column ", ColumnName{fills.names[i]}));
-    wanted.fill = std::move(*fill);
-  }
   auto shared = std::make_shared<Shared>();
   shared->table = std::move(table);
+  shared->fills = std::move(fills);
   shared->on_error = std::move(on_error);
   if (!fields.empty()) shared->first_field = fields[0].top_name;
   return MakeNode<ArrowSource>({}, std::move(shared), std::move(columns));

@@ -1,6 +1,7 @@
 // Rows from Arrow C streams.
 #pragma once
 
+#include "rowtree/data/nulls.h"
 #include "rowtree/data/skipped_rows.h"
 #include "rowtree/engine/plan/dataset_node.h"
 #include "rowtree/formats/arrow/import.h"
@@ -53,10 +54,9 @@ class ArrowTable : public UserCode {
 
 Result<arrow::Owned<arrow::CSchema>> SchemaOfStream(arrow::CStream* stream);
 
-// Reads `fields` as columns. `fills` holds one row for some of them: the value that replaces a
-// null.
+// Reads `fields` as columns. `fills` must be fitted to them.
 Result<NodePtr> FromArrow(std::shared_ptr<const ArrowTable> table,
-                          const std::vector<arrow::Field>& fields, const Table<Column>& fills = {},
+                          const std::vector<arrow::Field>& fields, Fills fills = {},
                           OnError on_error = nullptr);
 
 }  // namespace rowtree

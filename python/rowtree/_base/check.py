@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import operator
 import reprlib
 from collections.abc import Iterable, Mapping
@@ -147,3 +148,10 @@ def shape(value: ShapeLike) -> list[int]:
 
 def public_shape(lengths: Iterable[int]) -> tuple[int | None, ...]:
     return tuple(None if length < 0 else length for length in lengths)
+
+
+def fills(argument: str, value: object) -> Any:
+    """Returns a copy of a `fill_null`, which is a dict by column or else one value."""
+    if isinstance(value, Mapping):
+        value = by_name(argument, "a dict whose keys are names of columns", value)
+    return copy.deepcopy(value)

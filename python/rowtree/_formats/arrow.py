@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import copy
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from rowtree import _core
@@ -54,17 +53,12 @@ class ArrowSource(user_code.Digestible):
 def plan_of(
     source: ArrowSource,
     columns: check.Columns | None = None,
-    fill_null: Mapping[str, Any] | None = None,
+    fill_null: Any = None,
     limit: _core.SharedLimit | None = None,
 ) -> Plan:
     code = user_code.UserCode(source, source.name)
-    fills = copy.deepcopy(by_column("fill_null", fill_null))
+    fills = check.fills("fill_null", fill_null)
     return Plan("from_arrow", [], code, check.optional_names("columns", columns), fills, limit)
-
-
-def by_column(name: str, values: Mapping[str, Any] | None) -> dict[str, Any]:
-    wanted = "a dict whose keys are names of columns"
-    return {} if values is None else check.by_name(name, wanted, values)
 
 
 def record_batches(plan: Plan) -> tuple[Any, Iterator[Any]]:

@@ -4,18 +4,13 @@ from __future__ import annotations
 
 import functools
 import importlib.util
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from rowtree import _core
 from rowtree._base import check, skipping
-from rowtree._base.encoding import canonical
 from rowtree._base.extras import pyarrow
 from rowtree._dataset import Dataset
 from rowtree._formats import arrow
-from rowtree._formats.csv import CsvSource
-from rowtree._formats.csv_layout import Dialect
-from rowtree._formats.jsonl import JsonlSource
 from rowtree._formats.parquet import ParquetSource
 from rowtree._pipeline import contents, user_code
 from rowtree._storage.files import Files, find_files
@@ -66,7 +61,7 @@ class _ReaderSource(arrow.ArrowSource):
         return self._batches(purpose)
 
 
-def from_arrow(obj: Any, *, fill_null: Mapping[str, Any] | None = None) -> Dataset:
+def from_arrow(obj: Any, *, fill_null: Any = None) -> Dataset:
     """Reads anything with `__arrow_c_stream__`: a table of pyarrow, polars, pandas or DuckDB.
 
     It is asked for its schema now, and for a stream in each pass. A reader of batches will do for
@@ -83,7 +78,7 @@ def read_parquet(
     files: Files,
     columns: check.Columns | None = None,
     *,
-    fill_null: Mapping[str, Any] | None = None,
+    fill_null: Any = None,
     on_error: str = "raise",
     max_skipped: int | None = skipping.MAX_SKIPPED,
     filesystem: Any = None,
@@ -98,72 +93,3 @@ def read_parquet(
     limit = skipping.shared_limit(on_error, max_skipped)
     source = ParquetSource(find_files(files, filesystem), wanted, limit is not None)
     return Dataset(arrow.plan_of(source, wanted, fill_null, limit))
-
-
-def read_csv(
-    files: Files,
-    columns: check.Columns | None = None,
-    types: Mapping[str, Any] | None = None,
-    delimiter: str | None = None,
-    *,
-    header: bool | None = None,
-    skip_lines: int | None = None,
-    decimal: str | None = None,
-    quoted: bool = True,
-    encoding: str = "utf-8",
-    fill_null: Mapping[str, Any] | None = None,
-    on_error: str = "raise",
-    max_skipped: int | None = skipping.MAX_SKIPPED,
-    filesystem: Any = None,
-) -> Dataset:
-    """Reads CSV or TSV files. What is None is worked out, or else the error says what to pass.
-
-    Args:
-        types: `{name: dtype}`. Any other column is bool, int64, float64 or str, by its first rows.
-        header: Whether a row names the columns. If not, they are `column_0`, `column_1`...
-        skip_lines: The lines above the header, or above the data if there is no header.
-        decimal: The decimal mark, "." or ",".
-        quoted: Whether `"` encloses cells. If not, it is a character like any other.
-        fill_null: As for `read_parquet`. An empty cell is null, and among numbers so is `NA`.
-        on_error, max_skipped: As for `read_parquet`.
-    """
-    wanted = check.optional_names("columns", columns)
-    limit = skipping.shared_limit(on_error, max_skipped)
-    dialect = Dialect.checked(delimiter, header, skip_lines, encoding, quoted)
-    mark = None if decimal is None else check.choice("decimal", decimal, ".", ",")
-    dtypes, found = _types_of(types), find_files(files, filesystem)
-    source = CsvSource(found, wanted, dtypes, dialect, mark, limit is not None)
-    return Dataset(arrow.plan_of(source, wanted, fill_null, limit))
-
-
-def read_jsonl(
-    files: Files,
-    columns: check.Columns | None = None,
-    *,
-    types: Mapping[str, Any] | None = None,
-    encoding: str = "utf-8",
-    fill_null: Mapping[str, Any] | None = None,
-    on_error: str = "raise",
-    max_skipped: int | None = skipping.MAX_SKIPPED,
-    filesystem: Any = None,
-) -> Dataset:
-    """Reads files of one JSON object a line. Lists and objects are as in `read_parquet`.
-
-    The first lines give the keys and their dtypes, and `types` adds to them or overrides them. A
-    missing key is a null. `fill_null`, `on_error` and `max_skipped` are as for `read_parquet`.
-    """
-    wanted = check.optional_names("columns", columns)
-    limit = skipping.shared_limit(on_error, max_skipped)
-    dtypes, codec = _types_of(types), canonical(encoding)
-    source = JsonlSource(find_files(files, filesystem), wanted, dtypes, codec, limit is not None)
-    return Dataset(arrow.plan_of(source, wanted, fill_null, limit))
-
-
-def _types_of(types: Mapping[str, Any] | None) -> dict[str, str]:
-    named = {name: check.dtype(dtype) for name, dtype in arrow.by_column("types", types).items()}
-    for name, dtype in named.items():
-        _core.check_dtype(dtype)
-        if dtype.startswith("timedelta64"):
-            option, cast = _core.argument_name("types"), _core.python_or_shell(", and Cast it", "")
-            raise ValueError(f"{option}: text has no {dtype}: read {name!r} as 'int64'{cast}")
-    return named

@@ -189,9 +189,9 @@ class Importer {
     int64_t end;
   };
 
-  Importer(const Field& field, const Wanted& wanted, const CArray& top)
+  Importer(const Field& field, const ValueType& type, const CArray& top)
       : field_(field),
-        wanted_(wanted),
+        type_(type),
         arrays_(ArraysOf(field, top)),
         values_(field, *arrays_.back()),
         bottom_(field.path.size()),
@@ -209,7 +209,7 @@ class Importer {
 
   // Turns a range of rows into that of their values, if all have one shape, and notes that shape.
   Found Locate(Range* range) {
-    shape_ = wanted_.type.shape;
+    shape_ = type_.shape;
     size_t axis = 0;
     for (size_t level = 0; level < bottom_; ++level) {
       const CArray& array = *arrays_[level];
@@ -241,7 +241,7 @@ class Importer {
       const int64_t null = FindNull(range);
       RT_TRY(values_.Add(range.first + shift_, null + shift_, out));
       if (null == range.end) return {};
-      RT_TRY(AddNull(out));
+      AddNull(out);
       range.first = null + 1;
     }
   }
@@ -254,7 +254,8 @@ class Importer {
         out->EndRows(shape_);
         return {};
       case Found::kNullRow:
-        return AddNullRow(out);
+        out->AddNullRow();
+        return {};
       case Found::kNullWithin:
         return Status::DataError("a list within it is null: leave the column out with ",
                                  Argument{"columns"});
@@ -262,7 +263,7 @@ class Importer {
         return Status::DataError("its lists differ in length, so they make no array: pad them, or ",
                                  "leave the column out with ", Argument{"columns"});
       default:
-        return Status::DataError("its shape is not ", ShapeText(wanted_.type.shape),
+        return Status::DataError("its shape is not ", ShapeText(type_.shape),
                                  ", as at the start: read this file by itself");
     }
   }
@@ -305,50 +306,13 @@ class Importer {
     return range.first;
   }
 
-  Status NeedsFill(std::string_view what, std::string_view example) const {
-    return Status::DataError(what, " is null: pass ",
-                             Argument{"fill_null", Cat(example), field_.name},
-                             ", or another value to stand for it");
-  }
-
-  Status AddNull(ColumnBuilder* out) const {
-    const DType dtype = out->dtype();
-    if (wanted_.fill && wanted_.fill->rank() == 0) {
-      out->AddElements(*wanted_.fill, wanted_.fill->start(0), 1);
-    } else if (IsText(dtype)) {
-      out->AddBlanks(1);
-    } else if (IsFloat(dtype)) {
-      const double nan = std::nan("");
-      return ConvertNumbers(DType::kFloat64, {reinterpret_cast<const char*>(&nan), sizeof nan},
-                            dtype, out->AddNumbers(1));
-    } else if (field_.storage.null_is_nat) {
-      Store(out->AddNumbers(1), kNotATime);
-    } else {
-      return NeedsFill(Cat("a value of ", dtype), IsTime(dtype)           ? "'NaT'"
-                                                  : dtype == DType::kBool ? "False"
-                                                                          : "0");
-    }
-    return {};
-  }
-
-  Status AddNullRow(ColumnBuilder* out) {
-    shape_ = wanted_.type.shape;
-    if (!wanted_.fill) {
-      if (shape_ == Shape{kVaries}) return NeedsFill("the list", "[]");
-      return NeedsFill("the list", IsText(out->dtype()) ? "''" : "0");
-    }
-    if (wanted_.fill->rank() > 0) {
-      out->AddRows(*wanted_.fill, 0);
-      return {};
-    }
-    std::ranges::replace(shape_, kVaries, 0);
-    for (int64_t left = NumElements(shape_); left > 0; --left) RT_TRY(AddNull(out));
-    out->EndRows(shape_);
-    return {};
+  void AddNull(ColumnBuilder* out) const {
+    if (field_.storage.null_is_nat) return Store(out->AddNumbers(1), kNotATime);
+    out->AddNull();
   }
 
   const Field& field_;
-  const Wanted& wanted_;
+  const ValueType& type_;
   std::vector<const CArray*> arrays_;
   Values values_;
   size_t bottom_;      // The steps from here on are structs, with one value each.
@@ -365,11 +329,11 @@ bool CanHold(const Field& field, const ValueType& type) {
   return field.type.dtype == type.dtype && rank == type.shape.size();
 }
 
-Status ImportColumn(const Field& field, const Wanted& wanted,
+Status ImportColumn(const Field& field, const ValueType& type,
                     const std::shared_ptr<Owned<CArray>>& array, bool share, int64_t first,
                     int64_t rows, Column* out) {
-  const DType dtype = wanted.type.dtype;
-  Importer importer(field, wanted, **array);
+  const DType dtype = type.dtype;
+  Importer importer(field, type, **array);
 
   // Rows of one shape are read all at once.
   if (Importer::Range range{first, first + rows};
@@ -388,7 +352,7 @@ Status ImportColumn(const Field& field, const Wanted& wanted,
     }
   }
 
-  ColumnBuilder builder(dtype, wanted.type.shape.size());
+  ColumnBuilder builder(dtype, type.shape.size());
   Status status;
   for (int64_t row = 0; row < rows && status.ok(); ++row)
     status = importer.AddRow(first + row, &builder);

@@ -6,21 +6,13 @@
 
 namespace rowtree::arrow {
 
-// A column as a dataset declares it.
-struct Wanted {
-  ValueType type;
-  // The value for nulls, as one row. A scalar replaces each null value, and an array each null
-  // list.
-  std::optional<Column> fill;
-};
-
 // Whether a column of `type` can hold the field's values. `ImportColumn` checks the lengths.
 bool CanHold(const Field& field, const ValueType& type);
 
 // Reads `rows` rows from `first` of `array`, the top-level field that holds `field`. Pass `share`
 // only if nothing else uses the array's memory, since the column may then be a view of it. On
 // failure, `*out` holds the rows before the bad one.
-Status ImportColumn(const Field& field, const Wanted& wanted,
+Status ImportColumn(const Field& field, const ValueType& type,
                     const std::shared_ptr<Owned<CArray>>& array, bool share, int64_t first,
                     int64_t rows, Column* out);
 

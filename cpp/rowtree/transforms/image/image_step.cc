@@ -85,7 +85,7 @@ class ImageChain : public Transform {
       const uint64_t key = draws.ids[row].Key(link.seed.value_or(draws.seed));
       RT_TRY(link.checked ? link.step->CheckAndApply(key, &image) : link.step->Apply(key, &image));
     }
-    const auto& [dtype, shape] = image.type();
+    const auto& [dtype, shape, declared] = image.type();
     const int64_t elements = NumElements(shape);
     if (!*made) {
       made->emplace(dtype, shape.size())

@@ -1,0 +1,172 @@
+#include "bindings/convert/objects.h"
+
+#include "bindings/convert/to_python.h"
+#include "bindings/runtime/numpy_api.h"
+
+namespace rowtree::python {
+namespace {
+
+class ObjectEncoder {
+ public:
+  explicit ObjectEncoder(object::Writer* writer) : writer_(writer) {}
+
+  Status Add(const py::handle& value, int depth) const {
+    PyObject* const raw = value.ptr();
+    if (value.is_none()) {
+      writer_->AddNull();
+    } else if (PyUnicode_Check(raw) || PyBytes_Check(raw)) {
+      writer_->AddText(PyBytes_Check(raw) ? Kind::kBytes : Kind::kStr, TextOf(value));
+    } else if (PyBool_Check(raw)) {
+      writer_->AddBool(raw == Py_True);
+    } else if (PyLong_Check(raw)) {
+      AddInteger(value);
+    } else if (PyFloat_Check(raw)) {
+      writer_->AddFloat(PyFloat_AS_DOUBLE(raw));
+    } else if (PyByteArray_Check(raw)) {
+      writer_->AddText(Kind::kBytes, TextOf(Own(PyBytes_FromObject(raw))));
+    } else if (depth == object::kMaxDepth) {
+      return Status::Unsupported("it is nested past the limit of ", object::kMaxDepth,
+                                 " levels, or holds itself: flatten it");
+    } else if (PyList_Check(raw) || PyTuple_Check(raw)) {
+      return AddList(value, depth + 1);
+    } else {
+      return IsMapping(value) ? AddDict(value, depth + 1) : AddArray(value, depth);
+    }
+    return {};
+  }
+
+ private:
+  using Kind = object::Kind;
+
+  void AddInteger(const py::handle& value) const {
+    int overflow = 0;
+    const int64_t number = PyLong_AsLongLongAndOverflow(value.ptr(), &overflow);
+    if (overflow == 0) return writer_->AddInt(number);
+    if (overflow > 0 && value <= py::int_(UINT64_MAX)) {
+      return writer_->AddUInt(value.cast<uint64_t>());
+    }
+    writer_->AddText(Kind::kBigInt, TextOf(Own(PyNumber_ToBase(value.ptr(), 10))));
+  }
+
+  Status AddList(const py::handle& list, int depth) const {
+    const int64_t begun = writer_->Begin(Kind::kList);
+    for (const py::handle item : list) RT_TRY(Add(item, depth));
+    writer_->End(begun);
+    return {};
+  }
+
+  Status AddDict(const py::handle& mapping, int depth) const {
+    const int64_t begun = writer_->Begin(Kind::kDict);
+    for (const auto& [key, value] : py::dict(py::reinterpret_borrow<py::object>(mapping))) {
+      if (!PyUnicode_Check(key.ptr()) && !PyLong_CheckExact(key.ptr())) {
+        return Status::Unsupported("a key of a dict must be a str or an int, not ", KindOf(key));
+      }
+      RT_TRY(Add(key, depth));
+      RT_TRY(Add(value, depth));
+    }
+    writer_->End(begun);
+    return {};
+  }
+
+  Status AddArray(const py::handle& value, int depth) const {
+    if (IsMaskedArray(value)) return Add(value.attr("tolist")(), depth);
+    const py::object array = MakeArray(value);
+    PyArrayObject* const raw = AsArray(array);
+    const ShapeView shape(PyArray_DIMS(raw), PyArray_NDIM(raw));
+    if (const std::optional<DType> dtype = NumberTypeOf(raw)) {
+      RT_TRY(CheckShape(shape, 0));
+      const auto bytes = static_cast<size_t>(NumElements(shape) * ItemSize(*dtype));
+      writer_->AddArray(*dtype, shape, {PyArray_BYTES(raw), bytes});
+      return {};
+    }
+    if (std::string_view("OSUT").find(PyArray_DESCR(raw)->kind) == std::string_view::npos) {
+      return Unusable(Cat("an array of ", py::str(array.attr("dtype")).cast<std::string>()));
+    }
+    const py::object items = array.attr("tolist")();
+    if (items.is(value)) return Unusable(KindOf(value));
+    return Add(items, shape.empty() ? depth + 1 : depth);
+  }
+
+  object::Writer* writer_;
+};
+
+py::object DecodeList(object::View value) {
+  py::object list = Own(PyList_New(value.CountItems()));
+  Py_ssize_t index = 0;
+  for (const object::View item : value) {
+    PyList_SET_ITEM(list.ptr(), index++, DecodeObject(item).release().ptr());
+  }
+  return list;
+}
+
+py::object DecodeDict(object::View value) {
+  const py::dict dict;
+  for (auto item = value.begin(); item != value.end(); ++item) {
+    const py::object key = DecodeObject(*item);
+    dict[key] = DecodeObject(*++item);
+  }
+  return dict;
+}
+
+}  // namespace
+
+Status EncodeObject(const py::handle& value, object::Writer* writer) {
+  return ObjectEncoder(writer).Add(value, 0);
+}
+
+py::object DecodeObject(object::View value) {
+  using Kind = object::Kind;
+  // clang-format off
+  switch (value.kind()) {
+    case Kind::kNull: return py::none();
+    case Kind::kBool: return py::bool_(value.number<int64_t>() != 0);
+    case Kind::kInt: return py::int_(value.number<int64_t>());
+    case Kind::kUInt: return py::int_(value.number<uint64_t>());
+    case Kind::kFloat: return py::float_(value.number<double>());
+    case Kind::kBigInt: return py::int_(py::str(value.payload()));
+    case Kind::kStr: return py::str(value.payload());
+    case Kind::kBytes: return py::bytes(value.payload());
+    case Kind::kArray: return ColumnExporter(value.ToArray()).Value(0);
+    case Kind::kDict: return DecodeDict(value);
+    default: return DecodeList(value);
+  }
+  // clang-format on
+}
+
+std::string KindOf(const py::handle& object) {
+  if (object.is_none()) return "None";
+  return Cat("an object of type ", Quote(Py_TYPE(object.ptr())->tp_name));
+}
+
+Status Unusable(std::string_view what) {
+  return Status::Unsupported(what, " is not a value: use None, numbers, str, bytes, or arrays, ",
+                             "lists and dicts of them");
+}
+
+bool IsMapping(const py::handle& object) {
+  return PyType_HasFeature(Py_TYPE(object.ptr()), Py_TPFLAGS_MAPPING) != 0;
+}
+
+bool IsMaskedArray(const py::handle& object) {
+  return PyArray_Check(object.ptr()) && !PyArray_CheckExact(object.ptr()) &&
+         py::isinstance(object, py::module_::import("numpy.ma").attr("MaskedArray"));
+}
+
+std::string_view TextOf(const py::handle& text) {
+  if (PyBytes_Check(text.ptr())) {
+    return {PyBytes_AS_STRING(text.ptr()), static_cast<size_t>(Py_SIZE(text.ptr()))};
+  }
+  Py_ssize_t size = 0;
+  const char* const data = PyUnicode_AsUTF8AndSize(text.ptr(), &size);
+  if (data == nullptr) throw py::error_already_set();
+  return {data, static_cast<size_t>(size)};
+}
+
+py::object MakeArray(const py::handle& object) {
+  return Own(Unwindless([&] {
+    return PyArray_CheckFromAny(object.ptr(), nullptr, 0, 0,
+                                NPY_ARRAY_IN_ARRAY | NPY_ARRAY_NOTSWAPPED, nullptr);
+  }));
+}
+
+}  // namespace rowtree::python
