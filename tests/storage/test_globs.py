@@ -5,11 +5,14 @@ import re
 import tempfile
 
 import fsspec
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import rowtree as rt
 from checks import assert_mentions, numbers, run_script, values
 from commands import failure, put, rows
+from rowtree._storage.files import find_files_below
 
 
 class Tree:
@@ -134,6 +137,53 @@ def test_hidden_and_temporary_folders_are_no_data(tree):
     assert tree.read("_temporary/*/*") == tree.read("_t*/**") == ["_temporary/0/c"]
     tree.add("_day=3/e")
     assert tree.read("*/*") == ["_day=3/e"]
+
+
+def test_a_folder_of_partitions_is_read_at_every_depth(tree):
+    names = ["d/y=1/m=10/a", "d/y=1/m=2/a", "d/y=1/m=2/b", "d/y=2/a", "d/y=__HIVE_DEFAULT__/m=/a"]
+    tree.add(*reversed(names), "d/README.md", "d/_SUCCESS", "d/y=3/_temporary/0/a")
+    assert tree.read("d") == tree.read("d/**/*") == names
+    found = find_files_below([f"{tree.top}/d", f"{tree.top}/d/y=1/*/b"], tree.filesystem)
+    assert [below for _, below in found] == [name[2:] for name in names] + ["m=2/b"]
+
+
+@pytest.mark.parametrize("other", ["all", "test/a", "y=1/old/a"])
+def test_partitions_beside_other_data_are_refused(other, tree):
+    tree.add(*(names := sorted(["y=1/a", other])))
+    with pytest.raises(ValueError, match="subfolders, such as") as caught:
+        tree.read("")
+    assert tree.read_paths(last_quoted(caught.value)) == names
+
+
+COMPANIONS = ["LICENSE", "LICENSE-MIT", "README.md", "README_zh.md", "dataset_info.json"]
+COMPANIONS += ["readme.txt", "state.json"]
+
+
+def test_what_comes_with_a_dataset_is_no_data_unless_it_is_asked_for(tree):
+    tree.add(*COMPANIONS, ".gitattributes", "docs/README.md", "train.txt")
+    assert tree.read("") == tree.read("*") == tree.read("**") == tree.read("**/*") == ["train.txt"]
+    assert tree.read(*COMPANIONS) == COMPANIONS
+    assert tree.read("?*") == [*COMPANIONS, "train.txt"]
+    assert tree.read("*.md") == ["README.md", "README_zh.md"]
+
+
+def test_data_with_a_name_like_a_companion_is_read(tree):
+    names = ["README.md", "authors.txt", "intro.md", "license-1.txt", "license.csv", "load.py"]
+    tree.add(*(names := [*names, "notice.txt", "readme.jsonl", "state.json"]))
+    assert tree.read("") == names
+
+
+def test_only_a_reader_of_records_leaves_out_scripts_and_pictures(tmp_path):
+    (tree := Tree(tmp_path, None)).add("a.parquet", "load.py", "notes.md", "figures/a.png", "b")
+    found = find_files_below(tmp_path, suffixes=[".parquet"])
+    assert [below for _, below in found] == ["a.parquet", "b"]
+    assert len(tree.read("**")) == 5
+
+
+def test_a_folder_of_parquet_may_have_a_readme(tmp_path):
+    Tree(tmp_path, None).add(*COMPANIONS)
+    pq.write_table(pa.table({"x": [1, 2]}), tmp_path / "a.parquet")
+    assert values(rt.read_parquet(tmp_path), "x") == [1, 2]
 
 
 def test_a_subfolder_that_may_not_be_read_is_an_error():

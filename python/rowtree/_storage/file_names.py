@@ -35,12 +35,24 @@ def is_data_folder(path: str) -> bool:
     return not name.startswith(".") and (not name.startswith("_") or "=" in name)
 
 
+def is_partition(name: str) -> bool:
+    """Tells whether a folder is named as Hive names a partition: key=value."""
+    return name.find("=") > 0
+
+
+def is_partitioned(path: str) -> bool:
+    """Tells whether a relative path leads through partitions alone, and through at least one."""
+    *folders, _ = path.split("/")
+    return bool(folders) and all(map(is_partition, folders))
+
+
 class Match(NamedTuple):
     """What one of a reader's paths stands for. Paths are as users see them."""
 
     paths: list[str]
     pattern: str | None = None  # The last level of the glob. None if a file was named.
     names_in: Callable[[str], Iterable[str]] = lambda folder: ()  # Lists a whole folder.
+    top: str = ""  # What every path starts with: the named folder, or that of the first wildcard.
     folder: str = ""  # The folder that was named, if one was.
     find_nested: Callable[[], str | None] = lambda: None  # Finds data in its subfolders.
 

@@ -6,18 +6,12 @@ import contextlib
 import errno
 import os
 import string
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any, TypeAlias
 
 from rowtree import _core
 from rowtree._base import check
-from rowtree._storage.file_names import (
-    Match,
-    check_no_subfolders,
-    check_shards,
-    is_data_folder,
-    split_key,
-)
+from rowtree._storage.file_names import Match, check_no_subfolders, check_shards, split_key
 from rowtree._storage.globs import FolderFilter, expand
 from rowtree._storage.interface import InputFile, StoragePath
 from rowtree._storage.urls import Locator
@@ -44,15 +38,36 @@ def name_of(file: InputFile) -> str:
     return os.fsdecode(file) if isinstance(file, bytes) else file.url
 
 
-def find_files(files: Files, filesystem: Any = None) -> list[InputFile]:
-    """Expands each path in turn. It refuses a glob or a folder that would lose rows."""
-    return [file for found, _ in _expand_whole(_locate_all(files, filesystem)) for file in found]
+def find_files(
+    files: Files, filesystem: Any = None, suffixes: Collection[str] = ()
+) -> list[InputFile]:
+    """Expands each path in turn. It refuses a glob or a folder that would lose rows.
+
+    A reader of records gives the usual `suffixes` of its format, in lower case. Beside such files,
+    documents, scripts and pictures are no data.
+    """
+    expansions = _expand_whole(_locate_all(files, filesystem), suffixes)
+    return [file for found, _ in expansions for file in found]
 
 
-def match_files(files: Files, enters: FolderFilter = is_data_folder) -> list[InputFile]:
+def find_files_below(
+    files: Files, filesystem: Any = None, suffixes: Collection[str] = ()
+) -> list[tuple[InputFile, str]]:
+    """As `find_files`, with each file's path below the folder that was named or searched.
+
+    For a file that was named itself, that is its whole path, as it was given.
+    """
+    return [
+        (file, path.removeprefix(match.top))
+        for found, match in _expand_whole(_locate_all(files, filesystem), suffixes)
+        for file, path in zip(found, match.paths, strict=True)
+    ]
+
+
+def match_files(files: Files, enters: FolderFilter | None = None) -> list[InputFile]:
     """Returns whatever matches, even a part of a set. It raises if some path matches nothing."""
     paths = _locate_all(files, None)
-    return [file for path in paths for file in _nonempty(path, expand(path, enters)[0])]
+    return [file for path in paths for file in _nonempty(path, expand(path, enters=enters)[0])]
 
 
 def check_subfolders(folder: Path) -> None:
@@ -68,7 +83,7 @@ def find_shards(files: Files, filesystem: Any = None) -> tuple[list[InputFile], 
     named = _AS_SET if is_path(files) else _LISTED
     shards: list[InputFile] = []
     ways = []
-    for found, match in _expand_whole(paths):
+    for found, match in _expand_whole(paths, [".mindrecord"]):
         shards += sorted(found, key=_shard_order)
         ways += [named if match.pattern is None else _MATCHED] * len(found)
     return shards, ways
@@ -111,8 +126,10 @@ def _locate_all(files: Files, filesystem: Any) -> list[StoragePath]:
     return list(map(Locator(filesystem), map(os.fsdecode, patterns)))
 
 
-def _expand_whole(paths: list[StoragePath]) -> list[tuple[list[InputFile], Match]]:
-    expansions = list(map(expand, paths))
+def _expand_whole(
+    paths: list[StoragePath], suffixes: Collection[str]
+) -> list[tuple[list[InputFile], Match]]:
+    expansions = [expand(path, suffixes) for path in paths]
     for path, (found, match) in zip(paths, expansions, strict=True):
         check_no_subfolders(match)
         _nonempty(path, found)

@@ -4,11 +4,20 @@ from __future__ import annotations
 
 import fnmatch
 import glob
+import itertools
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import TypeAlias
 
-from rowtree._storage.file_names import Match, is_data_folder, is_data_name, split_key
+from rowtree._storage.companions import without_companions
+from rowtree._storage.file_names import (
+    Match,
+    is_data_folder,
+    is_data_name,
+    is_partition,
+    is_partitioned,
+    split_key,
+)
 from rowtree._storage.interface import Child, InputFile, StoragePath, Tree, walk
 from rowtree._storage.store import Folder
 
@@ -16,13 +25,19 @@ from rowtree._storage.store import Folder
 FolderFilter: TypeAlias = Callable[[str], bool]
 
 _MOST_RELISTINGS = 4  # Of a folder that never stops changing.
+_MOST_NESTED_SEEN = 1000  # That many files in subfolders are data, whatever their names.
 
 
 def expand(
-    path: StoragePath, enters: FolderFilter = is_data_folder
+    path: StoragePath, suffixes: Collection[str] = (), enters: FolderFilter | None = None
 ) -> tuple[list[InputFile], Match]:
-    """Returns the sorted files that `path` stands for, if any. A name wins over a glob."""
+    """Returns the sorted files that `path` stands for, if any. A name wins over a glob.
+
+    `suffixes` is as for `without_companions`. With `enters`, the glob is a plain one: it enters
+    those folders, and knows nothing of companions and partitions.
+    """
     storage, key, _ = path
+    is_plain, enters = enters is not None, enters or is_data_folder
     there = storage.stat(key)
     if there and not isinstance(there, Folder):
         storage.check_not_being_saved([key])
@@ -33,6 +48,10 @@ def expand(
         # GCS takes a missing object for a folder when its request for the prefix fails.
         if storage.is_remote and glob.has_magic(key) and not tree.children(""):
             there = None
+        elif not is_plain and any(
+            is_partition(at.name) and at.is_dir() for at in tree.children("")
+        ):
+            levels, deep = ["**"], True
     if not there:
         if not (wildcard := re.search(r"[*?[]", key)):
             storage.check_not_being_saved([key])
@@ -42,13 +61,21 @@ def expand(
         deep = len(levels) > 1 or levels == ["**"]
         tree = storage.tree(folder, deep)
 
+    def match_in(tree: Tree) -> dict[str, InputFile]:
+        paths = sorted(set(_search(tree, "", levels, enters)), key=_as_bytes)
+        if not is_plain and levels[-1] in ("*", "**"):
+            paths = without_companions(paths, suffixes)
+        if there and not all(map(is_partitioned, paths)):
+            paths = [path for path in paths if "/" not in path]
+        return tree.files(paths)
+
     # A save that is moving its files shows only some of them. Then either its marker is still there
     # when they are checked, or the next listing differs.
-    files = _match(tree, levels, enters)
+    files = match_in(tree)
     for _ in range(_MOST_RELISTINGS if tree.may_hold_saves else 0):
         storage.check_not_being_saved([folder + name for name in files], refresh=True)
         tree = storage.tree(folder, deep)
-        before, files = files, _match(tree, levels, enters)
+        before, files = files, match_in(tree)
         if _versions(files) == _versions(before):
             break
     if not files:
@@ -60,9 +87,14 @@ def expand(
         return [child.name for child in tree.children(folder_url.removeprefix(top))]
 
     def find_nested() -> str | None:
-        return next((top + name for name in _search(tree, "", ["*", "**"], enters)), None)
+        if any("/" in name for name in files):  # They are partitions, and all that there is.
+            return None
+        nested = list(itertools.islice(_search(tree, "", ["*", "**"], enters), _MOST_NESTED_SEEN))
+        if len(nested) < _MOST_NESTED_SEEN:
+            nested = without_companions([*files, *nested], suffixes)
+        return next((top + name for name in nested if name not in files), None)
 
-    match = Match([top + name for name in files], levels[-1], names_in)
+    match = Match([top + name for name in files], levels[-1], names_in, top)
     if there:
         match = match._replace(folder=path.url, find_nested=find_nested)
     return list(files.values()), match
@@ -72,9 +104,8 @@ def _versions(files: dict[str, InputFile]) -> list[object]:
     return [getattr(file, "version", file) for file in files.values()]
 
 
-def _match(tree: Tree, levels: list[str], enters: FolderFilter) -> dict[str, InputFile]:
-    paths = set(_search(tree, "", levels, enters))
-    return tree.files(sorted(paths, key=lambda path: path.encode(errors="surrogateescape")))
+def _as_bytes(path: str) -> bytes:
+    return path.encode(errors="surrogateescape")
 
 
 def _search(tree: Tree, folder: str, levels: list[str], enters: FolderFilter) -> Iterator[str]:
