@@ -1,6 +1,7 @@
 #include "bindings/convert/to_python.h"
 #include "bindings/convert/value.h"
 #include "bindings/module.h"
+#include "rowtree/transforms/array/buckets.h"
 #include "rowtree/transforms/array/numeric.h"
 
 namespace rowtree::python {
@@ -42,8 +43,12 @@ void BindTransforms(py::module_& module) {
       .def("identify", &Transform::Identify)
       .def("random", &Transform::random)
       .def("apply", ApplyToOne);
+  module.def("bucketize", [](const std::vector<transforms::Boundary>& boundaries) {
+    return transforms::Bucketize(boundaries);
+  });
   module.def("cast", transforms::Cast);
   module.def("decode_raw", transforms::DecodeRaw);
+  module.def("hash", transforms::Hash);
   module.def("one_hot", transforms::OneHot);
   module.def("pad_to", PadTo);
   module.def("reshape", transforms::Reshape);

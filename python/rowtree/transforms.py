@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 from rowtree._base import check
 from rowtree._pipeline.transform import Transform as _Transform
 
 __all__ = [
+    "Bucketize",
     "Cast",
     "DecodeBase64",
     "DecodeRaw",
+    "Hash",
     "OneHot",
     "PadTo",
     "ParseNumbers",
@@ -48,6 +51,29 @@ class OneHot(_Transform):
     def __init__(self, num_classes: int, dtype: Any = None) -> None:
         name = None if dtype is None else check.dtype(dtype)
         super().__init__("one_hot", check.integer("num_classes", num_classes), name)
+
+
+class Hash(_Transform):
+    """Turns each text or integer into an int64 from 0 to `buckets - 1`.
+
+    The result is `XXH64(bytes, seed) % buckets`, on every machine and in every version. Text is
+    hashed as UTF-8. An integer of any dtype is hashed as 8 little-endian bytes.
+    """
+
+    def __init__(self, buckets: int, seed: int = 0) -> None:
+        super().__init__("hash", check.integer("buckets", buckets), check.integer("seed", seed, 0))
+
+
+class Bucketize(_Transform):
+    """Turns each number into the count of `boundaries` that are at most that number, as an int64.
+
+    `Bucketize([10, 100])` gives 0 for 9, 1 for 10 and 2 for 100, as `numpy.digitize` does. NaN has
+    no bucket, and gives a null.
+    """
+
+    def __init__(self, boundaries: Iterable[float]) -> None:
+        listed = check.ordered("boundaries", "a list of numbers", boundaries)
+        super().__init__("bucketize", [_boundary(number) for number in listed])
 
 
 class PadTo(_Transform):
@@ -102,6 +128,16 @@ class DecodeBase64(_Transform):
         self, dtype: Any = "float32", shape: check.ShapeLike = (None,), *, fill_null: Any = None
     ) -> None:
         super().__init__("decode_base64", check.dtype(dtype), check.shape(shape), fill_null)
+
+
+def _boundary(value: Any) -> int | float:
+    """Returns a plain number. An integer stays one, since a float might round it."""
+    value = value.item() if getattr(value, "ndim", None) == 0 else value
+    if isinstance(value, bool) or not isinstance(value, int):
+        return check.number("each of boundaries", value)
+    if not -(2**63) <= value < 2**64:
+        raise ValueError(f"each of boundaries must fit in 64 bits, not {value}")
+    return value
 
 
 def _range(part: slice | int) -> tuple[int | None, int | None, int, bool]:
