@@ -7,6 +7,7 @@
 #include "rowtree/operators/cache.h"
 #include "rowtree/operators/concat.h"
 #include "rowtree/operators/distribute.h"
+#include "rowtree/operators/fill_null.h"
 #include "rowtree/operators/filter.h"
 #include "rowtree/operators/flat_map.h"
 #include "rowtree/operators/map.h"
@@ -80,6 +81,9 @@ void BindOperators(py::module_& module) {
   module.def("concat",
              [](const py::args& inputs) { return Concat(inputs.cast<std::vector<NodePtr>>()); });
   module.def("distribute", Distribute);
+  module.def("fill_null", [](const NodePtr& input, const py::object& value) {
+    return FillNull(input, Unwrap(FillsOf(value, input->properties().schema)));
+  });
   module.def("filter", [](NodePtr input, const py::object& code, const Columns& inputs) {
     return Filter(std::move(input), MakePredicate(code, {.whole_row = !inputs}), inputs);
   });

@@ -18,12 +18,15 @@ namespace {
 
 Result<NodePtr> FromNumpy(const Names& names, const std::vector<py::object>& arrays) {
   Table<Column> table{names, {}};
+  std::vector<Column> stored;
   for (const py::object& array : arrays) {
     Result<Column> column = Catching([&] { return RowsOf(array, /*share=*/true); });
     RT_TRY(column.status().At("from_numpy: column ", Quote(names[table.columns.size()])));
+    stored.push_back(IsMaskedArray(array) ? Unwrap(RowsOf(array.attr("data"), /*share=*/true))
+                                          : *column);
     table.columns.push_back(std::move(*column));
   }
-  return FromArrays(std::move(table));
+  return FromArrays(std::move(table), std::move(stored));
 }
 
 Result<Feature> FeatureOf(const std::string& name, const py::handle& feature) {

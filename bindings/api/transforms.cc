@@ -12,7 +12,7 @@ py::object ApplyToOne(const Transform& transform, const py::handle& value, uint6
   const RowId id{};
   Column result;
   Check(WithoutGil([&] {
-          return transform.Apply(input, {{&id, 1}, seed}, &result);
+          return ApplyTransform(transform, input, {{&id, 1}, seed}, &result);
         }).At(transform.Describe()));
   return ColumnExporter(result).Value(0);
 }

@@ -17,9 +17,15 @@ void RowCollector::SetNames(Names names) {
   values_.resize(keys_.size());
 }
 
+bool RowCollector::IsOneValue(const py::handle& mapping) const {
+  return form_.names && !form_.from_source && keys_.size() == 1 &&
+         !(py::len(mapping) == 1 && mapping.contains(keys_[0]));
+}
+
 Status RowCollector::Unpack(const py::handle& item) {
-  if (PyDict_Check(item.ptr())) return UnpackDict(item);
-  if (IsMapping(item)) return UnpackDict(py::dict(py::reinterpret_borrow<py::object>(item)));
+  if (IsMapping(item) && !IsOneValue(item)) {
+    return UnpackDict(py::dict(py::reinterpret_borrow<py::object>(item)));
+  }
   if (!form_.names) {
     return Status::Unsupported("it gave ", KindOf(item), " for a row: give a dict",
                                form_.from_source ? ", or name the values with columns=" : "");

@@ -7,8 +7,9 @@
 
 namespace rowtree::python {
 
-// Says which Python objects are accepted as a row. A dict always is. With `names`, so is a tuple of
-// one value for each name, or a bare value if there is one name.
+// Says which Python objects are accepted as a row. A dict is. With `names`, so is a tuple of one
+// value for each name, or a bare value if there is one name. A map's bare value may be a dict too,
+// unless that name is its only key.
 struct RowFormat {
   std::optional<Names> names;
   bool from_source = false;  // If true, a list is accepted in place of a tuple.
@@ -32,6 +33,7 @@ class RowCollector {
  private:
   // Sets `fields_`, in the order of `names_`.
   Status Unpack(const py::handle& item);
+  bool IsOneValue(const py::handle& mapping) const;
   Status UnpackDict(const py::handle& dict);
   bool FindFields(const py::handle& dict);
   bool FindFieldsInOrder(const py::handle& dict);

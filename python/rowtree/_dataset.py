@@ -27,8 +27,8 @@ from rowtree._tables.odps_client import Keys, Service
 class Dataset:
     """A lazy, immutable plan for making rows. Sources such as `read_tfrecord` make one.
 
-    A row is a dict of NumPy arrays and scalars, `str` and `bytes`. Building a plan runs no user
-    code. It can be part of many pipelines at once, and it pickles.
+    A row is a dict of NumPy arrays and scalars, `str`, `bytes`, None, and lists and dicts. Building
+    a plan runs no user code. It can be part of many pipelines at once, and it pickles.
     """
 
     def __init__(self, plan: Plan) -> None:
@@ -272,6 +272,12 @@ class Dataset:
             raise check.wrong_type("rename's argument", "a dict of {old: new}", names)
         old, new = check.names("the old names", names), check.names("the new names", names.values())
         return self._then("rename", old, new)
+
+    def fill_null(self, value: Any) -> Dataset:
+        """Replaces nulls by `{column: value}`, or by one value in every column that it fits."""
+        if value is None:
+            raise check.wrong_type("value", "a value, or a dict of {column: value}", value)
+        return self._then("fill_null", check.fills("value", value))
 
     def cache(self, *, freeze: bool = False) -> Dataset:
         """Holds the rows of epoch 0 in memory, once they have all been read, and indexes them.

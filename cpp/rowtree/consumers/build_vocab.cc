@@ -1,5 +1,6 @@
 #include "rowtree/consumers/build_vocab.h"
 
+#include "rowtree/data/column_builder.h"
 #include "rowtree/engine/optimizer/project.h"
 #include "rowtree/engine/plan/kernel_operation.h"
 #include "rowtree/threads/interrupt.h"
@@ -67,6 +68,17 @@ class Tally {
   std::vector<TokenMap> idle_;
 };
 
+// Returns a row for each text that is not null.
+Column WithoutNulls(const Column& texts) {
+  ColumnBuilder kept(texts.dtype(), 0);
+  for (int64_t i = texts.start(0); i < texts.start(texts.size()); ++i) {
+    if (texts.IsNullElement(i)) continue;
+    kept.AddText(texts.element(i));
+    kept.EndRows({});
+  }
+  return std::move(kept).Finish();
+}
+
 // Counts each row's tokens, and leaves only the row's number.
 class CountOperation : public KernelOperation {
  public:
@@ -84,10 +96,10 @@ class CountOperation : public KernelOperation {
       for (size_t index = 0; index < chunk.columns.size(); ++index) {
         const Column& column = chunk.columns[index];
         int64_t row = 0;  // An empty list may come with any dtype.
-        while (row < column.size() && column.elements(row) == 0) ++row;
+        while (row < column.size() && (column.elements(row) == 0 || column.IsNull(row))) ++row;
         if (row == column.size()) continue;
         RT_TRY(CheckCountable(chunk.names[index], column.dtype()).At("row ", chunk.ids[row].row));
-        RT_TRY(tally->Count(column));
+        RT_TRY(tally->Count(column.nullable() ? WithoutNulls(column) : column));
       }
       out->Append(Chunk{{}, chunk.ids});
       return {};

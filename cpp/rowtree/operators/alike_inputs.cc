@@ -3,6 +3,8 @@
 namespace rowtree {
 namespace {
 
+bool IsObject(const ValueType& type) { return type.dtype == DType::kObject && type.shape.empty(); }
+
 // Widens `*all` to cover `one` too.
 Status Widen(const Schema& one, Schema* all) {
   if (one.names != all->names) {
@@ -14,6 +16,8 @@ Status Widen(const Schema& one, Schema* all) {
     std::optional<ValueType>& widest = all->columns[index];
     if (!type || !widest) {
       widest.reset();
+    } else if (IsObject(*type) || IsObject(*widest)) {
+      if (!IsObject(*widest)) widest = type;  // An object can stand beside any value.
     } else if (type->dtype != widest->dtype || type->shape.size() != widest->shape.size()) {
       return Status::Invalid("its column ", Quote(one.names[index]), " is ", *type, ", not ",
                              *widest, ": give them one dtype and rank");
@@ -100,13 +104,13 @@ Status AlikeInputs::Admit(size_t input, Rows* rows) {
   return {};
 }
 
-// A value with no elements goes with any dtype.
+// An object, None, or a value with no elements goes with any dtype.
 Status AlikeInputs::Check(Chunk chunk) {
   if (first_) RT_TRY(AlignColumns(first_->names, &chunk));
   Schema schema = UntypedSchema(chunk.names);
   for (size_t index = 0; index < chunk.columns.size(); ++index) {
     const Column& column = chunk.columns[index];
-    if (column.elements(0) > 0) {
+    if (column.elements(0) > 0 && column.dtype() != DType::kObject) {
       schema.columns[index] = {column.dtype(), Shape(column.rank(), kVaries)};
     }
   }

@@ -2,6 +2,7 @@
 
 #include "rowtree/base/crc32c.h"
 #include "rowtree/data/gather.h"
+#include "rowtree/data/object.h"
 #include "rowtree/engine/optimizer/passes.h"
 #include "rowtree/engine/plan/hooks.h"
 #include "rowtree/engine/plan/kernel_operation.h"
@@ -102,7 +103,7 @@ class NativeMap : public MapOperation, public Fusable {
     RT_TRY(vision::CheckColumns(transforms_, made));
     for (size_t i = 0; i < made.columns.size(); ++i) {
       for (size_t step = 0; made.columns[i] && step < transforms_.size(); ++step) {
-        const Result<ValueType> type = transforms_[step]->Infer(*made.columns[i]);
+        const Result<ValueType> type = InferTransformed(*transforms_[step], *made.columns[i]);
         RT_TRY(type.status().At("column ", ColumnName{made.names[i]}));
         made.columns[i] = *type;
       }
@@ -202,7 +203,7 @@ class NativeMap : public MapOperation, public Fusable {
       for (size_t step = 0; step < steps.size() && rows > 0; ++step) {
         const Column before = std::exchange(column, {}).Slice(0, rows);
         const Status applied =
-            steps[step].transform->Apply(before, {chunk.ids, steps[step].seed}, &column);
+            ApplyTransform(*steps[step].transform, before, {chunk.ids, steps[step].seed}, &column);
         if (applied.ok()) continue;
         rows = column.size();
         const int64_t number = chunk.ids[rows].row;
@@ -223,6 +224,28 @@ class NativeMap : public MapOperation, public Fusable {
   Seed seed_;
   OnError on_error_;
 };
+
+// Appends `made`, the results for `arguments`. An object that a function returned unchanged stays
+// one, though a list such as [] would otherwise become an array.
+void AppendKeepingObjects(const Chunk& arguments, Chunk made, size_t index, Rows* out) {
+  for (; index < made.columns.size(); ++index) {
+    const size_t input = arguments.names.IndexOf(made.names[index]);
+    if (input == Names::kAbsent || made.columns[index].dtype() == DType::kObject) continue;
+    const Column& given = arguments.columns[input];
+    if (given.dtype() != DType::kObject || given.rank() > 0) continue;
+
+    const Column returned = object::FromColumn(made.columns[index]);
+    const auto is_same = [&](int64_t row) { return returned.bytes(row) == given.bytes(row); };
+    for (int64_t first = 0, end = 0; first < made.size(); first = end) {
+      while (end < made.size() && is_same(end) == is_same(first)) ++end;
+      Chunk run = made.Slice(first, end - first);
+      if (is_same(first)) run.columns[index] = given.Slice(first, run.size());
+      AppendKeepingObjects(arguments.Slice(first, end - first), std::move(run), index + 1, out);
+    }
+    return;
+  }
+  out->Append(std::move(made));
+}
 
 class UserMap : public MapOperation {
  public:
@@ -307,7 +330,18 @@ class UserMap : public MapOperation {
 
   Status Call(const Chunk& arguments, const Site& site, Rows* out) const {
     const auto call = [&](const Rows& rows, Rows* made) {
-      return function_->Call(rows.chunks()[0], site.key, made).At(site.name);
+      const Chunk& given = rows.chunks()[0];
+      const auto is_object = [](const Column& column) { return column.dtype() == DType::kObject; };
+      if (std::ranges::none_of(given.columns, is_object)) {
+        return function_->Call(given, site.key, made).At(site.name);
+      }
+      Rows results;
+      Status status = function_->Call(given, site.key, &results).At(site.name);
+      for (int64_t first = 0; const Chunk& result : results.chunks()) {
+        AppendKeepingObjects(given.Slice(first, result.size()), result, 0, made);
+        first += result.size();
+      }
+      return status;
     };
     if (!options_.batch_size || !options_.on_error) {
       return RunSkipping(options_.on_error, Rows(arguments), call, out, site.identify);

@@ -4,6 +4,7 @@
 
 #include "rowtree/data/cast.h"
 #include "rowtree/data/column_builder.h"
+#include "rowtree/data/nulls.h"
 #include "rowtree/engine/execution/lookahead.h"
 #include "rowtree/engine/execution/lower.h"
 #include "rowtree/engine/execution/skip_handling.h"
@@ -77,6 +78,7 @@ class PackReader : public RowReader {
   Status Check(const Table<Column>& table, int64_t row) const {
     for (size_t i = 0; i < table.columns.size(); ++i) {
       const Column& column = table.columns[i];
+      if (column.IsNull(row)) return NullError(column, row, table.names[i], "a packed row");
       if (column.rank() != 1) return NotFlat(table.names[i], column.shape(row));
       if (column.elements(row) != table.columns[0].elements(row)) {
         return Status::Invalid("column ", Quote(table.names[i]), " has length ",

@@ -1,6 +1,7 @@
 #include "rowtree/operators/select.h"
 
 #include "rowtree/data/cast.h"
+#include "rowtree/data/nulls.h"
 #include "rowtree/engine/optimizer/passes.h"
 #include "rowtree/engine/optimizer/project.h"
 #include "rowtree/engine/plan/hooks.h"
@@ -109,6 +110,7 @@ class SelectByOperation : public KernelOperation, public Prunable {
       Column indices;
       const Status cast = CastColumn(chunk.columns[0], DType::kInt64, &indices);
       for (int64_t row = 0; row < indices.size(); ++row) {
+        if (indices.IsNull(row)) return NullError(indices, row, chunk.names[0], "an index");
         const int64_t index = indices.numbers<int64_t>(row)[0];
         RT_TRY(CheckIndex(index, size));
         picks->push_back(pick(chunk.ids[row], index));

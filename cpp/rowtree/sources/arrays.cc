@@ -8,7 +8,8 @@ namespace {
 
 class Arrays : public IndexedSource, public Prunable {
  public:
-  Arrays(Table<Column> table, int64_t rows) : table_(std::move(table)), rows_(rows) {}
+  Arrays(Table<Column> table, std::vector<Column> stored, int64_t rows)
+      : table_(std::move(table)), stored_(std::move(stored)), rows_(rows) {}
 
   std::string Identify() const override {
     return Cat("from_numpy(", NamesText(table_.names.list()), ")");
@@ -16,7 +17,7 @@ class Arrays : public IndexedSource, public Prunable {
 
   Result<Origin> origin() const override {
     Origin origin;
-    for (const Column& column : table_.columns) origin.memory.push_back(column.bytes(0, rows_));
+    for (const Column& column : stored_) origin.memory.push_back(column.bytes(0, rows_));
     return origin;
   }
 
@@ -42,7 +43,7 @@ class Arrays : public IndexedSource, public Prunable {
 
   Result<Pruning> Prune(const NodePtr& /*node*/, const Names& wanted) const override {
     RT_ASSIGN(Table<Column> selected, table_.Select(wanted));
-    return Pruning{.replacement = std::make_shared<Arrays>(std::move(selected), rows_)};
+    return Pruning{.replacement = std::make_shared<Arrays>(std::move(selected), stored_, rows_)};
   }
 
   Result<Fetcher> OpenFetcher(const NodePtr& /*node*/) const override {
@@ -53,15 +54,17 @@ class Arrays : public IndexedSource, public Prunable {
 
  private:
   Table<Column> table_;
+  std::vector<Column> stored_;
   int64_t rows_;
 };
 
 }  // namespace
 
-Result<NodePtr> FromArrays(Table<Column> table) {
+Result<NodePtr> FromArrays(Table<Column> table, std::vector<Column> stored) {
   if (table.columns.empty()) return Status::Invalid("from_numpy: give at least one column");
   const int64_t rows = table.columns[0].size();
-  return MakeNode<Arrays>({}, std::move(table), rows);
+  if (stored.empty()) stored = table.columns;
+  return MakeNode<Arrays>({}, std::move(table), std::move(stored), rows);
 }
 
 }  // namespace rowtree

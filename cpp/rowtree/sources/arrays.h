@@ -6,6 +6,7 @@
 namespace rowtree {
 
 // Makes a row of each index. The columns are shared, not copied, and must have the same length.
-Result<NodePtr> FromArrays(Table<Column> table);
+// Saved states know the data by `stored`, if it is given.
+Result<NodePtr> FromArrays(Table<Column> table, std::vector<Column> stored = {});
 
 }  // namespace rowtree

@@ -33,6 +33,8 @@ class Transform {
   // Returns whether it calls Python or other code that may block, and so must stay off the compute
   // pool.
   virtual bool blocks() const { return false; }
+  // Returns whether it only moves or casts elements. No other is given nulls or objects.
+  virtual bool opaque() const { return false; }
 
   // Returns the type of the result. It refuses a type only if no value of that type could be
   // transformed.
@@ -52,5 +54,10 @@ class Transform {
 };
 
 using TransformPtr = std::shared_ptr<const Transform>;
+
+// These call `Infer` and `Apply` for any values. A row that is null stays null.
+Result<ValueType> InferTransformed(const Transform& transform, const ValueType& input);
+Status ApplyTransform(const Transform& transform, const Column& input, const Draws& draws,
+                      Column* out);
 
 }  // namespace rowtree

@@ -108,7 +108,8 @@ Status Restore(const Json& column, Origin origin, Field* field) {
   }
   RT_ASSIGN(field->dtype, ParseDType(column.at("dtype").get<std::string>()));
   RT_ASSIGN(field->shape, ReadShape(column.at("shape"), kMaxRank));
-  if (field->stored() != stored.dtype || (!field->blob && !field->shape.empty())) {
+  if (field->dtype == DType::kObject || field->stored() != stored.dtype ||
+      (!field->blob && !field->shape.empty())) {
     return Status::Invalid("its two types disagree");
   }
   if (origin == Origin::kAppended) {

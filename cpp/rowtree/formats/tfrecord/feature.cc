@@ -42,6 +42,9 @@ Result<Feature> Normalized(Feature feature) {
   if (feature.sequence && shape.empty()) {
     return Status::Invalid("a sequence's shape starts with its steps: use [None], not []");
   }
+  if (feature.dtype == DType::kObject) {
+    return Status::Invalid("TFRecord holds no objects: use a dtype of numbers, 'str' or 'bytes'");
+  }
   if (feature.raw && IsText(feature.dtype)) {
     return Status::Invalid(Cat(Argument{"raw", "True"}), " needs a dtype of numbers, not ",
                            feature.dtype);

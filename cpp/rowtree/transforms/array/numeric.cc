@@ -12,10 +12,12 @@ class CastTransform : public Transform {
   explicit CastTransform(DType dtype) : dtype_(dtype) {}
 
   std::string Identify() const override { return Cat("Cast('", dtype_, "')"); }
+  bool opaque() const override { return true; }
 
   Result<ValueType> Infer(const ValueType& input) const override {
     RT_TRY(CheckCast(input.dtype, dtype_));
-    return ValueType{dtype_, input.shape};
+    if (input.dtype == dtype_) return input;
+    return ValueType{dtype_, dtype_ == DType::kObject ? Shape() : input.shape};
   }
 
   Status Apply(const Column& input, const Draws& /*draws*/, Column* out) const override {
@@ -92,7 +94,7 @@ Result<TransformPtr> OneHot(int64_t num_classes, std::optional<DType> dtype) {
   if (num_classes < 1 || num_classes > kMaxElements) {
     return Status::Invalid("num_classes must be 1 to ", kMaxElements, ", not ", num_classes);
   }
-  if (dtype && IsText(*dtype)) {
+  if (dtype && IsVariable(*dtype)) {
     return Status::Unsupported("OneHot needs a dtype of numbers, not ", *dtype);
   }
   return std::make_shared<OneHotTransform>(num_classes, dtype);

@@ -57,6 +57,7 @@ class PadTransform : public Transform {
     return Cat("PadTo(", ShapeText(shape_), value_ ? ", value=" + ScalarText(*value_) : "",
                truncate_ ? ", truncate=True" : "", ")");
   }
+  bool opaque() const override { return true; }
 
   Result<ValueType> Infer(const ValueType& input) const override {
     RT_TRY(ValueAs(input.dtype).status());
@@ -67,7 +68,8 @@ class PadTransform : public Transform {
 
   Status Apply(const Column& input, const Draws& /*draws*/, Column* out) const override {
     // An empty list may have any dtype. If the pad value cannot be cast to it, the value's is used.
-    const bool other_kind = value_ && IsText(value_->dtype()) != IsText(input.dtype());
+    const bool other_kind = value_ && input.dtype() != DType::kObject &&
+                            IsText(value_->dtype()) != IsText(input.dtype());
     const DType dtype = other_kind ? value_->dtype() : input.dtype();
     const Result<std::optional<Column>> value = ValueAs(dtype);
     const Padder padder(input, value.ok() ? *value : std::nullopt);
@@ -113,6 +115,10 @@ class PadTransform : public Transform {
 
 Result<TransformPtr> PadTo(Shape shape, std::optional<Column> value, bool truncate) {
   RT_TRY(CheckShape(shape, kMaxRank));
+  if (value && value->rank() == 0 && value->dtype() == DType::kObject) {
+    return Status::Invalid("the value to pad with must be a number or text, not ",
+                           ScalarText(*value));
+  }
   if (value && (value->size() != 1 || value->rank() != 0)) {
     return Status::Invalid("the value to pad with must be one scalar, not an array of ",
                            value->elements(0, value->size()));

@@ -29,6 +29,7 @@ class ReshapeTransform : public Transform {
   explicit ReshapeTransform(Shape shape) : shape_(std::move(shape)) {}
 
   std::string Identify() const override { return Cat("Reshape(", ShapeText(shape_), ")"); }
+  bool opaque() const override { return true; }
 
   Result<ValueType> Infer(const ValueType& input) const override {
     ValueType type{input.dtype, shape_};
@@ -126,7 +127,8 @@ Result<TransformPtr> Reshape(Shape shape) {
 }
 
 Result<TransformPtr> DecodeRaw(DType dtype, Shape shape) {
-  if (IsText(dtype)) return Status::Unsupported("DecodeRaw needs a dtype of numbers, not ", dtype);
+  if (IsVariable(dtype))
+    return Status::Unsupported("DecodeRaw needs a dtype of numbers, not ", dtype);
   RT_TRY(CheckShape(shape, 1));
   return std::make_shared<DecodeRawTransform>(dtype, std::move(shape));
 }

@@ -60,6 +60,7 @@ class SliceTransform : public Transform {
   explicit SliceTransform(std::vector<Range> ranges) : ranges_(std::move(ranges)) {}
 
   std::string Identify() const override { return Cat("Slice(", Join(ranges_, RangeText), ")"); }
+  bool opaque() const override { return true; }
 
   Result<ValueType> Infer(const ValueType& input) const override {
     ValueType type{input.dtype, {}};

@@ -11,7 +11,7 @@ bool HasKnownSize(const Shape& shape) { return shape[0] != kVaries && shape[1] !
 int64_t ChannelsOf(const ValueType& type) { return type.shape.size() == 2 ? 1 : type.shape[2]; }
 
 bool HasImageRank(const ValueType& type) {
-  return !IsText(type.dtype) && (type.shape.size() == 2 || type.shape.size() == 3);
+  return !IsVariable(type.dtype) && (type.shape.size() == 2 || type.shape.size() == 3);
 }
 
 // Returns whether the height and width of `large` are the same whole multiple of those of `small`.

@@ -160,10 +160,11 @@ Status CheckRows(std::span<const TransformPtr> transforms, const Table<Column>& 
   const auto* first = dynamic_cast<const ImageChain*>(transforms[0].get());
   const bool decodes = first != nullptr && columns.columns[0].rank() < 2;
   for (int64_t row = 0; row < *rows; ++row) {
-    Schema types{columns.names, {}};
-    for (const Column& column : columns.columns) {
-      types.columns.push_back(decodes ? DecodedType(*first, column, row)
-                                      : LazyImage(column, row).type());
+    Schema types = UntypedSchema(columns.names);
+    for (size_t i = 0; i < types.columns.size(); ++i) {
+      const Column& column = columns.columns[i];
+      if (column.IsNull(row)) continue;
+      types.columns[i] = decodes ? DecodedType(*first, column, row) : LazyImage(column, row).type();
     }
     const Status status = CheckColumns(transforms.subspan(decodes ? 1 : 0), std::move(types));
     if (status.ok()) continue;

@@ -20,7 +20,7 @@ Status CheckGrowth(Size from, Size to) {
 LazyImage::LazyImage(const Column& column, int64_t row)
     : type_{column.dtype(), {column.shape(row).begin(), column.shape(row).end()}},
       bytes_(column.bytes(row)) {
-  if (IsText(type_.dtype) || type_.shape.size() < 2) return;
+  if (IsVariable(type_.dtype) || type_.shape.size() < 2) return;
   Adopt(column.memory().Slice(bytes_.data() - column.memory().data(), std::ssize(bytes_)));
 }
 

@@ -113,13 +113,16 @@ Result<TransformPtr> MakeDecoder(CellType type, const std::optional<Column>& fil
 }  // namespace
 
 Result<TransformPtr> ParseNumbers(DType dtype, Shape shape, const std::optional<Column>& fill) {
-  if (IsText(dtype)) {
+  if (IsVariable(dtype)) {
     return Status::Unsupported("ParseNumbers needs a dtype of numbers, not ", dtype);
   }
   return MakeDecoder({{dtype, std::move(shape)}}, fill);
 }
 
 Result<TransformPtr> DecodeBase64(DType dtype, Shape shape, const std::optional<Column>& fill) {
+  if (dtype == DType::kObject) {
+    return Status::Unsupported("DecodeBase64 needs a dtype of numbers or text, not ", dtype);
+  }
   if (IsText(dtype) && shape == Shape{kVaries}) shape.clear();
   return MakeDecoder({{dtype, std::move(shape)}, true}, fill);
 }
