@@ -1,4 +1,4 @@
-"""Peak heap memory of one epoch of bert and of vocab, on the data and on ten times the data.
+"""Peak heap memory of one epoch of several workloads, on the data and on ten times the data.
 
     python heap.py DATA_DIR
 
@@ -13,6 +13,7 @@ import tempfile
 from pathlib import Path
 
 import make_data as md
+from corpus_data import DOCUMENTS, web_files
 from rowtree_peer import bert_batches, build_vocab, table_batches
 
 LIMIT_MB = 150
@@ -95,6 +96,35 @@ def print_text_table(data):
             print(f"| {slice_count} | {small:.0f} MB | {large:.0f} MB |", flush=True)
 
 
+def read_shuffled(reader, files, rows):
+    import rowtree as rt
+
+    batches = getattr(rt, reader)(files, ["text", "score"]).shuffle(seed=0).batch(md.BATCH)
+    assert md.count_rows(batches, "score") == rows
+
+
+def print_corpus_table(data):
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    print(f"\n| Block shuffle of | Heap on the corpus | On {SCALE} times the data |\n|---|---|---|")
+    parquet, gzipped = web_files(data, "parquet"), web_files(data, "jsonl.gz")
+    rows = len(parquet) * DOCUMENTS
+    with tempfile.TemporaryDirectory(dir=data) as folder:
+        huge = [Path(folder, Path(path).name) for path in parquet]
+        for path, scaled in zip(parquet, huge, strict=True):
+            table = pa.concat_tables([pq.read_table(path)] * SCALE)
+            pq.write_table(table, scaled, row_group_size=len(table))
+        for name, reader, files, more in (
+            ("Parquet", "read_parquet", parquet, parquet * SCALE),
+            ("Parquet, grown to row groups of 100 MB", "read_parquet", parquet, huge),
+            ("gzipped JSON Lines", "read_jsonl", gzipped, gzipped * SCALE),
+        ):
+            small = peak_mb(read_shuffled, reader, files, rows)
+            large = peak_mb(read_shuffled, reader, more, SCALE * rows)
+            print(f"| {name} | {small:.0f} MB | {large:.0f} MB |", flush=True)
+
+
 def print_table(data):
     index_growth = (SCALE - 1) * md.BERT_ROWS * INDEX_BYTES_PER_ROW / 1e6
     print(f"| Shuffle | Heap on bert | On {SCALE} times the data | Growth (index) | Target | Met |")
@@ -109,6 +139,7 @@ def print_table(data):
         )
     print_parquet_table(data)
     print_text_table(data)
+    print_corpus_table(data)
 
 
 def print_vocab_table(data):

@@ -19,6 +19,8 @@ TensorFlow and once with a Python that has MindSpore.
     images/                images: 2,048 JPEGs of about 500 by 375 in 8 folders, quality 90, 4:2:0;
                            crops of the colour photographs that come with scikit-image
 
+corpus_data.py describes the rest.
+
 Peer scripts:
 
     python SCRIPT WORKLOAD DATA_DIR [CONFIG ...]
@@ -42,6 +44,9 @@ import sys
 import threading
 import time
 from pathlib import Path
+
+import corpus_data
+from corpus_data import zipf
 
 QA_ROWS, QA_SHUFFLE, QA_BATCH = 4000, 1000, 32
 TURNS, PARA, QUES, CHARS = 12, 400, 30, 16
@@ -89,13 +94,6 @@ def row_function(x):
 
 
 # ---- Data ----
-
-
-def zipf(rng, size, shape):
-    import numpy as np
-
-    weights = 1 / np.arange(1, size + 1)
-    return rng.choice(size, shape, p=weights / weights.sum())
 
 
 def bert_columns():
@@ -253,6 +251,7 @@ def write_images(data):
 
 
 WRITERS = {
+    **corpus_data.WRITERS,
     "qa.tfrecord": write_qa,
     "bert-3.tfrecord": write_bert,
     "rows.npz": write_rows,

@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 import make_data as md
+from corpus_data import BUCKETS, CLICK_BATCH, COUNTS, IDS, web_files
 
 
 def endless(dataset, rows, batch):
@@ -107,6 +108,36 @@ def parquet(data, name):
     return lambda: md.count_rows(batches, "label_id")
 
 
+def corpus(data):
+    import rowtree as rt
+
+    rows = rt.read_parquet(web_files(data, "parquet"), ["text", "score"])
+    batches = rows.shuffle(seed=0).batch(md.BATCH)
+    return lambda: md.count_rows(batches, "score")
+
+
+def jsonl(data, suffix):
+    import rowtree as rt
+
+    batches = rt.read_jsonl(web_files(data, suffix), ["text", "score"]).batch(md.BATCH)
+    return lambda: md.count_rows(batches, "score")
+
+
+def clicks(data):
+    import rowtree as rt
+
+    rows = rt.read_csv(data / "clicks.tsv", names=["label", *COUNTS, *IDS], fill_null=0)
+    batches = rows.map(rt.transforms.Hash(BUCKETS), IDS).batch(CLICK_BATCH)
+    return lambda: md.count_rows(batches, "label")
+
+
+def ragged(data):
+    import rowtree as rt
+
+    batches = rt.read_parquet(data / "history.parquet").batch(md.BATCH, ragged=["history"])
+    return lambda: md.count_rows(batches, "label")
+
+
 def seqfile(data):
     """Row by row in C++, as Hadoop's rows stay in the JVM."""
     return md.native_passes("read_sequence_file", data / "text.seq")
@@ -154,6 +185,11 @@ if __name__ == "__main__":
             "table": {"default": table},
             "parquet": {"default": partial(parquet, name="bert.parquet")},
             "parquet_flat": {"default": partial(parquet, name="flat.parquet")},
+            "corpus": {"default": corpus},
+            "jsonl": {"default": partial(jsonl, suffix="jsonl")},
+            "jsonl_gz": {"default": partial(jsonl, suffix="jsonl.gz")},
+            "clicks": {"default": clicks},
+            "ragged": {"default": ragged},
             "seqfile": {"default": seqfile},
             "seqfile_python": {"default": seqfile_python},
             "images": {"default": images},

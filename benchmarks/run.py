@@ -45,6 +45,11 @@ COUNTER = Peer("collections.Counter", "others.py", ("counter",))
 POLARS = Peer("polars", "others.py", ("polars-in-memory", "polars-streaming"))
 PYARROW = Peer("pyarrow", "others.py", ("pyarrow-threads1", "pyarrow-threads2"))
 ITER_BATCHES = Peer("pyarrow", "parquet.py")
+DATASETS = Peer("datasets", "corpus.py", ("datasets",))
+ARROW_SCAN = Peer("pyarrow's unshuffled scan", "corpus.py", ("scan",))
+ARROW_SLICES = Peer("pyarrow", "corpus.py")
+POLARS_SCAN = Peer("polars", "corpus.py", ("polars",))
+DUCKDB_SCAN = Peer("DuckDB", "corpus.py", ("duckdb",))
 HADOOP = Peer("Hadoop", "others.py", ("hadoop",))
 PLAIN_IO = Peer("plain I/O", "plain_io.py")
 BARE_JPEG = Peer("bare libjpeg-turbo", "plain_io.py")
@@ -64,6 +69,11 @@ WORKLOADS = {
     "table": Workload((POLARS,), (PYARROW, TF), target=2),
     "parquet": Workload((ITER_BATCHES,), target=1),
     "parquet_flat": Workload((ITER_BATCHES,), target=1),
+    "corpus": Workload((DATASETS,), target=1.5, share_of=ARROW_SCAN),
+    "jsonl": Workload((DUCKDB_SCAN, POLARS_SCAN), target=1.2),
+    "jsonl_gz": Workload((POLARS_SCAN, DUCKDB_SCAN), target=1.3),
+    "clicks": Workload((POLARS_SCAN,), target=1.2),
+    "ragged": Workload((ARROW_SLICES,), target=1),
     "seqfile": Workload((HADOOP,), target=3),
     "seqfile_python": Workload((HADOOP,), (LOOP,), target=1),
     "images": Workload((TORCH,), target=2, share_of=BARE_JPEG),
