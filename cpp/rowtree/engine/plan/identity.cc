@@ -46,7 +46,9 @@ Status StampFiles(const Files& files, Identity* identity) {
 
 Result<std::string> IdentifySource(const NodePtr& source, Identity* identity) {
   std::string text = source->operation().Identify();
-  if (const std::optional<Schema>& schema = source->properties().schema) {
+  if (const auto* own = source->As<IdentifiesTypes>()) {
+    text += Cat(" as ", Join(own->IdentifyTypes(), std::identity()));
+  } else if (const std::optional<Schema>& schema = source->properties().schema) {
     const auto describe = [](const auto& type) { return type ? Cat(*type) : "any"; };
     text += Cat(" as ", Join(schema->columns, describe));
   }

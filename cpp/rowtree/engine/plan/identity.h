@@ -19,6 +19,16 @@ struct Identity {
   std::vector<Stamp> files;
 };
 
+// A state knows a source by the types of its schema too. A source whose schema has changed since
+// states were saved with it adds this interface.
+class IdentifiesTypes {
+ public:
+  virtual ~IdentifiesTypes() = default;
+
+  // Returns the text of each ValueType that states hold, as in "int64[None]".
+  virtual NameList IdentifyTypes() const = 0;
+};
+
 Result<Identity> Identify(const NodePtr& root);
 
 }  // namespace rowtree
