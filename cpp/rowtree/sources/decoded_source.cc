@@ -1,4 +1,7 @@
 #include "rowtree/sources/decoded_source.h"
+
+#include "rowtree/engine/optimizer/project.h"
+#include "rowtree/engine/plan/identity.h"
 #include "rowtree/engine/plan/kernel_operation.h"
 
 namespace rowtree {
@@ -47,13 +50,22 @@ class DecodeRecords : public KernelOperation {
   Decoding decoding_;
 };
 
-class DecodedSource : public ExpandedSource, public Prunable {
+class DecodedSource : public ExpandedSource,
+                      public Prunable,
+                      public Choosable,
+                      public IdentifiesTypes {
  public:
   DecodedSource(LocatePtr locate, Decoding decoding)
       : locate_(std::move(locate)), decoding_(std::move(decoding)) {}
 
   std::string Describe() const override { return decoding_.source; }
   std::string Identify() const override { return decoding_.identity; }
+  NameList IdentifyTypes() const override {
+    const Schema schema = decoding_.identified_schema.value_or(decoding_.schema);
+    NameList texts;
+    for (const auto& type : schema.columns) texts.push_back(type ? Cat(*type) : "any");
+    return texts;
+  }
   Traits traits() const override { return {.skips = !!locate_->files().on_error()}; }
   Result<Origin> origin() const override { return Origin{locate_->files().files()}; }
   std::optional<RowLocation> Locate(int64_t row) const override {
@@ -68,9 +80,14 @@ class DecodedSource : public ExpandedSource, public Prunable {
 
   Result<Pruning> Prune(const NodePtr& /*node*/, const Names& wanted) const override {
     if (wanted == decoding_.schema.names) return Pruning{};
-    Decoding pruned = decoding_;
-    RT_ASSIGN(pruned.schema, decoding_.schema.Select(wanted));
-    return Pruning{.replacement = std::make_shared<DecodedSource>(locate_, std::move(pruned))};
+    return Keep(decoding_, wanted);
+  }
+
+  Result<Pruning> Choose(const Names& wanted) const override {
+    if (!decoding_.decode_chosen) return Pruning{};
+    Decoding chosen = decoding_;
+    chosen.decode = chosen.decode_chosen;
+    return Keep(std::move(chosen), wanted);
   }
 
   Result<NodePtr> Expand(const NodePtr& node) const override {
@@ -80,6 +97,11 @@ class DecodedSource : public ExpandedSource, public Prunable {
   }
 
  private:
+  Result<Pruning> Keep(Decoding decoding, const Names& wanted) const {
+    RT_ASSIGN(decoding.schema, decoding.schema.Select(wanted));
+    return Pruning{.replacement = std::make_shared<DecodedSource>(locate_, std::move(decoding))};
+  }
+
   LocatePtr locate_;
   Decoding decoding_;
 };

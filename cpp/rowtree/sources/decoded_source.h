@@ -14,6 +14,9 @@ struct Decoding {
   // Makes the `wanted` columns. On failure it appends the rows before it.
   std::function<Status(const Records& records, const Names& wanted, Rows* out)> decode;
   bool leaves_holes = false;  // If true, `decode` itself makes the holes for bad records.
+  // If set, it replaces `decode` once a projection has chosen the columns; see Choosable.
+  decltype(decode) decode_chosen = nullptr;
+  std::optional<Schema> identified_schema = std::nullopt;  // See IdentifiesTypes.
 };
 
 // Builds a source for a format without checksums. It checks that a file has not shrunk after each

@@ -27,7 +27,9 @@ Result<NodePtr> RewriteInputs(const NodePtr& node, Rewriter rewrite) {
 }
 
 // The result has just those of the node's columns that are in `needs`, if it knows its columns.
-Result<NodePtr> Prune(const NodePtr& node, const std::optional<NameList>& needs) {
+// `chosen` says that the needs come from a projection.
+Result<NodePtr> Prune(const NodePtr& node, const std::optional<NameList>& needs,
+                      bool chosen = false) {
   const std::optional<Schema>& schema = node->properties().schema;
   if (!schema) return RewriteInputs(node, [](const NodePtr& input) { return Prune(input, {}); });
   Names wanted = schema->names;
@@ -41,12 +43,16 @@ Result<NodePtr> Prune(const NodePtr& node, const std::optional<NameList>& needs)
   // Whether a record is bad must not depend on which of its columns are used.
   const bool reads_all = node->traits().skips && node->inputs().empty();
   Pruning pruning;
-  if (const auto* prunable = node->As<Prunable>()) {
+  if (const auto* choosable = node->As<Choosable>(); choosable != nullptr && chosen) {
+    RT_ASSIGN(pruning, choosable->Choose(wanted));
+  }
+  if (const auto* prunable = node->As<Prunable>(); prunable != nullptr && !pruning.replacement) {
     RT_ASSIGN(pruning, prunable->Prune(node, reads_all ? schema->names : wanted));
   }
+  chosen = pruning.needs && (chosen || IsProjection(*node));
   std::vector<NodePtr> inputs;
   for (const NodePtr& input : node->inputs()) {
-    RT_ASSIGN(inputs.emplace_back(), Prune(input, pruning.needs));
+    RT_ASSIGN(inputs.emplace_back(), Prune(input, pruning.needs, chosen));
   }
   NodePtr pruned;
   if (pruning.needless) {

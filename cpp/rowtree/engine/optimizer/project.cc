@@ -42,6 +42,8 @@ OperationPtr ProjectOperation(Names columns) {
   return std::make_shared<Projection>(std::move(columns));
 }
 
+bool IsProjection(const DatasetNode& node) { return node.As<Projection>() != nullptr; }
+
 Result<NodePtr> Project(NodePtr input, NameList columns) {
   if (columns.empty()) return Status::Invalid("project: name at least one column");
   RT_ASSIGN(Names names, Names::Make(std::move(columns)));
