@@ -2,6 +2,7 @@
 
 #include "bindings/convert/objects.h"
 #include "bindings/runtime/numpy_api.h"
+#include "rowtree/base/utf8.h"
 #include "rowtree/data/nulls.h"
 
 namespace rowtree::python {
@@ -36,6 +37,22 @@ bool IsUntouched(const py::object& array, DType dtype, ShapeView shape) {
 
 void SetItem(const py::object& dict, const py::object& key, const py::object& value) {
   if (PyDict_SetItem(dict.ptr(), key.ptr(), value.ptr()) != 0) throw py::error_already_set();
+}
+
+// Python's own decoder starts again at each wider character, and then shrinks its result. This
+// measures the text first, which is several times faster for long text that is mostly ASCII.
+py::object LongStr(std::string_view text) {
+  const Utf8Size size = MeasureUtf8(text);
+  py::object made = Own(PyUnicode_New(size.characters, size.bound));
+  const auto fill = [&](auto* data) { DecodeUtf8(text, std::span(data, size.characters)); };
+  if (size.bound <= 0xff) {
+    fill(PyUnicode_1BYTE_DATA(made.ptr()));
+  } else if (size.bound == 0xffff) {
+    fill(PyUnicode_2BYTE_DATA(made.ptr()));
+  } else {
+    fill(PyUnicode_4BYTE_DATA(made.ptr()));
+  }
+  return made;
 }
 
 // Returns whether the rows make one array.
@@ -129,6 +146,8 @@ py::object ColumnExporter::Element(int64_t element, bool ascii) const {
     std::memcpy(PyUnicode_1BYTE_DATA(made.ptr()), text.data(), text.size());
     return made;
   }
+  constexpr size_t kLongText = 64;
+  if (dtype == DType::kStr && text.size() >= kLongText) return LongStr(text);
   const auto make = dtype == DType::kStr ? PyUnicode_FromStringAndSize : PyBytes_FromStringAndSize;
   return Own(make(text.data(), std::ssize(text)));
 }
