@@ -29,6 +29,7 @@ void Bind(py::module_& module) {
   BindNode(module);
   BindTransforms(module);
   BindFiles(module);
+  BindFormats(module);
   BindSources(module);
   BindOperators(module);
   BindGetters(module);

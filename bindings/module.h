@@ -7,6 +7,7 @@ namespace rowtree::python {
 
 void BindNode(py::module_& module);
 void BindFiles(py::module_& module);
+void BindFormats(py::module_& module);
 void BindSources(py::module_& module);
 void BindOperators(py::module_& module);
 void BindTransforms(py::module_& module);

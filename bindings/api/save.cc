@@ -3,6 +3,7 @@
 #include "bindings/module.h"
 #include "rowtree/consumers/save_to_disk.h"
 #include "rowtree/formats/arrow/writer.h"
+#include "rowtree/formats/registry.h"
 #include "rowtree/io/staged_save.h"
 
 namespace rowtree::python {
@@ -10,8 +11,8 @@ namespace {
 
 using arrow::Owned;
 
-// Row groups are kept small, because writing one delays Ctrl-C and readers hold one in memory.
-constexpr int64_t kRowGroupBytes = 32 << 20;
+// Batches are kept small, because writing one delays Ctrl-C and readers hold one in memory.
+constexpr int64_t kSavedBatchBytes = 32 << 20;
 
 // Runs `work`, in which pyarrow writes `path`, and adds the path to its I/O errors.
 template <typename Work>
@@ -28,14 +29,15 @@ Status Writing(const std::string& path, Work work) {
   });
 }
 
-// Writes a Parquet file through pyarrow, which it imports only when it opens the file.
-class ParquetSink : public arrow::Sink {
+// Writes a file through the class `Writer` of a module, which it imports when it opens the file.
+class HostSink : public arrow::Sink {
  public:
-  static Result<std::unique_ptr<Sink>> Open(const std::string& path, Owned<arrow::CSchema> schema) {
-    auto sink = std::make_unique<ParquetSink>();
+  static Result<std::unique_ptr<Sink>> Open(const std::string& module_name, const std::string& path,
+                                            Owned<arrow::CSchema> schema) {
+    auto sink = std::make_unique<HostSink>();
     sink->path_ = path;
     RT_TRY(Writing(path, [&] {
-      const py::object module = py::module_::import("rowtree._formats.parquet");
+      const py::object module = py::module_::import(module_name.c_str());
       sink->writer_ =
           Share(CallMethod(module, "Writer", py::bytes(path), ToCapsule(std::move(schema))));
     }));
@@ -54,8 +56,15 @@ class ParquetSink : public arrow::Sink {
 
  private:
   std::string path_;
-  std::shared_ptr<PyObject> writer_;  // A rowtree._formats.parquet.Writer.
+  std::shared_ptr<PyObject> writer_;
 };
+
+// Returns null unless the registry leaves the writing of this type to Python.
+std::shared_ptr<const ShardFormat> HostFormat(const std::string& type) {
+  const Format* format = FindFormat(type);
+  if (format == nullptr || format->host_writer.empty()) return nullptr;
+  return arrow::SinkFormat(std::bind_front(HostSink::Open, format->host_writer), kSavedBatchBytes);
+}
 
 // They need not be UTF-8.
 std::vector<py::bytes> FileNames(const SaveToDisk& saver) {
@@ -74,8 +83,7 @@ std::vector<py::bytes> Save(const SaveToDisk& saver, const py::object& update) {
 void BindSave(py::module_& module) {
   py::classh<SaveToDisk, TreeConsumer>(module, "SaveToDisk")
       .def(py::init([](std::string path, int64_t num_files, std::string type, bool overwrite) {
-        auto format =
-            type == "parquet" ? arrow::SinkFormat(ParquetSink::Open, kRowGroupBytes) : nullptr;
+        auto format = HostFormat(type);
         return std::make_unique<SaveToDisk>(std::move(path), num_files, std::move(type), overwrite,
                                             std::move(format));
       }))

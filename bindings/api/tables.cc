@@ -140,7 +140,7 @@ void BindTables(py::module_& module) {
   });
 
   module.def("table_saver", [](std::string path, bool commas, bool overwrite) {
-    return std::make_unique<SaveToDisk>(std::move(path), 1, "table", overwrite,
+    return std::make_unique<SaveToDisk>(std::move(path), 1, "csv", overwrite,
                                         DelimitedFormat(commas));
   });
 }

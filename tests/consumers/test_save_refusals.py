@@ -12,12 +12,12 @@ from checks import numbers, values
     [
         ("x.csv", "write_table"),
         ("x.TSV.gz", "write_table"),
-        ("x.parquet.gz", "drop the suffix"),
-        ("x.tfrecord.zstd", "drop the suffix"),
+        ("x.parquet.gz", "drop '.gz'"),
+        ("x.tfrecord.zstd", "drop '.zstd', or replace it by one of '.gz'"),
         ("x.tfrecord-00000-of-00002", "format='tfrecord'"),
         *(
             (f"x.{end}", ".parquet")
-            for end in ["jsonl", "json", "txt", "arrow", "tar", "tar.gz", "npy", "h5", "br"]
+            for end in ["txt", "tar", "tar.gz", "npy", "h5", "br"]
         ),
     ],
 )

@@ -6,9 +6,8 @@
 #include "rowtree/consumers/record_spool.h"
 #include "rowtree/consumers/replaced_files.h"
 #include "rowtree/engine/plan/kernel_operation.h"
-#include "rowtree/formats/mindrecord/writer.h"
-#include "rowtree/formats/shard_names.h"
-#include "rowtree/formats/tfrecord/example_encoder.h"
+#include "rowtree/formats/compression/compress.h"
+#include "rowtree/formats/registry.h"
 #include "rowtree/io/staged_save.h"
 #include "rowtree/threads/interrupt.h"
 
@@ -20,22 +19,31 @@ namespace fs = std::filesystem;
 // Each writer that waits for the schema holds descriptors and a buffer.
 constexpr int64_t kMostOpenShards = 16;
 
-struct FileType {
-  std::shared_ptr<const ShardFormat> format;
-  Naming naming;
-};
-
-Result<FileType> FindFileType(const std::string& type,
-                              const std::shared_ptr<const ShardFormat>& given,
-                              SetTerms* terms = nullptr) {
-  if (given) return FileType{given, Naming::kOfCount};
-  if (type == "tfrecord") return FileType{TfRecordFormat(), Naming::kOfCount};
-  if (type == "mindrecord") return FileType{MindRecordFormat(terms), Naming::kMindRecord};
-  if (type == "parquet") {
-    return Status::Invalid("the format 'parquet' needs a writer from the host, such as pyarrow");
+// Returns the registered format called `type`, if it has a writer or one is `given`.
+Result<const Format*> FindSavedFormat(const std::string& type, bool given) {
+  const Format* format = FindFormat(type);
+  if (format != nullptr && (given || format->writer != nullptr)) return format;
+  if (format != nullptr && format->can_be_saved()) {
+    return Status::Invalid("the format ", Quote(type),
+                           " needs a writer from the host, such as pyarrow");
   }
-  return Status::Invalid("the format must be 'mindrecord', 'tfrecord' or 'parquet', not ",
-                         Quote(type));
+  NameList names;
+  for (const Format& other : Formats()) {
+    if (other.can_be_saved()) names.push_back(other.name);
+  }
+  return Status::Invalid("the format must be one of ", Join(names, Quote), ", not ", Quote(type));
+}
+
+Status CheckCompression(const Format& format, const std::string& name) {
+  const std::string suffix = CompressionSuffix(name);
+  if (suffix.empty()) return {};
+  if (std::ranges::count(format.compressions, suffix) > 0) {
+    const std::optional<Codec> codec = CodecOfSuffix(suffix);
+    return codec && format.host_writer.empty() ? CheckCodec(*codec) : Status();
+  }
+  const std::string others = Join(format.compressions, Quote);
+  return Status::Invalid(Quote(name), " would not be compressed as its suffix says: drop ",
+                         Quote(suffix), others.empty() ? "" : ", or replace it by one of ", others);
 }
 
 // Turns each row into one record.
@@ -175,18 +183,19 @@ Status SaveToDisk::ValidateParams() const {
                            ", not ", num_files_);
   }
   if (node->properties().endless) return Endless();
-  RT_ASSIGN(const FileType type, FindFileType(type_, format_));
-  return CheckShardNames(type.naming, name, num_files_);
+  RT_ASSIGN(const Format* format, FindSavedFormat(type_, format_ != nullptr));
+  RT_TRY(CheckCompression(*format, name));
+  return CheckShardNames(format->naming, name, num_files_);
 }
 
 Result<NameList> SaveToDisk::FileNames() const {
   RT_TRY(ValidateParams());
-  return ShardNames(FindFileType(type_, format_)->naming, fs::path(path_).filename(), num_files_);
+  return ShardNames(FindFormat(type_)->naming, fs::path(path_).filename(), num_files_);
 }
 
 Result<NameList> SaveToDisk::AllFileNames() const {
   RT_ASSIGN(NameList names, FileNames());
-  return WithSideFiles(FindFileType(type_, format_)->naming, std::move(names));
+  return WithSideFiles(FindFormat(type_)->naming, std::move(names));
 }
 
 Status SaveToDisk::Save(const Progress& progress) const {
@@ -227,7 +236,7 @@ Status SaveToDisk::Write(const std::string& folder, const std::string& scratch,
   RT_ASSIGN(const NodePtr input, RootWithoutHoles());
   RT_ASSIGN(const NameList names, FileNames());
   const std::shared_ptr<const ShardFormat> format =
-      FindFileType(type_, format_, lone != nullptr ? &lone->terms : nullptr)->format;
+      format_ ? format_ : FindFormat(type_)->writer(lone != nullptr ? &lone->terms : nullptr);
   const std::optional<Schema>& planned = input->properties().schema;
 
   const auto seen = std::make_shared<std::optional<Schema>>();

@@ -17,8 +17,8 @@ struct LoneShard {
 
 class SaveToDisk : public TreeConsumer {
  public:
-  // `type` is "mindrecord" or "tfrecord", which is compressed if `path` ends in ".gz".
-  // A `format` takes its place, as for "parquet": see formats/arrow/writer.h.
+  // `type` is a name from formats/registry.h. A `format` takes the place of its writer, which a
+  // type such as "parquet" leaves to the host: see formats/arrow/writer.h.
   explicit SaveToDisk(std::string path, int64_t num_files = 1, std::string type = "mindrecord",
                       bool overwrite = false, std::shared_ptr<const ShardFormat> format = nullptr)
       : path_(std::move(path)),

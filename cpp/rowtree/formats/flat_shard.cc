@@ -1,8 +1,6 @@
 #include "rowtree/formats/flat_shard.h"
 
-#define ZLIB_CONST
-#include <zlib.h>
-
+#include "rowtree/formats/compression/compress.h"
 #include "rowtree/formats/shard_names.h"
 #include "rowtree/io/output_file.h"
 #include "rowtree/threads/thread_pool.h"
@@ -10,39 +8,24 @@
 namespace rowtree {
 namespace {
 
-// Eight times deflate's window, so that starting afresh costs little.
-constexpr size_t kMemberBytes = 256 << 10;
-constexpr size_t kMostPendingBytes = 16 * kMemberBytes;
-
-std::string GzipMember(std::string_view bytes) {
-  constexpr int kGzipHeader = 16;
-  constexpr size_t kMostFrameBytes = 32;
-  std::string member(compressBound(bytes.size()) + kMostFrameBytes, '\0');
-  z_stream zlib{.next_in = reinterpret_cast<const Bytef*>(bytes.data()),
-                .avail_in = static_cast<uInt>(bytes.size()),
-                .next_out = reinterpret_cast<Bytef*>(member.data()),
-                .avail_out = static_cast<uInt>(member.size())};
-  const bool whole = deflateInit2(&zlib, Z_DEFAULT_COMPRESSION, Z_DEFLATED, MAX_WBITS + kGzipHeader,
-                                  8, Z_DEFAULT_STRATEGY) == Z_OK &&
-                     deflate(&zlib, Z_FINISH) == Z_STREAM_END;
-  deflateEnd(&zlib);
-  if (!whole) throw std::bad_alloc();
-  member.resize(zlib.total_out);
-  return member;
-}
-
-// A GzipFile compresses on many threads, to a series of gzip members that readers see as one.
+// A CompressedFile compresses on many threads, to a series of streams that readers see as one.
 // The output is the same for any number of threads and any division of the input among calls.
-class GzipFile {
+class CompressedFile {
  public:
-  explicit GzipFile(OutputFile file) : file_(std::move(file)) {}
+  // Starting afresh costs little after eight of deflate's windows. The other codecs see further.
+  CompressedFile(OutputFile file, Codec codec)
+      : file_(std::move(file)),
+        codec_(codec),
+        stream_bytes_(codec == Codec::kDeflate ? 256 << 10 : 1 << 20) {}
 
   Status Append(std::string_view bytes) {
-    while (pending_.size() + bytes.size() > kMostPendingBytes) {
-      const size_t room = kMostPendingBytes - pending_.size();
+    constexpr size_t kStreamsAtOnce = 16;
+    const size_t most = kStreamsAtOnce * stream_bytes_;
+    while (pending_.size() + bytes.size() > most) {
+      const size_t room = most - pending_.size();
       pending_ += bytes.substr(0, room);
       bytes.remove_prefix(room);
-      RT_TRY(Compress());
+      RT_TRY(WritePending());
     }
     pending_ += bytes;
     return {};
@@ -50,32 +33,36 @@ class GzipFile {
 
   // Writes what is pending. Call it once, after the last `Append`.
   Status Flush() {
-    RT_TRY(Compress());
+    RT_TRY(WritePending());
     return file_.Flush();
   }
 
  private:
-  // No bytes make one empty member, since a file without any is not gzip.
-  Status Compress() {
+  // No bytes make one empty stream, since a file without any is not valid.
+  Status WritePending() {
     const auto plain = std::make_shared<const std::string>(std::exchange(pending_, {}));
-    const size_t count = std::max<size_t>((plain->size() + kMemberBytes - 1) / kMemberBytes, 1);
-    const auto members = std::make_shared<std::vector<std::string>>(count);
-    RT_TRY(ParallelFor(std::ssize(*members), [plain, members](int64_t i) {
-      (*members)[i] = GzipMember(std::string_view(*plain).substr(i * kMemberBytes, kMemberBytes));
-      return Status();
-    }));
-    for (const std::string& member : *members) RT_TRY(file_.Append(member));
+    const size_t count = std::max<size_t>((plain->size() + stream_bytes_ - 1) / stream_bytes_, 1);
+    const auto streams = std::make_shared<std::vector<std::string>>(count);
+    const auto compress = [plain, streams, codec = codec_,
+                           size = stream_bytes_](int64_t i) -> Status {
+      RT_ASSIGN((*streams)[i], Compress(codec, std::string_view(*plain).substr(i * size, size)));
+      return {};
+    };
+    RT_TRY(ParallelFor(std::ssize(*streams), compress));
+    for (const std::string& stream : *streams) RT_TRY(file_.Append(stream));
     return {};
   }
 
   OutputFile file_;
+  Codec codec_;
+  size_t stream_bytes_;
   std::string pending_;
 };
 
 template <typename Output>
 class Writer : public ShardWriter {
  public:
-  explicit Writer(OutputFile file) : output_(std::move(file)) {}
+  explicit Writer(Output output) : output_(std::move(output)) {}
 
   Status Append(const Column& records) override {
     return output_.Append(records.bytes(0, records.size()));
@@ -92,7 +79,9 @@ Result<std::unique_ptr<ShardWriter>> FlatFormat::OpenShard(const std::string& fo
                                                            const NameList& names,
                                                            size_t shard) const {
   RT_ASSIGN(OutputFile file, OutputFile::Create(folder + "/" + names[shard]));
-  if (IsGzipName(names[shard])) return std::make_unique<Writer<GzipFile>>(std::move(file));
+  if (const std::optional<Codec> codec = CodecOfSuffix(CompressionSuffix(names[shard]))) {
+    return std::make_unique<Writer<CompressedFile>>(CompressedFile(std::move(file), *codec));
+  }
   return std::make_unique<Writer<OutputFile>>(std::move(file));
 }
 

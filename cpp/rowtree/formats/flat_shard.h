@@ -5,7 +5,7 @@
 
 namespace rowtree {
 
-// A file whose name ends in ".gz" is compressed.
+// A file is compressed if its name ends in ".gz", ".bz2", ".xz", ".zst" or ".lz4".
 class FlatFormat : public ShardFormat {
  public:
   Result<std::unique_ptr<ShardWriter>> OpenShard(const std::string& folder, const NameList& names,

@@ -10,15 +10,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string LowerSuffix(const fs::path& name) {
-  std::string suffix = name.extension();
-  for (char& c : suffix) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  return suffix;
-}
-
 // The suffix of "a.b.tfrecord.gz" is ".tfrecord.gz".
 size_t StemSize(const fs::path& name) {
-  return (IsGzipName(name) ? name.stem() : name).stem().native().size();
+  return (CompressionSuffix(name).empty() ? name : name.stem()).stem().native().size();
 }
 
 std::string OfCountName(std::string name, int64_t shard, int64_t count) {
@@ -45,7 +39,11 @@ std::string Padded(int64_t number, size_t width) {
   return std::string(width - std::min(width, digits.size()), '0') + digits;
 }
 
-bool IsGzipName(const std::string& name) { return LowerSuffix(name) == ".gz"; }
+std::string CompressionSuffix(const std::string& name) {
+  std::string suffix = fs::path(name).extension();
+  for (char& c : suffix) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return std::ranges::count(kCompressionSuffixes, suffix) > 0 ? suffix : "";
+}
 
 NameList ShardNames(Naming naming, const std::string& name, int64_t count) {
   if (count == 1) return {name};
@@ -74,14 +72,6 @@ NameList WithSideFiles(Naming naming, NameList names) {
 }
 
 Status CheckShardNames(Naming naming, const std::string& name, int64_t count) {
-  const NameList compressed = {".gz", ".gzip", ".bz2",  ".lz4", ".snappy",
-                               ".xz", ".zip",  ".zlib", ".zst"};
-  if (std::ranges::count(compressed, LowerSuffix(name)) > 0 &&
-      (naming == Naming::kMindRecord || !IsGzipName(name))) {
-    return Status::Invalid(Quote(name), " would not be compressed as its suffix says: ",
-                           "drop the suffix, or end the name in '.tfrecord.gz'",
-                           PythonOrShell(" or, for write_table,", ", '.csv.gz' or"), " '.tsv.gz'");
-  }
   const NameList names = ShardNames(naming, name, count);
   if (const size_t longest = WithSideFiles(naming, names).back().size(); longest > NAME_MAX) {
     return Status::Invalid(Quote(name), " makes a file's name of ", longest,

@@ -1,6 +1,8 @@
 // What the files of a saved set are called.
 #pragma once
 
+#include <array>
+
 #include "rowtree/data/names.h"
 
 namespace rowtree {
@@ -14,8 +16,13 @@ enum class Naming : uint8_t {
 // Returns the number with zeros in front, so that it has at least `width` digits.
 std::string Padded(int64_t number, size_t width);
 
-// Returns true if `name` ends in ".gz", in any letter case.
-bool IsGzipName(const std::string& name);
+// The suffixes which say that a file is compressed, whether or not rowtree has the codec.
+inline constexpr auto kCompressionSuffixes = std::to_array<std::string_view>(
+    {".br", ".bz2", ".deflate", ".gz", ".gzip", ".lz4", ".lzma", ".lzo", ".snappy", ".xz", ".z",
+     ".zip", ".zlib", ".zst", ".zstd", ".zz"});
+
+// Returns the one of those that ends `name` in any letter case, or else "".
+std::string CompressionSuffix(const std::string& name);
 
 // Returns the names of the `count` data files of a save as `name`.
 NameList ShardNames(Naming naming, const std::string& name, int64_t count);
@@ -24,8 +31,7 @@ bool IsOfCountShard(const std::string& entry, const std::string& name);
 // Appends the names of the data files' side files, which only MindRecord has.
 NameList WithSideFiles(Naming naming, NameList names);
 
-// Fails if the files could not be made, would not be compressed as their suffix says, or could not
-// be opened by the format's own tools.
+// Fails if the files could not be made, or could not be opened by the format's own tools.
 Status CheckShardNames(Naming naming, const std::string& name, int64_t count);
 
 }  // namespace rowtree

@@ -1,6 +1,7 @@
 #include "rowtree/sources/text_source.h"
 
 #include "rowtree/formats/compression/compression.h"
+#include "rowtree/formats/registry.h"
 #include "rowtree/formats/text_column.h"
 #include "rowtree/sources/decoded_source.h"
 #include "rowtree/sources/scanned_files.h"
@@ -9,6 +10,11 @@ namespace rowtree {
 namespace {
 
 using lines::Encoding;
+
+Result<std::optional<Codec>> FindCodecOfText(const File& file) {
+  RT_TRY(CheckFormat(file, "text"));
+  return FindCodec(file);
+}
 
 Status BadBytes(std::string_view line, const Encoding& encoding) {
   const std::string detail = encoding.convert ? "" : DescribeInvalidByte(line);
@@ -45,12 +51,13 @@ Status Decode(const Files& files, const Encoding& encoding, const Records& recor
 
 Result<NodePtr> ReadText(const Files& files, const Encoding& encoding, const OnError& on_error) {
   if (files.empty()) return Status::Invalid("the list of files is empty");
-  RT_ASSIGN(const bool plain, AllLocalAndPlain(files, FindCodec));
+  RT_ASSIGN(const bool plain, AllLocalAndPlain(files, FindCodecOfText));
   const auto scanned = std::make_shared<ScannedFiles<lines::Scanner>>(
       files, plain && !encoding.convert,
       [plain, encoding](const FilePtr& file, size_t /*number*/) -> Result<lines::Scanner> {
         if (plain) return lines::Scanner::Open(file, std::nullopt, encoding);
-        RT_ASSIGN(const std::optional<Codec> codec, FindCodec(*file));
+        RT_ASSIGN(const std::optional<Codec> codec,
+                  file->remote() ? FindCodecOfText(*file) : FindCodec(*file));
         return lines::Scanner::Open(file, codec, encoding);
       },
       on_error);

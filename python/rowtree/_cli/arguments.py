@@ -12,6 +12,7 @@ from rowtree._base import skipping
 from rowtree._cli import convert, preview, sniffing, verify, vocab
 from rowtree._cli.errors import Exit
 from rowtree._cli.locations import Location
+from rowtree._consumers.save import SAVED_FORMATS
 
 _EXIT_CODES = (
     "Exit codes: 0 done, 1 damaged or unreadable data, 2 wrong usage, 3 a missing file or another "
@@ -76,8 +77,8 @@ def parser() -> argparse.ArgumentParser:
     add("--width", type=_at_least(4), metavar="N", help="cut the table's cells at N characters")
 
     add = command(convert.convert, "save the rows in another format, all or nothing")
-    add("target", metavar="TARGET", help="a .mindrecord, .tfrecord[.gz], .parquet, .csv or .tsv")
-    add("--to", choices=convert.TARGETS, help="the format, if TARGET's suffix does not tell")
+    add("target", metavar="TARGET", help=f"ends in one of {convert.SUFFIXES}")
+    add("--to", choices=list(SAVED_FORMATS), help="the format, if TARGET's suffix does not tell")
     add("--num-files", type=_at_least(1), default=1, metavar="N", help="write N shards")
     add("--overwrite", action="store_true", help="replace what was saved to TARGET before")
 

@@ -12,14 +12,15 @@ import rowtree as rt
 from rowtree._cli import terminal
 from rowtree._cli.locations import Location
 from rowtree._cli.reading import Reading, open_input
-from rowtree._formats import suffixes
+from rowtree._consumers.save import SAVED_FORMATS
+from rowtree._formats import registry
 from rowtree._formats.parquet import ParquetPass, ParquetSource
 from rowtree._pipeline.outline import shortened
 from rowtree._pipeline.transform import Transform
 from rowtree._storage import urls
 from rowtree._tables import odps_client, parts
 
-TARGETS = ("mindrecord", "tfrecord", "parquet")
+SUFFIXES = ", ".join([*(format.suffixes[0] for format in SAVED_FORMATS.values()), ".csv", ".tsv"])
 
 _TABLES = ("csv", "tsv", "odps")
 _ROWS_LOOKED_AT = 1000
@@ -48,18 +49,17 @@ def convert(args: Namespace) -> None:
 
 
 def _target_format(path: str) -> str:
-    named = suffixes.format_of_name(path)
     if odps_client.is_url(path):
         return "odps"
-    if named == "csv":
-        return suffixes.suffix_of(path)[1:]
-    if named in TARGETS or not suffixes.suffix_of(path):
-        return named or "mindrecord"
-    if named == "jsonl":
-        raise ValueError("convert writes no JSON Lines: use `rowtree head --json -n all`")
+    if not (suffix := registry.suffix_of(path)):
+        return "mindrecord"
+    if suffix[1:] in _TABLES:
+        return suffix[1:]
+    if (named := registry.format_of_name(path)) and named.can_be_saved:
+        return named.name
     raise ValueError(
-        f"{path!r} is not named as a format that convert writes: end it in .mindrecord, "
-        ".tfrecord, .parquet, .csv or .tsv, or pass --to"
+        f"{path!r} is not named as a format that convert writes: end it in one of {SUFFIXES}, or "
+        "pass --to"
     )
 
 

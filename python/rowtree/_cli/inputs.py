@@ -11,7 +11,7 @@ from rowtree import _core
 from rowtree._cli import errors, sniffing, terminal
 from rowtree._cli.locations import Location
 from rowtree._consumers.write_table import written_slices
-from rowtree._formats.suffixes import suffix_of
+from rowtree._formats.registry import suffix_of
 from rowtree._sources.basic import read_mindrecord
 from rowtree._storage import file_names
 from rowtree._storage.file_names import Match, Shard

@@ -3,69 +3,46 @@
 from __future__ import annotations
 
 import codecs
-import re
 
 from rowtree import _core
 from rowtree._cli.locations import Location
-from rowtree._formats.suffixes import SUFFIXES, format_of_name
-from rowtree._sources.basic import read_tfrecord
+from rowtree._formats import registry
 from rowtree._sources.image_folder import read_image_folder
 from rowtree._storage.files import find_files
 
-_HEAD_BYTES = 4096
-_MAGICS = {
-    "parquet": re.compile(rb"PAR1\x15"),
-    "sequencefile": re.compile(rb"SEQ[\x01-\x08]"),
-    "mindrecord": re.compile(rb'....\0\0\0\0\{\s*"', re.DOTALL),
-}
-_IMAGE = "an image: give the folder that has a folder of images for each class"
-_FOREIGN_MAGICS = {
-    b"\xff\xd8\xff": _IMAGE,
-    b"\x89PNG": _IMAGE,
-    b"SQLite format 3\0": "a database: if it is MindRecord's index, give the name without .db",
-    b"PK\3\4": "a zip archive or a workbook: unpack it, or save its sheet as CSV",
-    b"ARROW1\0": "an Arrow file: in Python, give its table to rt.from_arrow",
-    b"\x93NUMPY": "a NumPy array: in Python, give it to rt.from_numpy",
-}
-_JSON_OBJECT = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"')
-
-FORMATS = (*SUFFIXES, "images")
+FORMATS = (*registry.FORMATS, "images")
 
 
 def head_of(file: Location) -> bytes:
     """Returns its first bytes, unpacked. Damage cuts them short, and the reader will report it."""
-    [found] = find_files(file)
-    try:
-        return _core.text_head(found, "utf-8", _HEAD_BYTES)
-    except _core.DataError:
-        return b""
+    return _core.read_unpacked_head(find_files(file)[0])
 
 
-def format_of_head(head: bytes) -> str | None:
-    return next((name for name, magic in _MAGICS.items() if magic.match(head)), None)
+def may_be(file: Location, name: str) -> bool:
+    """Tells whether its name or its content says that it has this format."""
+    found = registry.format_of_name(file.name), _core.format_of_head(head_of(file))
+    return any(format and format.name == name for format in found)
 
 
 def format_of_file(file: Location, encoding: str | None) -> str | None:
     """Returns None if neither its name nor its content tells, as for an empty file."""
     head = head_of(file)
-    if name := format_of_head(head):
-        if not format_of_head(_core.read_head(find_files(file)[0], _HEAD_BYTES)):
-            raise ValueError(f"{file.name!r} is a compressed {name} file: unpack it first")
-        return name
-    # A plain TFRecord file may start as a compressed one does, and then has no head.
-    if (not head or _is_binary(head)) and _has_tfrecords(file):
-        return "tfrecord"
-    if (named := format_of_name(file.name)) or not head:
-        return named
-    for magic, what in _FOREIGN_MAGICS.items():
-        if head.startswith(magic):
-            raise ValueError(f"{file.name!r} is {what}")
-    if _is_binary(head) and not encoding:
+    found, named = _core.format_of_head(head), registry.format_of_name(file.name)
+    if named and (not found or found.is_text):
+        return named.name
+    if not head:
+        return None
+    name = found.name if found else "text"
+    try:
+        _core.check_format(find_files(file)[0], name)
+    except _core.DataError as error:
+        raise ValueError(*error.args) from None  # The file is sound, but the wrong one to name.
+    if not found and _is_binary(head) and not encoding:
         raise _core.DataError(
             f"{file.name!r} is damaged at its start, or in no format that rowtree reads: pass "
             "its --format, or the --encoding of text that is not UTF-8"
         )
-    return "jsonl" if _JSON_OBJECT.match(head) else "text"
+    return name
 
 
 def _is_binary(head: bytes) -> bool:
@@ -75,16 +52,9 @@ def _is_binary(head: bytes) -> bool:
         return True
 
 
-def _has_tfrecords(file: Location) -> bool:
-    try:
-        return bool(read_tfrecord(file).column_names())
-    except _core.DataError:
-        return False
-
-
 def is_image_folder(path: Location, loose_files: list[str]) -> bool:
     """Tells whether its subfolders hold images, and its own files could be notes or labels."""
-    if any(format_of_name(file) not in (None, "text", "jsonl", "csv") for file in loose_files):
+    if any(format and not format.is_text for format in map(registry.format_of_name, loose_files)):
         return False
     try:
         read_image_folder(path)

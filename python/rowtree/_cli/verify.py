@@ -16,7 +16,6 @@ from rowtree._cli.errors import Exit
 from rowtree._cli.inputs import Input
 from rowtree._cli.locations import Location
 from rowtree._cli.reading import Reading, check_flags
-from rowtree._formats.suffixes import format_of_name
 from rowtree._pipeline.outline import printable
 from rowtree._pipeline.plan import Plan
 from rowtree._pipeline.transform import Transform
@@ -138,8 +137,7 @@ def _with_set(
     stem = first.name.rstrip(string.digits)
     if stem == first.name or not inputs.stands_for_set(path, found, alone):
         return found
-    formats = format_of_name(first.name), sniffing.format_of_head(sniffing.head_of(first))
-    if found == [path] and "mindrecord" not in formats:
+    if found == [path] and not sniffing.may_be(first, "mindrecord"):
         return found
     try:
         return inputs.set_of(first)

@@ -8,14 +8,18 @@ from typing import Any
 
 from rowtree._base import check
 from rowtree._base.extras import pyarrow
-from rowtree._formats.suffixes import COMPRESSION, FOREIGN, FORMAT_OF_SUFFIX
+from rowtree._formats.registry import FOREIGN, FORMAT_OF_SUFFIX, FORMATS, split_compression
 from rowtree._storage.file_names import split_key
 from rowtree._storage.files import Path, is_path, locate
 from rowtree._storage.interface import SaveTarget, StoragePath
 from rowtree._storage.urls import bare, is_url
 
-_SAVED_BY_SUFFIX = ("tfrecord", "parquet")  # Any other name is saved as MindRecord, or refused.
-_NUMBER = re.compile(r"-\d+-of-\d+$|[-._]\d+$|(?:(?<=tfrecord)|(?<=parquet))\d+$")
+SAVED_FORMATS = {name: format for name, format in FORMATS.items() if format.can_be_saved}
+
+_DEFAULT_FORMAT = "mindrecord"
+_NUMBER = re.compile(r"-\d+-of-\d+$|[-._]\d+$|(?<=[a-z]{3})\d+$")
+# Files with these suffixes are read by a format that saves, but it would write them differently.
+_READ_ONLY = (".json", ".arrows")
 
 
 def target_of(path: Path) -> str:
@@ -35,46 +39,49 @@ def _format_of(name: str, stated: str | None) -> str:
         stated = _format_of_name(name)
     if not isinstance(stated, str):
         raise check.wrong_type("format", "a name such as 'tfrecord'", stated)
-    packed = COMPRESSION.search(name.lower())
-    if packed and (stated == "parquet" or (stated == "tfrecord" and packed[0] != ".gz")):
-        raise ValueError(
-            f"{name!r} would not be compressed as its suffix says: drop the suffix, or end the "
-            "name in '.tfrecord.gz'. Parquet compresses its pages by itself"
-        )
-    if stated == "parquet":
-        pyarrow("parquet")  # If it is missing, say so before any row is read.
+    if stated in FORMATS and FORMATS[stated].host_writer:
+        pyarrow()  # If it is missing, say so before any row is read.
     return stated
 
 
 def _format_of_name(name: str) -> str:
-    """Returns "mindrecord", unless the suffix names another format."""
-    unpacked = COMPRESSION.sub("", name.lower())
-    if (named := FORMAT_OF_SUFFIX.get(os.path.splitext(unpacked)[1])) in _SAVED_BY_SUFFIX:
-        return str(named)
-    suffix = os.path.splitext(_NUMBER.sub("", unpacked))[1]
-    named = FORMAT_OF_SUFFIX.get(suffix, "mindrecord")
-    if named in _SAVED_BY_SUFFIX:
-        remedy = f"end the name in {suffix!r}, or pass format={named!r}"
-    elif named == "csv":
+    """Returns the format that the suffix names, or the default if it promises nothing."""
+    unpacked, compression = split_compression(name)
+    suffix = os.path.splitext(unpacked)[1]
+    is_numbered = suffix not in FORMAT_OF_SUFFIX and not FOREIGN.fullmatch(suffix)
+    if is_numbered:
+        suffix = os.path.splitext(_NUMBER.sub("", unpacked))[1]
+    named = FORMAT_OF_SUFFIX.get(suffix)
+    if named and named.can_be_saved:
+        if suffix in _READ_ONLY:
+            remedy = f"end the name in {named.suffixes[0]!r}"
+        elif is_numbered and named.name != _DEFAULT_FORMAT:
+            remedy = f"end the name in {suffix!r}, or pass format={named.name!r}"
+        else:
+            return named.name
+    elif named and named.name == "csv":
         remedy = f"call write_table({name!r})"
-    elif named != "mindrecord" or FOREIGN.fullmatch(suffix) or unpacked != name.lower():
-        remedy = "end the name in '.parquet', '.tfrecord', '.tfrecord.gz' or '.mindrecord'"
+    elif named or compression or FOREIGN.fullmatch(suffix):
+        usual = (repr(format.suffixes[0]) for format in SAVED_FORMATS.values())
+        remedy = f"end the name in one of {', '.join(usual)}"
     else:
-        return named
-    promise = "written" if unpacked == name.lower() else "compressed or written"
+        return _DEFAULT_FORMAT
+    promise = "compressed or written" if compression else "written"
     raise ValueError(f"{name!r} would not be {promise} as its suffix says: {remedy}")
 
 
 def check_names_text(target: str) -> None:
     """Refuses a name whose suffix says anything but a table as text, perhaps in gzip."""
     name = os.path.basename(target)
-    unpacked = name.lower().removesuffix(".gz")
+    unpacked, compression = split_compression(name)
     suffix = os.path.splitext(unpacked)[1]
-    named = FORMAT_OF_SUFFIX.get(suffix, "text")
-    if named in (*_SAVED_BY_SUFFIX, "mindrecord"):
-        raise ValueError(f"write_table writes text, and {name!r} is named as {suffix}: call save")
-    foreign = named not in ("csv", "text") or (FOREIGN.fullmatch(suffix) and suffix != ".text")
-    if COMPRESSION.search(unpacked) or foreign:
+    named = FORMAT_OF_SUFFIX.get(suffix, FORMATS["text"])
+    if named.can_be_saved and suffix not in _READ_ONLY:
+        raise ValueError(
+            f"write_table writes a table, and {name!r} is named as {suffix}: call save"
+        )
+    foreign = named.name not in ("csv", "text") or (FOREIGN.fullmatch(suffix) and suffix != ".text")
+    if foreign or compression not in ("", ".gz") or split_compression(unpacked)[1]:
         raise ValueError(
             f"{name!r} would not be written as its suffix says: end the name in '.tsv' or '.csv', "
             "with a further '.gz' to compress it"

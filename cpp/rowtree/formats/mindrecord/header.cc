@@ -5,6 +5,7 @@
 
 #include "rowtree/base/bytes.h"
 #include "rowtree/base/crc32c.h"
+#include "rowtree/formats/registry.h"
 
 namespace rowtree::mindrecord {
 namespace {
@@ -329,9 +330,12 @@ Result<std::string> ReadJsonText(const File& file) {
 }  // namespace
 
 Result<Header> ReadHeader(const File& file) {
-  RT_ASSIGN(const std::string text, ReadJsonText(file));
+  const Result<std::string> text = ReadJsonText(file);
+  if (text.status().code() == Status::Code::kDataError) RT_TRY(CheckFormat(file, "mindrecord"));
+  RT_TRY(text.status());
   Header header;
-  Status status = Interpret(text, file.size(), &header);
+  Status status = Interpret(*text, file.size(), &header);
+  if (!status.ok()) RT_TRY(CheckFormat(file, "mindrecord"));
   if (!status.ok() && status.code() != Status::Code::kDataError) status = Damaged(status.details());
   RT_TRY(status.At(FileName{file.path()}, ", header"));
   return header;

@@ -1,6 +1,7 @@
 #include "rowtree/formats/sequence_file/framing.h"
 
 #include "rowtree/formats/corruption.h"
+#include "rowtree/formats/registry.h"
 #include "rowtree/formats/sequence_file/hadoop_codec.h"
 #include "rowtree/threads/interrupt.h"
 
@@ -81,6 +82,7 @@ Result<Header> Header::Read(const File& file) {
     RT_TRY(window.Widen(kMostBytesDownloaded));
     header = ParseHeader(window.bytes());
   }
+  if (!header.ok()) RT_TRY(CheckFormat(file, "sequencefile"));
   RT_TRY(InFile(header.status(), file));
   if (header->codec) RT_TRY(CheckCodec(*header->codec).At(FileName{file.path()}));
   return header;

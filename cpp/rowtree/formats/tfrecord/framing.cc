@@ -2,6 +2,7 @@
 
 #include "rowtree/formats/compression/compression.h"
 #include "rowtree/formats/corruption.h"
+#include "rowtree/formats/registry.h"
 #include "rowtree/threads/interrupt.h"
 
 namespace rowtree::tfrecord {
@@ -24,7 +25,9 @@ Status CheckRecord(std::string_view record) {
 
 Result<bool> IsCompressed(const File& file) {
   RT_ASSIGN(const std::string head, ReadHead(file, kHeaderSize));
-  return !HasHeader(head) && LooksDeflated(head);
+  if (HasHeader(head)) return false;
+  RT_TRY(CheckFormat(file, "tfrecord"));
+  return LooksDeflated(head);
 }
 
 Result<Scanner> Scanner::Open(FilePtr file, bool compressed, bool resync) {

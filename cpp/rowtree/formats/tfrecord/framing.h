@@ -29,6 +29,7 @@ inline std::string_view PayloadOf(std::string_view record) {
 Status CheckRecord(std::string_view record);
 
 // Whether the file is one gzip or zlib stream. A plain file can start with the magic of either.
+// It fails for a file that is something else, such as an archive.
 Result<bool> IsCompressed(const File& file);
 
 // Steps from record to record. It checks headers and leaves payloads to `CheckRecord`.
