@@ -24,6 +24,12 @@ Result<ByteWindow> ByteWindow::Open(const File& file) {
   return ByteWindow(std::move(mapping));
 }
 
+ByteWindow ByteWindow::Open(FilePtr file, ByteRange range) {
+  ByteWindow window(OpenRange(std::move(file), range));
+  window.offset_ = range.begin;
+  return window;
+}
+
 ByteWindow ByteWindow::Part(size_t start, size_t size) const {
   ByteWindow part(mapping_);
   part.bytes_ = bytes_.substr(start, size);

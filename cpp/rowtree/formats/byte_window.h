@@ -2,7 +2,7 @@
 #pragma once
 
 #include "rowtree/data/buffer.h"
-#include "rowtree/io/file.h"
+#include "rowtree/formats/byte_range.h"
 
 namespace rowtree {
 
@@ -14,6 +14,8 @@ class ByteWindow {
   // Opens a window at the start of `file`, and fails if the file has changed. A local file is
   // mapped, and a remote one is streamed.
   static Result<ByteWindow> Open(const File& file);
+  // Opens a streamed window at the start of `range`. It goes on to the end of the file.
+  static ByteWindow Open(FilePtr file, ByteRange range);
   // Returns a window on a range of `bytes`. This window must be mapped.
   ByteWindow Part(size_t start, size_t size) const;
 

@@ -40,7 +40,7 @@ class DecodeRecords : public KernelOperation {
         return status.ok() ? records.status() : status;
       };
       const RecordFiles& files = locate_->files();
-      if (decoding_.leaves_holes) return decode(Records(files.files(), std::move(references)), out);
+      if (decoding_.leaves_holes) return decode(Records(files, std::move(references)), out);
       return DecodeOrSkip(files, std::move(references), decode, out);
     };
   }

@@ -93,6 +93,59 @@ Result<RecordFiles::Index> RecordFiles::OpenIndex() const {
   return index;
 }
 
+RowLocation RecordFiles::Locate(int64_t row) const {
+  const std::optional<BlockRow> packed = BlockRow::Unpack(row);
+  if (!packed) return starts_.Locate(row);
+  const Cut* cut = cut_.Get();
+  if (cut == nullptr || packed->block >= cut->surveys.size()) return {};
+  return {{FileName{cut->blocks.list[packed->block].file->path()}, ", row ",
+           RecordNumber{SurveyBefore(packed->block).rows + packed->row}}};
+}
+
+Result<const FileBlocks*> RecordFiles::ListBlocks() const {
+  if (const Cut* cut = cut_.Get()) return &cut->blocks;
+  RT_ASSIGN(FileBlocks blocks, CutIntoBlocks(files_, may_cut_));
+  std::vector<Memo<BlockSurvey>> surveys(blocks.list.size());
+  return &cut_.Set({std::move(blocks), std::move(surveys)})->blocks;
+}
+
+Status RecordFiles::NoteBlock(size_t block, const BlockSurvey& survey) const {
+  const Cut& cut = *cut_.Get();
+  cut.surveys[block].Set(survey);
+  for (const size_t later : {block, block + 1}) {
+    if (later == cut.surveys.size() || cut.blocks.list[later].offset == 0) continue;
+    const BlockSurvey* before = cut.surveys[later - 1].Get();
+    const BlockSurvey* after = cut.surveys[later].Get();
+    if (before == nullptr || after == nullptr || !before->found || !after->found) continue;
+    if (before->found->end == after->found->begin) continue;
+    // It is no DataError, since it must not be skipped.
+    return Status::Invalid(FileName{cut.blocks.list[later].file->path()}, " cannot be shuffled by ",
+                           "blocks, since only a scan from its start shows where the rows around ",
+                           "byte ", ByteOffset{after->found->begin}, " begin: give shuffle a ",
+                           "buffer_size, or call cache() before it");
+  }
+  return {};
+}
+
+int64_t RecordFiles::NumberInFile(int64_t number) const {
+  const std::optional<BlockRow> packed = BlockRow::Unpack(number);
+  return packed ? SurveyBefore(packed->block).numbers + packed->row : number;
+}
+
+RecordFiles::BlockSurvey RecordFiles::SurveyBefore(size_t block) const {
+  const Cut& cut = *cut_.Get();
+  BlockSurvey sum;
+  while (cut.blocks.list[block].offset > 0) {
+    const Memo<BlockSurvey>& survey = cut.surveys[--block];
+    if (survey.Get() == nullptr && ScanBlock(block).interrupted()) break;
+    if (const BlockSurvey* known = survey.Get()) {
+      sum.rows += known->rows;
+      sum.numbers += known->numbers;
+    }
+  }
+  return sum;
+}
+
 RecordFiles::Index::Position RecordFiles::Index::Find(int64_t row) const {
   const int64_t file = std::ranges::upper_bound(starts_, row) - starts_.begin() - 1;
   const int64_t number = row - starts_[file];

@@ -5,7 +5,8 @@
 #include "rowtree/data/buffer.h"
 #include "rowtree/data/skipped_rows.h"
 #include "rowtree/engine/plan/row_location.h"
-#include "rowtree/io/file.h"
+#include "rowtree/formats/byte_range.h"
+#include "rowtree/sources/file_blocks.h"
 #include "rowtree/threads/fork.h"
 
 namespace rowtree {
@@ -18,11 +19,19 @@ class RecordFiles : public std::enable_shared_from_this<RecordFiles> {
     Array<int64_t> offsets;  // Of each record and of the end, if the files are indexed.
   };
 
+  // What the scan of one block found.
+  struct BlockSurvey {
+    int64_t rows = 0;
+    int64_t numbers = 0;                            // What errors count, such as lines.
+    std::optional<ByteRange> found = std::nullopt;  // Where it began and stopped, if it guessed.
+  };
+
   // Remote files are never indexed, since a request for each row would be far too slow.
-  RecordFiles(Files files, bool indexed, OnError on_error = nullptr)
+  RecordFiles(Files files, bool indexed, OnError on_error = nullptr, MayCut may_cut = nullptr)
       : files_(std::move(files)),
         indexed_(indexed && !AnyRemote(files_)),
         on_error_(std::move(on_error)),
+        may_cut_(std::move(may_cut)),
         surveys_(files_.size()) {}
   virtual ~RecordFiles() = default;
 
@@ -43,7 +52,7 @@ class RecordFiles : public std::enable_shared_from_this<RecordFiles> {
    public:
     struct Position {
       int64_t file;
-      int64_t number;  // In its file.
+      int64_t number;  // In its file, or else a BlockRow: see NumberInFile.
       int64_t offset;
       int64_t size;
     };
@@ -62,13 +71,31 @@ class RecordFiles : public std::enable_shared_from_this<RecordFiles> {
   void NoteStart(size_t file, int64_t row) const {
     starts_.Note(row, {FileName{files_[file]->path()}, ", row"});
   }
-  RowLocation Locate(int64_t row) const { return starts_.Locate(row); }
+  RowLocation Locate(int64_t row) const;
+
+  // Returns the blocks that a shuffle reads. The following methods need it to have succeeded.
+  Result<const FileBlocks*> ListBlocks() const;
+  // Remembers what a block holds. It fails if the block and a neighbour disagree on where they
+  // meet.
+  Status NoteBlock(size_t block, const BlockSurvey& survey) const;
+  // Turns a Position's number into one that counts from the start of the file. For a BlockRow it
+  // scans the earlier blocks that no reader has finished, so call it only to report an error.
+  int64_t NumberInFile(int64_t number) const;
 
  protected:
   // Scans the records of one file, up to `cap` of them. Any thread may call it.
   virtual Result<Survey> Scan(size_t file, int64_t cap) const = 0;
+  // Scans one block, and calls NoteBlock. Any thread may call it.
+  virtual Status ScanBlock(size_t block) const = 0;
 
  private:
+  struct Cut {
+    FileBlocks blocks;
+    std::vector<Memo<BlockSurvey>> surveys;
+  };
+
+  // Sums the surveys of the blocks before this one in its file, and leaves out any that fail.
+  BlockSurvey SurveyBefore(size_t block) const;
   // Surveys these files in parallel, and returns their records.
   Result<int64_t> CountAll(const std::vector<size_t>& files) const;
   Result<int64_t> CountUpTo(int64_t cap) const;
@@ -77,7 +104,9 @@ class RecordFiles : public std::enable_shared_from_this<RecordFiles> {
   Files files_;
   bool indexed_;
   OnError on_error_;
+  MayCut may_cut_;
   std::vector<Memo<Survey>> surveys_;
+  Memo<Cut> cut_;
   PartStarts starts_;
 };
 

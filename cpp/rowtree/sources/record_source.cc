@@ -54,12 +54,12 @@ Chunk ReferenceBuilder::Finish(Array<RowId> ids) && {
   return {{position_and_copy, {std::move(column), std::move(records)}}, std::move(ids)};
 }
 
-Records::Records(const Files& files, Rows references)
-    : references_(std::move(references)), ids_(references_.size()) {
+Records::Records(const RecordFiles& files, Rows references)
+    : files_(&files), references_(std::move(references)), ids_(references_.size()) {
   records_.reserve(references_.size());
   for (const Chunk& chunk : references_.chunks()) {
     std::ranges::copy(chunk.ids, ids_.begin() + size());
-    if (status_ = Add(files, chunk); !status_.ok()) return;
+    if (status_ = Add(files.files(), chunk); !status_.ok()) return;
   }
 }
 
@@ -116,15 +116,15 @@ Status Records::CheckIntact(const Files& files) const {
 Status DecodeOrSkip(const RecordFiles& files, Rows references,
                     const std::function<Status(const Records&, Rows*)>& decode, Rows* out) {
   const auto work = [&](Rows some, Rows* made) {
-    return decode(Records(files.files(), std::move(some)), made);
+    return decode(Records(files, std::move(some)), made);
   };
   if (!files.on_error()) return work(std::move(references), out);
   Rows rows;
   Status status = RunSkipping(files.on_error(), references, work, &rows);
   if (AnySkipped(rows)) {  // A file that has changed is no bad record.
     const JobBudget all(JobBudget::kUnlimited);
-    const Records records(files.files(), IsOverBudget(status) ? references.TakeFront(rows.size())
-                                                              : std::move(references));
+    const Records records(
+        files, IsOverBudget(status) ? references.TakeFront(rows.size()) : std::move(references));
     RT_TRY(records.status());
     RT_TRY(records.CheckIntact(files.files()));
   }

@@ -46,12 +46,14 @@ class Records {
   using Position = RecordFiles::Index::Position;
 
   // It stops early at a file that cannot be opened, or at the job's budget; `status` then says why.
-  Records(const Files& files, Rows references);
+  Records(const RecordFiles& files, Rows references);
 
   const Status& status() const { return status_; }
   int64_t size() const { return std::ssize(records_); }
   int64_t ByteSize() const { return bytes_; }
   const Position& position(int64_t i) const { return *records_[i].position; }
+  // Returns the record's number in its file, for an error. It may have to count those before.
+  int64_t number(int64_t i) const { return files_->NumberInFile(position(i).number); }
   Array<RowId> ids(int64_t count) const { return ids_.Slice(0, count); }
 
   // Returns a record's bytes. It prefetches a later one, since shuffled records are not in the
@@ -79,6 +81,7 @@ class Records {
   // Null if too many files are mapped already.
   Result<const char*> MapFile(const Files& files, int64_t file);
 
+  const RecordFiles* files_;
   Rows references_;
   std::unordered_map<int64_t, std::shared_ptr<const Mapping>> mappings_;
   std::vector<Array<char>> unmapped_;  // The records that were read without a mapping.
@@ -93,8 +96,9 @@ class Records {
 Status DecodeOrSkip(const RecordFiles& files, Rows references,
                     const std::function<Status(const Records&, Rows*)>& decode, Rows* out);
 
-// LocateRecords makes references to the records of `files`. A format's subclass implements `Open`.
-class LocateRecords : public ReaderOperation, public Fetchable {
+// LocateRecords makes references to the records of `files`. A format's subclass implements `Open`
+// and `blocks`.
+class LocateRecords : public ReaderOperation, public Fetchable, public BlockSource {
  public:
   explicit LocateRecords(std::shared_ptr<const RecordFiles> files) : files_(std::move(files)) {}
 

@@ -4,10 +4,16 @@
 // end; `number()`, `offset()` and `rows()` then describe it. `mapped()` says whether the bytes can
 // be found again by their offset. A record is one row, unless the files are not indexed. If
 // records lie end to end, `memory()` may say what holds them, which saves their copies.
+//
+// A scanner of a range of a file gives the records that start in the range; or, in a format with
+// sync points, those from the first such point in the range to the first after it. It numbers them
+// from 0, and at its end `number()` is their count. If it must guess where its first record starts,
+// `found()` gives the ByteRange that it has covered, so that a wrong guess is noticed.
 #pragma once
 
 #include <atomic>
 
+#include "rowtree/engine/execution/block_readers.h"
 #include "rowtree/io/remote_file.h"
 #include "rowtree/sources/record_source.h"
 #include "rowtree/threads/interrupt.h"
@@ -29,14 +35,28 @@ Result<bool> AllLocalAndPlain(const Files& files, const auto& find_packing) {
 
 template <typename Scanner>
 class LocateScanned;
+template <typename Scanner>
+class ReferenceReader;
+
+// Splitting says how a format reads a range of a file that is not compressed.
+template <typename Scanner>
+struct Splitting {
+  std::function<Result<Scanner>(const FilePtr& file, size_t number, ByteRange)> open = nullptr;
+  MayCut allowed = [](size_t /*file*/, std::string_view /*head*/) { return true; };
+  bool text = false;  // If true, an index takes a pass over every byte.
+};
 
 template <typename Scanner>
 class ScannedFiles : public RecordFiles {
  public:
   using Opener = std::function<Result<Scanner>(const FilePtr& file, size_t number)>;
 
-  ScannedFiles(Files files, bool indexed, Opener open, OnError on_error = nullptr)
-      : RecordFiles(std::move(files), indexed, std::move(on_error)), open_(std::move(open)) {}
+  ScannedFiles(Files files, bool indexed, Opener open, OnError on_error = nullptr,
+               Splitting<Scanner> splitting = {})
+      : RecordFiles(std::move(files), indexed, std::move(on_error),
+                    splitting.open ? splitting.allowed : nullptr),
+        open_(std::move(open)),
+        splitting_(std::move(splitting)) {}
 
   Result<Scanner> OpenScanner(size_t file) const { return open_(files()[file], file); }
 
@@ -65,12 +85,142 @@ class ScannedFiles : public RecordFiles {
 
  private:
   friend class LocateScanned<Scanner>;
+  friend class ReferenceReader<Scanner>;
+
+  Status ScanBlock(size_t block) const override;
+
+  // A scanner of a range cannot number the record at which it fails, but one of the whole file can.
+  Status FindFaultAgain(size_t file, const Status& fault) const {
+    if (fault.code() != Status::Code::kDataError) return fault;
+    RT_ASSIGN(Scanner scanner, open_(StreamedView(files()[file]), file));
+    for (std::string_view record = "."; !record.empty();) {
+      RT_TRY(CheckInterrupt());
+      RT_TRY(scanner.Next(&record));
+    }
+    return Status::Invalid(FileName{files()[file]->path()}, " cannot be shuffled by blocks, since ",
+                           "only a scan from its start shows where its records begin: give ",
+                           "shuffle a buffer_size, or call cache() before it");
+  }
 
   Opener open_;
+  Splitting<Scanner> splitting_;
   mutable std::atomic<bool> read_through_ = false;  // By any reader, to the last file's end.
 };
 
-// Each reference has the id of its record's first row, and the count is of rows.
+// Makes references to the records of one file or block. Each has the id of its record's first row.
+template <typename Scanner>
+class ReferenceReader : public BlockReader {
+ public:
+  using FilesPtr = std::shared_ptr<const ScannedFiles<Scanner>>;
+
+  // With a `block`, it reads that block of the file as a shuffle does.
+  ReferenceReader(FilesPtr files, size_t file, RowId first, std::optional<size_t> block = {})
+      : files_(std::move(files)), file_(file), block_(block), first_(first.row), next_(first) {}
+
+  Status Read(int64_t bytes, Piece* out) override {
+    while (out->bytes < bytes && !out->last) RT_TRY(AddChunk(kEndless, bytes, out));
+    return {};
+  }
+
+  // Adds at most one chunk, and stops once `out` has `bytes`.
+  Status AddChunk(int64_t max_rows, int64_t bytes, Piece* out) {
+    if (skipped_) {
+      out->rows.Append(MakeHole({next_.row++, next_.epoch_key}, {*std::exchange(skipped_, {})}));
+      ++out->count;
+      out->last = true;
+      return {};
+    }
+    ReferenceBuilder references;
+    ArrayBuilder<RowId> ids;
+    if (max_rows < kEndless) {
+      constexpr int64_t kMostReserved = 1 << 14;
+      references.Reserve(std::min(max_rows, kMostReserved));
+      ids.Reserve(std::min(max_rows, kMostReserved));
+    }
+    const int64_t first = next_.row;
+    Status status = Scan(AddCounts(first, max_rows), bytes, &references, &ids, out);
+    out->rows.Append(std::move(references).Finish(std::move(ids).Finish()));
+    out->count += next_.row - first;
+    if (status.ok()) return {};
+    if (numbers_from_ > 0) status = files_->FindFaultAgain(file_, status);
+    if (!files_->MaySkipRest(file_, status)) return status;
+    skipped_ = SkippedRow{
+        Cat(status.message(), " (the rest of the ", ranged_ ? "block" : "file", " is lost)"),
+        files_->on_error()};
+    return {};
+  }
+
+ private:
+  Result<Scanner> OpenScanner() {
+    if (!block_) return files_->OpenScanner(file_);
+    RT_ASSIGN(const FileBlocks* blocks, files_->ListBlocks());
+    const Block& block = blocks->list[*block_];
+    ranged_ = block.size < block.file->size();
+    if (!ranged_) return files_->open_(StreamedView(block.file), file_);
+    if (block.offset > 0) numbers_from_ = BlockRow{*block_, 0}.Pack();
+    return files_->splitting_.open(block.file, file_, {block.offset, block.offset + block.size});
+  }
+
+  Status Scan(int64_t end_row, int64_t most_bytes, ReferenceBuilder* references,
+              ArrayBuilder<RowId>* ids, Piece* out) {
+    if (!scanner_) {
+      RT_ASSIGN(scanner_, OpenScanner());
+    }
+    Scanner& scanner = *scanner_;
+    const bool mapped = scanner.mapped();
+    while (next_.row < end_row && out->bytes < most_bytes && !references->full()) {
+      if (references->size() % 1024 == 0) RT_TRY(CheckInterrupt());
+      std::string_view record;
+      RT_TRY(scanner.Next(&record));
+      if (record.empty()) return Finish(out);
+      references->Add({static_cast<int64_t>(file_), numbers_from_ + scanner.number(),
+                       scanner.offset(), std::ssize(record)});
+      if (!mapped) AddBytes(record, references);
+      *ids->Extend(1) = {std::exchange(next_.row, next_.row + scanner.rows()), next_.epoch_key};
+      out->bytes += std::ssize(record);
+    }
+    return {};
+  }
+
+  void AddBytes(std::string_view record, ReferenceBuilder* references) const {
+    if constexpr (requires { scanner_->memory(); }) {
+      references->AddShared(record, scanner_->memory());
+    } else {
+      references->AddCopy(record);
+    }
+  }
+
+  Status Finish(Piece* out) {
+    out->last = true;
+    if (!block_ && file_ + 1 == files_->files().size()) files_->read_through_ = true;
+    if (!ranged_) return {};
+    RecordFiles::BlockSurvey survey{next_.row - first_, scanner_->number()};
+    if constexpr (requires { scanner_->found(); }) survey.found = scanner_->found();
+    return files_->NoteBlock(*block_, survey);
+  }
+
+  FilesPtr files_;
+  size_t file_;
+  std::optional<size_t> block_;
+  bool ranged_ = false;  // The block is not the whole file.
+  int64_t numbers_from_ = 0;
+  int64_t first_;
+  RowId next_;
+  std::optional<Scanner> scanner_;
+  std::optional<SkippedRow> skipped_;  // If set, the next row is a hole for all that is left.
+};
+
+template <typename Scanner>
+Status ScannedFiles<Scanner>::ScanBlock(size_t block) const {
+  constexpr int64_t kPieceBytes = 1 << 20;
+  RT_ASSIGN(const FileBlocks* blocks, ListBlocks());
+  ReferenceReader<Scanner> reader(std::static_pointer_cast<const ScannedFiles>(shared_from_this()),
+                                  blocks->files[block], {0, 0}, block);
+  for (Piece piece; !piece.last;) RT_TRY(reader.Read(kPieceBytes, &(piece = {})));
+  return {};
+}
+
+// The count is of rows, although a reference may stand for several.
 template <typename Scanner>
 class LocateScanned : public LocateRecords {
  public:
@@ -78,89 +228,117 @@ class LocateScanned : public LocateRecords {
 
   explicit LocateScanned(FilesPtr files) : LocateRecords(files), files_(std::move(files)) {}
 
-  Result<ReaderPtr> Open(const NodePtr& /*node*/, const Context& /*context*/, uint64_t epoch_key,
+  Result<ReaderPtr> Open(const NodePtr& /*node*/, const Context& context, uint64_t epoch_key,
                          int64_t /*first*/) const override {
-    return std::make_unique<Reader>(files_, epoch_key);
+    // Scanning a plain local file costs too little to be worth more threads.
+    if (files_->indexed() || files_->files().size() == 1) {
+      return std::make_unique<SerialReader>(files_, epoch_key);
+    }
+    return ReadInOrder(std::make_shared<WholeFiles>(files_), context, epoch_key);
   }
 
+  BlocksPtr blocks() const override { return std::make_shared<Ranges>(files_); }
+
  private:
-  class Reader : public RowReader {
+  class SerialReader : public RowReader {
    public:
-    Reader(FilesPtr files, uint64_t epoch_key)
+    SerialReader(FilesPtr files, uint64_t epoch_key)
         : files_(std::move(files)),
           ahead_(files_->files(), FilesAhead::Extent::kWhole, files_->read_through_),
           next_{0, epoch_key} {}
 
     Status Next(int64_t max_rows, Rows* out) override {
-      if (skipped_) {
-        out->Append(MakeHole({next_.row++, next_.epoch_key}, {*std::exchange(skipped_, {})}));
-        scanner_.reset();
-        ++file_;
-        return {};
-      }
-      constexpr int64_t kMostReserved = 1 << 14;
-      const int64_t before = out->size();
-      ReferenceBuilder references;
-      ArrayBuilder<RowId> ids;
-      references.Reserve(std::min(max_rows, kMostReserved));
-      ids.Reserve(std::min(max_rows, kMostReserved));
-      Status status;
-      while (status.ok() && references.size() == 0 && file_ < files_->files().size()) {
-        status = ReadFromOneFile(AddCounts(next_.row, max_rows), &references, &ids);
-      }
-      out->Append(std::move(references).Finish(std::move(ids).Finish()));
-      if (status.ok() || !files_->MaySkipRest(file_, status)) return status;
-      skipped_ =
-          SkippedRow{Cat(status.message(), " (the rest of the file is lost)"), files_->on_error()};
-      return out->size() > before ? Status() : Next(max_rows, out);
-    }
-
-   private:
-    Status ReadFromOneFile(int64_t end_row, ReferenceBuilder* references,
-                           ArrayBuilder<RowId>* ids) {
       // Jobs are sized by the rows before, which may have been far smaller.
       constexpr int64_t kMostBytes = 16 << 20;
-      if (!scanner_) {
-        ahead_.Reach(file_);
-        RT_ASSIGN(scanner_, files_->OpenScanner(file_));
-      }
-      Scanner& scanner = *scanner_;
-      const bool mapped = scanner.mapped();
-      for (int64_t bytes = 0; next_.row < end_row && bytes < kMostBytes && !references->full();) {
-        if (references->size() % 1024 == 0) RT_TRY(CheckInterrupt());
-        std::string_view record;
-        RT_TRY(scanner.Next(&record));
-        if (record.empty()) {
-          scanner_.reset();
-          if (++file_ == files_->files().size()) files_->read_through_ = true;
-          break;
+      while (file_ < files_->files().size()) {
+        if (!reader_) {
+          ahead_.Reach(file_);
+          reader_.emplace(files_, file_, next_);
+          noted_ = false;
         }
-        if (std::exchange(noted_, file_) != file_) files_->NoteStart(file_, next_.row);
-        references->Add(
-            {static_cast<int64_t>(file_), scanner.number(), scanner.offset(), std::ssize(record)});
-        if (!mapped) AddBytes(record, references);
-        *ids->Extend(1) = {std::exchange(next_.row, next_.row + scanner.rows()), next_.epoch_key};
-        bytes += std::ssize(record);
+        Piece piece;
+        Status status = reader_->AddChunk(max_rows, kMostBytes, &piece);
+        if (piece.count > 0 && !std::exchange(noted_, true)) files_->NoteStart(file_, next_.row);
+        next_.row += piece.count;
+        if (piece.last) {
+          reader_.reset();
+          ++file_;
+        }
+        if (piece.rows.empty() && status.ok()) continue;
+        out->Append(std::move(piece.rows));
+        return status;
       }
       return {};
     }
 
-    void AddBytes(std::string_view record, ReferenceBuilder* references) const {
-      if constexpr (requires { scanner_->memory(); }) {
-        references->AddShared(record, scanner_->memory());
-      } else {
-        references->AddCopy(record);
-      }
-    }
-
+   private:
     FilesPtr files_;
     FilesAhead ahead_;
     RowId next_;
     size_t file_ = 0;
-    size_t noted_ = SIZE_MAX;
-    std::optional<Scanner> scanner_;
-    std::optional<SkippedRow>
-        skipped_;  // If set, the next row is a hole for the rest of this file.
+    bool noted_ = false;
+    std::optional<ReferenceReader<Scanner>> reader_;
+  };
+
+  // The blocks for one reading in order, which need no look at the files.
+  class WholeFiles : public Blocks {
+   public:
+    explicit WholeFiles(FilesPtr files)
+        : files_(std::move(files)),
+          ahead_(files_->files(), FilesAhead::Extent::kWhole, files_->read_through_) {
+      for (const FilePtr& file : files_->files()) {
+        list_.push_back({file, 0, file->size(), file->size()});
+      }
+    }
+
+    Result<std::span<const Block>> List() const override { return std::span(list_); }
+    void NoteStart(size_t block, int64_t row) const override { files_->NoteStart(block, row); }
+
+    Result<BlockReaderPtr> Open(size_t block, RowId first, Purpose /*purpose*/) const override {
+      ahead_.Reach(block);
+      return std::make_unique<FileReader>(files_, block, first);
+    }
+
+   private:
+    // It keeps the file's head, which `ahead_` lets go of when it reaches the next file.
+    class FileReader : public ReferenceReader<Scanner> {
+     public:
+      FileReader(FilesPtr files, size_t file, RowId first)
+          : ReferenceReader<Scanner>(files, file, first),
+            head_(files->files()[file]->Prefetch(1)) {}
+
+     private:
+      std::vector<DownloadPtr> head_;
+    };
+
+    FilesPtr files_;
+    std::vector<Block> list_;
+    mutable FilesAhead ahead_;  // One thread opens the blocks, in order.
+  };
+
+  class Ranges : public Blocks {
+   public:
+    explicit Ranges(FilesPtr files) : files_(std::move(files)) {}
+
+    Result<std::span<const Block>> List() const override {
+      RT_ASSIGN(const FileBlocks* blocks, files_->ListBlocks());
+      return std::span(blocks->list);
+    }
+
+    Result<BlockReaderPtr> Open(size_t block, RowId first, Purpose /*purpose*/) const override {
+      RT_ASSIGN(const FileBlocks* blocks, files_->ListBlocks());
+      return std::make_unique<ReferenceReader<Scanner>>(files_, blocks->files[block], first, block);
+    }
+
+    bool too_large_to_index() const override {
+      constexpr int64_t kMostTextIndexed = int64_t{1} << 30;
+      int64_t bytes = 0;
+      for (const FilePtr& file : files_->files()) bytes += file->size();
+      return files_->splitting_.text && bytes > kMostTextIndexed;
+    }
+
+   private:
+    FilesPtr files_;
   };
 
   FilesPtr files_;

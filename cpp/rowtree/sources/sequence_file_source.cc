@@ -170,7 +170,7 @@ class Job {
   Status Locate(const Status& fault, int64_t row) const {
     const Records::Position& position = records_.position(next_);
     return hadoop::Locate(fault, *files_.files()[position.file], header(next_),
-                          position.number + row, position.offset);
+                          records_.number(next_) + row, position.offset);
   }
 
   void Flush() { out_->Append(Chunk{decoder_.Take(), std::exchange(ids_, {}).Finish()}); }

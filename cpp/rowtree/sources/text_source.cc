@@ -44,7 +44,7 @@ Status Decode(const Files& files, const Encoding& encoding, const Records& recor
   if (rows == records.size()) return {};
   const Records::Position& position = records.position(rows);
   return lines::Locate(BadBytes(records.Read(rows), encoding), *files[position.file],
-                       position.number);
+                       records.number(rows));
 }
 
 }  // namespace
@@ -60,7 +60,12 @@ Result<NodePtr> ReadText(const Files& files, const Encoding& encoding, const OnE
                   file->remote() ? FindCodecOfText(*file) : FindCodec(*file));
         return lines::Scanner::Open(file, codec, encoding);
       },
-      on_error);
+      on_error,
+      Splitting<lines::Scanner>{
+          .open = [](const FilePtr& file, size_t /*number*/,
+                     ByteRange range) { return lines::Scanner::Open(file, range); },
+          .allowed = [utf8 = !encoding.convert](size_t, std::string_view) { return utf8; },
+          .text = true});
   RT_ASSIGN(const Names names, Names::Make({"text"}));
   const std::string option = encoding.convert ? ", encoding=" + Quote(encoding.name) : "";
   return MakeDecodedSource(

@@ -28,7 +28,8 @@ Status Decode(const Files& files, const ExampleSpec& spec, const Records& record
       const Records::Position& position = records.position(row);
       const Status& fault = checked.ok() ? decoded : checked;
       const auto locate = [&](const Status& damage) {
-        return tfrecord::Locate(damage, *files[position.file], position.number, position.offset);
+        return tfrecord::Locate(damage, *files[position.file], records.number(row),
+                                position.offset);
       };
       status = fault.code() == Status::Code::kMisuse
                    ? Status::Misuse(locate(Status::DataError(fault.details())).details())

@@ -5,6 +5,7 @@
 
 #include "rowtree/engine/plan/dataset_node.h"
 #include "rowtree/io/download.h"
+#include "rowtree/threads/thread_pool.h"
 
 namespace rowtree {
 namespace {
@@ -40,6 +41,11 @@ int64_t MostBytesAtOnce() {
   constexpr int64_t kShares = 8;
   const int64_t limit = stated_limit;
   return limit > 0 ? std::min(limit / kShares, kMostJobBytes) : kMostJobBytes;
+}
+
+int64_t MostBlockBytesAhead() {
+  const int64_t limit = stated_limit;
+  return limit > 0 ? limit / 2 : std::max(kDefaultLimit, 2 * kMostJobBytes * NumThreads());
 }
 
 // Reading ahead is earned by taking rows, so a reader that stops early has wasted little.

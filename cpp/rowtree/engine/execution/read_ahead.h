@@ -15,6 +15,9 @@ Status SetMemoryLimit(int64_t bytes);
 // Returns how many bytes a reader that makes rows one by one should gather before it returns them.
 int64_t MostBytesAtOnce();
 
+// Returns how many bytes of later blocks a source may hold.
+int64_t MostBlockBytesAhead();
+
 // The caller must keep threads from using it at once.
 class ReadAhead {
  public:

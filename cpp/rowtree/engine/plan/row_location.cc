@@ -26,18 +26,19 @@ bool Holds(const FilePtr& file, std::string_view bytes) {
 
 }  // namespace
 
-void PartStarts::Note(int64_t first_row, Message label) const {
+void PartStarts::Note(int64_t first_row, Message label, int64_t first_number) const {
   const std::scoped_lock lock(SharedStateMutex());
-  labels_[first_row] = std::move(label);
+  parts_[first_row] = {std::move(label), first_number};
 }
 
 RowLocation PartStarts::Locate(int64_t row) const {
   const std::scoped_lock lock(SharedStateMutex());
-  const auto after = labels_.upper_bound(row);
-  if (after == labels_.begin()) return {};
-  const auto& [first_row, label] = *std::prev(after);
-  Message location(label, " ", row - first_row);
-  location.record = label.record.value_or(0) + row - first_row;
+  const auto after = parts_.upper_bound(row);
+  if (after == parts_.begin()) return {};
+  const auto& [first_row, part] = *std::prev(after);
+  const int64_t number = part.first_number + (row - first_row);
+  Message location(part.label, " ", number);
+  location.record = part.label.record.value_or(0) + number;
   return {location};
 }
 

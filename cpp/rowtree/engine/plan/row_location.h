@@ -18,12 +18,17 @@ struct RowLocation {
 class PartStarts {
  public:
   // `label` is what precedes a row's number in the part: "'a.tfrecord', row". Note only parts
-  // that have rows.
-  void Note(int64_t first_row, Message label) const;
+  // that have rows. The part's first row is named by `first_number`.
+  void Note(int64_t first_row, Message label, int64_t first_number = 0) const;
   RowLocation Locate(int64_t row) const;
 
  private:
-  mutable std::map<int64_t, Message> labels_;  // Guarded by SharedStateMutex.
+  struct Part {
+    Message label;
+    int64_t first_number;
+  };
+
+  mutable std::map<int64_t, Part> parts_;  // Guarded by SharedStateMutex.
 };
 
 // Says where the row of `plan` with this number in its id came from. `bytes` is its faulty value.

@@ -1,5 +1,6 @@
 #include "rowtree/formats/compression/compression.h"
 
+#include "rowtree/base/bytes.h"
 #include "rowtree/data/buffer.h"
 #include "rowtree/threads/interrupt.h"
 
@@ -55,6 +56,18 @@ constexpr auto kMagics = std::to_array<std::pair<std::string_view, Codec>>({
     {"?\x2a\x4d\x18", Codec::kZstd},  // A skippable frame, with which pzstd starts.
 });
 
+// Returns the size in a zstd frame's header (RFC 8878, 3.1.1.1), or 0 if it has none of 4 or 8
+// bytes. The shorter forms are for frames of less than 66 KB.
+int64_t ZstdContentSize(std::string_view head) {
+  constexpr size_t kLongestHeader = 18;
+  if (head.size() < kLongestHeader || !head.starts_with("\x28\xb5\x2f\xfd")) return 0;
+  const auto flags = static_cast<uint8_t>(head[4]);
+  const size_t window_bytes = (flags & 0x20) != 0 ? 0 : 1;
+  const size_t dictionary_bytes = (1U << (flags & 3)) / 2;
+  const char* field = &head[5 + window_bytes + dictionary_bytes];
+  return flags >> 6 == 3 ? Load<int64_t>(field) : flags >> 6 == 2 ? Load<uint32_t>(field) : 0;
+}
+
 }  // namespace
 
 bool LooksDeflated(std::string_view head) {
@@ -65,12 +78,37 @@ bool LooksDeflated(std::string_view head) {
   return zlib || (first == 0x1f && second == 0x8b);
 }
 
-Result<std::optional<Codec>> FindCodec(const File& file) {
-  RT_ASSIGN(const std::string head, ReadHead(file, 16));
+std::optional<Codec> CodecOfHead(std::string_view head) {
   const auto fits = [](char wanted, char byte) { return wanted == '?' || wanted == byte; };
   for (const auto& [magic, codec] : kMagics) {
-    if (!std::ranges::equal(magic, head.substr(0, magic.size()), fits)) continue;
-    RT_TRY(CheckCodec(codec).At(FileName{file.path()}));
+    if (std::ranges::equal(magic, head.substr(0, magic.size()), fits)) return codec;
+  }
+  return std::nullopt;
+}
+
+int64_t GuessUnpackedSize(int64_t size, std::string_view head, std::string_view tail) {
+  constexpr int64_t kUsualRatio = 4;
+  constexpr int64_t kBestDeflateRatio = 1032;
+  constexpr int64_t kBestZstdRatio = 1 << 15;
+  const int64_t usual = kUsualRatio * size;
+  int64_t stated = 0;
+  if (IsGzip(head) && tail.size() >= sizeof(uint32_t)) {
+    // The file has only the low 32 bits.
+    constexpr int64_t kWrap = int64_t{1} << 32;
+    stated = Load<uint32_t>(&tail[tail.size() - sizeof(uint32_t)]);
+    stated += std::max<int64_t>((usual - stated + (kWrap / 2)) / kWrap, 0) * kWrap;
+    if (stated / kBestDeflateRatio > size) return usual;
+  } else {
+    stated = ZstdContentSize(head);
+    if (stated / kBestZstdRatio > size) return usual;
+  }
+  return stated >= size - (size / 8) ? stated : usual;
+}
+
+Result<std::optional<Codec>> FindCodec(const File& file) {
+  RT_ASSIGN(const std::string head, ReadHead(file, 16));
+  if (const std::optional<Codec> codec = CodecOfHead(head)) {
+    RT_TRY(CheckCodec(*codec).At(FileName{file.path()}));
     return codec;
   }
   // Hadoop's framing has no magic number, only a size, and would pass for text with odd bytes.

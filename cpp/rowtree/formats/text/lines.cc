@@ -54,6 +54,21 @@ size_t LengthOfLine(std::string_view bytes) {
   return std::min(bytes.find('\r'), bytes.size());
 }
 
+// Moves past the next line ending, or gives up at `end` or beyond.
+Status PassLineEnding(ByteWindow* window, int64_t end) {
+  while (window->offset() < end) {
+    RT_TRY(window->Widen(2));
+    const std::string_view bytes = window->bytes();
+    if (const size_t length = LengthOfLine(bytes); length > 0) {
+      window->Advance(length);
+      continue;
+    }
+    window->Advance(bytes.starts_with("\r\n") ? 2 : std::min<size_t>(bytes.size(), 1));
+    break;
+  }
+  return {};
+}
+
 }  // namespace
 
 Result<Scanner> Scanner::Open(FilePtr file, std::optional<Codec> codec, const Encoding& encoding) {
@@ -61,19 +76,33 @@ Result<Scanner> Scanner::Open(FilePtr file, std::optional<Codec> codec, const En
     RT_ASSIGN(ByteWindow window, ByteWindow::Open(*file));
     return Scanner(std::move(file), std::move(window));
   }
-  Opener open = [file, codec, convert = encoding.convert]() -> Result<std::unique_ptr<ByteStream>> {
+  Opener open = [file, codec, convert = encoding.convert]() -> Result<ByteWindow> {
     RT_ASSIGN(auto stream, codec ? OpenCompressed(*file, *codec) : file->OpenStream());
-    return convert ? convert(std::move(stream)) : std::move(stream);
+    return ByteWindow(convert ? convert(std::move(stream)) : std::move(stream));
   };
-  RT_ASSIGN(auto stream, open());
-  return Scanner(std::move(file), ByteWindow(std::move(stream)), std::move(open));
+  RT_ASSIGN(ByteWindow window, open());
+  return Scanner(std::move(file), std::move(window), std::move(open));
+}
+
+Result<Scanner> Scanner::Open(FilePtr file, ByteRange range) {
+  // The byte before the range tells whether a line starts with it.
+  ByteWindow window = ByteWindow::Open(file, {std::max<int64_t>(range.begin - 1, 0), range.end});
+  if (range.begin > 0) RT_TRY(PassLineEnding(&window, range.end));
+  Opener open = [file, rest = ByteRange{window.offset(), file->size()}]() -> Result<ByteWindow> {
+    return ByteWindow::Open(file, rest);
+  };
+  Scanner scanner(std::move(file), std::move(window), std::move(open));
+  scanner.end_ = range.end;
+  return scanner;
 }
 
 Scanner::Scanner(FilePtr file, ByteWindow window, Opener open)
     : file_(std::move(file)), window_(std::move(window)), open_(std::move(open)), ends_(kSlab + 1) {
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-  failure_ = window_.Widen(kByteOrderMark.size());
-  if (window_.bytes().starts_with(kByteOrderMark)) window_.Advance(kByteOrderMark.size());
+  if (offset() == 0) {
+    failure_ = window_.Widen(kByteOrderMark.size());
+    if (window_.bytes().starts_with(kByteOrderMark)) window_.Advance(kByteOrderMark.size());
+  }
   searched_ = offset();
 }
 
@@ -108,8 +137,7 @@ Status Scanner::FindEnds() {
 
 Result<int64_t> Scanner::Scout() {
   if (!scout_) {
-    RT_ASSIGN(auto stream, open_());
-    scout_.emplace(std::move(stream));
+    RT_ASSIGN(scout_, open_());
   }
   while (scout_->offset() - offset() <= kMaxLine) {
     const Status status = scout_->Widen(1);

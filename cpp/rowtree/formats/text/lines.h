@@ -27,12 +27,18 @@ inline std::string_view WithoutEnding(std::string_view line) {
 class Scanner {
  public:
   static Result<Scanner> Open(FilePtr file, std::optional<Codec> codec, const Encoding& encoding);
+  // Opens the lines that start in `range` of a plain UTF-8 file. They are numbered from 0.
+  static Result<Scanner> Open(FilePtr file, ByteRange range);
 
   // Sets `*line` to the next line with its ending, or to an empty view at the end. The view is
   // valid until the next call.
   Status Next(std::string_view* line) {
     window_.Advance(size_);
     ++number_;
+    if (offset() >= end_) [[unlikely]] {
+      *line = {};
+      return {};
+    }
     if (next_ == found_) [[unlikely]] {
       RT_TRY(FindEnds());
     }
@@ -47,7 +53,7 @@ class Scanner {
   bool mapped() const { return window_.mapped(); }
 
  private:
-  using Opener = std::function<Result<std::unique_ptr<ByteStream>>()>;
+  using Opener = std::function<Result<ByteWindow>()>;
 
   Scanner(FilePtr file, ByteWindow window, Opener open = nullptr);
 
@@ -61,6 +67,7 @@ class Scanner {
   Status failure_;  // The stream's failure is returned after the lines before it.
   int64_t number_ = -1;
   size_t size_ = 0;
+  int64_t end_ = INT64_MAX;  // A line that starts here or later belongs to the next range.
 
   // A second pass over a stream, which measures a long line before memory is spent on it.
   Opener open_;

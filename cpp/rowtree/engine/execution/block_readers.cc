@@ -1,0 +1,139 @@
+#include "rowtree/engine/execution/block_readers.h"
+
+#include <deque>
+
+#include "rowtree/engine/execution/lower.h"
+#include "rowtree/engine/execution/prefetcher.h"
+#include "rowtree/engine/execution/read_ahead.h"
+#include "rowtree/threads/interrupt.h"
+
+namespace rowtree {
+namespace {
+
+constexpr int64_t kFirstPieceBytes = 64 << 10;
+constexpr int64_t kMostPieceBytes = 1 << 20;
+
+// Pieces grow until they really hold about `most` bytes, however few of the columns are read.
+Prefetcher::Producer GrowingPieces(std::shared_ptr<BlockReader> reader, int64_t first,
+                                   int64_t most) {
+  return [reader = std::move(reader), bytes = first, most](Piece* out) mutable {
+    constexpr int64_t kMostPruned = 64;
+    Status status = reader->Read(bytes, out);
+    const int64_t held = out->rows.ByteSize();
+    if (2 * held <= most) bytes = std::min(2 * bytes, kMostPruned * most);
+    if (held > 2 * most) bytes = DivideUp(bytes, 2);
+    return status;
+  };
+}
+
+int ThreadsFor(std::span<const Block> blocks) {
+  constexpr int kLeastForStores = 8;
+  constexpr int64_t kLeastBytesOfThread = 2 << 20;
+  const bool remote = !blocks.empty() && blocks[0].file && blocks[0].file->remote();
+  const int wanted = remote ? std::max(NumThreads(), kLeastForStores) : NumThreads();
+  return static_cast<int>(
+      std::clamp<int64_t>(MostBlockBytesAhead() / kLeastBytesOfThread, 1, wanted));
+}
+
+class InOrder : public RowReader {
+ public:
+  InOrder(BlocksPtr blocks, std::span<const Block> list, const Context& context, uint64_t epoch_key)
+      : blocks_(std::move(blocks)),
+        count_(list.size()),
+        firsts_(FirstRows(list)),
+        purpose_(context.purpose),
+        epoch_key_(epoch_key),
+        prefetcher_(ThreadsFor(list), context) {}
+
+  // Passes the blocks that end by `row`, and returns how many rows are left before it.
+  int64_t Seek(int64_t row) {
+    if (firsts_.empty()) return row;
+    next_block_ = std::ranges::upper_bound(firsts_, row) - firsts_.begin() - 1;
+    start_ = firsts_[next_block_];
+    return row - start_;
+  }
+
+  Status Next(int64_t max_rows, Rows* out) override {
+    while (held_.empty() && failure_.ok() && (!open_.empty() || next_block_ < count_)) {
+      RT_TRY(CheckInterrupt());
+      failure_ = TakePiece();
+    }
+    if (held_.empty()) return failure_;
+    out->Append(held_.TakeFront(max_rows));
+    return {};
+  }
+
+ private:
+  Status TakePiece() {
+    for (bool ready = false; !ready;) {
+      while (next_block_ < count_ && (open_.empty() || prefetcher_.HasRoom())) OpenNext();
+      if (next_block_ == count_) break;
+      RT_ASSIGN(ready, prefetcher_.WaitForPieceOrRoom(open_.front()));
+    }
+    Piece piece;
+    Status status = prefetcher_.Take(open_.front(), &piece);
+    if (passed_ == 0 && piece.count > 0) blocks_->NoteStart(next_block_ - open_.size(), start_);
+    passed_ += piece.count;
+    held_ = std::move(piece.rows);
+    if (firsts_.empty() && start_ > 0) Renumber();
+    if (piece.last) {
+      open_.pop_front();
+      start_ += std::exchange(passed_, 0);
+    }
+    // Reading ahead is earned by taking rows, so a reader that stops early has wasted little.
+    constexpr int64_t kEarned = 4;
+    taken_ += held_.ByteSize();
+    prefetcher_.SetBudget(std::min(kEarned * taken_, MostBlockBytesAhead()));
+    return status;
+  }
+
+  // A block that cannot be opened fails when its turn comes.
+  void OpenNext() {
+    const size_t block = next_block_++;
+    Result<BlockReaderPtr> reader =
+        blocks_->Open(block, {firsts_.empty() ? 0 : firsts_[block], epoch_key_}, purpose_);
+    if (!reader.ok()) {
+      return open_.push_back(
+          prefetcher_.Add([failure = reader.status()](Piece*) { return failure; }));
+    }
+    const int64_t most = std::clamp<int64_t>(MostBytesAtOnce(), 1, kMostPieceBytes);
+    const int64_t first = std::min(std::max(taken_, kFirstPieceBytes), most);
+    // The reader may refer to its source, and a thread may still use it after this one is gone.
+    const std::shared_ptr<BlockReader> owning(
+        reader->release(), [owner = blocks_](const BlockReader* done) { delete done; });
+    open_.push_back(prefetcher_.Add(GrowingPieces(owning, first, most)));
+  }
+
+  void Renumber() {
+    for (Chunk& chunk : held_.chunks()) {
+      for (RowId& id : chunk.ids) id.row += start_;
+    }
+  }
+
+  BlocksPtr blocks_;
+  size_t count_;
+  std::vector<int64_t> firsts_;
+  Purpose purpose_;
+  uint64_t epoch_key_;
+
+  Prefetcher prefetcher_;
+  std::deque<Prefetcher::StreamPtr> open_;  // The blocks before `next_block_` that have rows left.
+  size_t next_block_ = 0;
+  int64_t start_ = 0;   // The first row of the first open block.
+  int64_t passed_ = 0;  // Its rows so far.
+  int64_t taken_ = 0;   // The bytes of all pieces so far.
+  Rows held_;
+  Status failure_;
+};
+
+}  // namespace
+
+Result<ReaderPtr> ReadInOrder(BlocksPtr blocks, const Context& context, uint64_t epoch_key,
+                              int64_t first) {
+  RT_ASSIGN(const std::span<const Block> list, blocks->List());
+  auto reader = std::make_unique<InOrder>(std::move(blocks), list, context, epoch_key);
+  const int64_t left = reader->Seek(first);
+  return Replay(std::move(reader), left, context);
+}
+
+}  // namespace rowtree

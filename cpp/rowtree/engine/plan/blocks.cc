@@ -1,0 +1,68 @@
+#include "rowtree/engine/plan/blocks.h"
+
+#include "rowtree/threads/interrupt.h"
+
+namespace rowtree {
+namespace {
+
+class EvenRows : public BlockReader {
+ public:
+  EvenRows(ReaderPtr reader, const Block& block)
+      : reader_(std::move(reader)),
+        file_(block.file),
+        rows_(block.rows.value_or(0)),
+        size_(std::max<int64_t>(block.decoded_size, 1)) {}
+
+  Status Read(int64_t bytes, Piece* out) override {
+    const int64_t start = BytesBefore(done_);
+    const __int128_t wanted = __int128_t{start + std::min(bytes, size_ - start)} * rows_;
+    const auto end = static_cast<int64_t>((wanted + size_ - 1) / size_);
+    const Status status = ReadRows(end - done_, &out->rows);
+    out->count = out->rows.size();
+    done_ += out->count;
+    out->bytes = BytesBefore(done_) - start;
+    out->last = done_ == rows_;
+    return status;
+  }
+
+ private:
+  int64_t BytesBefore(int64_t row) const {
+    return row == 0 ? 0 : static_cast<int64_t>(__int128_t{row} * size_ / rows_);
+  }
+
+  Status ReadRows(int64_t count, Rows* out) {
+    while (out->size() < count) {
+      RT_TRY(CheckInterrupt());
+      const int64_t before = out->size();
+      RT_TRY(reader_->Next(count - before, out));
+      if (out->size() > before) continue;
+      return Status::DataError("a part that should have ", rows_, " rows has ", done_ + before,
+                               ": copy or write the file again")
+          .At(file_ ? Message(FileName{file_->path()}) : Message("the source"));
+    }
+    return {};
+  }
+
+  ReaderPtr reader_;
+  FilePtr file_;
+  int64_t rows_;
+  int64_t size_;
+  int64_t done_ = 0;
+};
+
+}  // namespace
+
+BlockReaderPtr ReadEvenRows(ReaderPtr reader, const Block& block) {
+  return std::make_unique<EvenRows>(std::move(reader), block);
+}
+
+std::vector<int64_t> FirstRows(std::span<const Block> blocks) {
+  std::vector<int64_t> firsts = {0};
+  for (const Block& block : blocks) {
+    if (!block.rows) return {};
+    firsts.push_back(firsts.back() + *block.rows);
+  }
+  return firsts;
+}
+
+}  // namespace rowtree

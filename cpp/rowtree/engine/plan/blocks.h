@@ -1,0 +1,100 @@
+// A source is a list of blocks. A block is a run of rows that can be read without those before it:
+// a Parquet row group, a range of a text file, or a whole compressed file. A format only lists its
+// blocks and reads one. The engine reads many at once, in order (execution/block_readers.h) or
+// shuffled (operators/block_shuffle.h).
+#pragma once
+
+#include "rowtree/data/function.h"
+#include "rowtree/io/file.h"
+
+namespace rowtree {
+
+// A shuffle's order depends on these numbers. So they must depend only on the file's contents, and
+// not on where it is or on which columns are read.
+struct Block {
+  FilePtr file;
+  int64_t offset = 0;
+  int64_t size = 0;
+  int64_t decoded_size = 0;  // An estimate of the bytes that the rows take, with all their columns.
+  std::optional<int64_t> rows = std::nullopt;  // Unset if only reading tells.
+};
+
+// A Piece is what one call reads of a block.
+struct Piece {
+  Rows rows;
+  int64_t count = 0;  // How many ids the rows use. One reference may stand for several rows.
+  int64_t bytes = 0;  // How much of the block's decoded size was passed.
+  bool last = false;
+};
+
+// Reads one block. It runs outside the compute pool, so it may block. One thread at a time uses it.
+class BlockReader {
+ public:
+  virtual ~BlockReader() = default;
+
+  // Fills the empty `out` with the fewest rows that pass `bytes` more of the decoded size, or with
+  // all that are left. On failure, `out` has the rows before it.
+  virtual Status Read(int64_t bytes, Piece* out) = 0;
+};
+
+using BlockReaderPtr = std::unique_ptr<BlockReader>;
+
+// Returns a reader of a block with a known count, whose rows all count as equally large.
+BlockReaderPtr ReadEvenRows(ReaderPtr reader, const Block& block);
+
+// The blocks of one source. Any number of threads may use it at once.
+class Blocks {
+ public:
+  virtual ~Blocks() = default;
+
+  // Returns the blocks in the order of their rows. The first call may read from the files, and the
+  // list is valid for as long as this object.
+  virtual Result<std::span<const Block>> List() const = 0;
+
+  // Returns a reader whose ids count up from `first`. Slow work belongs in its first `Read`.
+  //
+  // If every block has a count, `first` is the row's number in the source. Otherwise a shuffle
+  // gives a BlockRow, and a reader in order gives 0 and renumbers the rows afterwards.
+  virtual Result<BlockReaderPtr> Open(size_t block, RowId first, Purpose purpose) const = 0;
+
+  // The engine reports the number that a block's first row has in the end, before it delivers that
+  // row. The source needs it to say where a row came from.
+  virtual void NoteStart(size_t /*block*/, int64_t /*row*/) const {}
+
+  // Returns whether a shuffle should go by blocks although the rows could be indexed.
+  virtual bool too_large_to_index() const { return false; }
+};
+
+using BlocksPtr = std::shared_ptr<const Blocks>;
+
+// An operation whose rows lie in blocks.
+class BlockSource {
+ public:
+  virtual ~BlockSource() = default;
+
+  // Returns null if this instance has none, as when it reads a stream.
+  virtual BlocksPtr blocks() const = 0;
+};
+
+// Numbers a row by its block, where the rows before it are not counted. The packed numbers are
+// larger than any row's number in a source. Random draws depend on them, so they must not change.
+struct BlockRow {
+  static constexpr int64_t kMark = int64_t{1} << 62;
+  static constexpr int kRowBits = 36;
+
+  static std::optional<BlockRow> Unpack(int64_t number) {
+    if (number < kMark) return std::nullopt;
+    return BlockRow{static_cast<size_t>((number - kMark) >> kRowBits),
+                    number % (int64_t{1} << kRowBits)};
+  }
+  int64_t Pack() const { return kMark + (static_cast<int64_t>(block) << kRowBits) + row; }
+
+  size_t block;
+  int64_t row;
+};
+
+// Returns the number of each block's first row and then the total, or nothing if any count is
+// unknown.
+std::vector<int64_t> FirstRows(std::span<const Block> blocks);
+
+}  // namespace rowtree
