@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Container, Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from rowtree import _core
 from rowtree._base.config import Seed
@@ -11,6 +11,18 @@ from rowtree._pipeline.identity import Identity
 from rowtree._pipeline.transform import Transform
 
 _Step: TypeAlias = tuple[str, list[int], tuple[Any, ...], int | None]
+
+
+class Choice(NamedTuple):
+    """An argument of a step that decides its rows, and that a saved state brings back.
+
+    The step's builder gets only `value`, which JSON must be able to hold. A state that was saved
+    before the choice existed stands for `former`.
+    """
+
+    name: str
+    value: bool | int | str
+    former: bool | int | str
 
 
 class Plan:
@@ -95,6 +107,31 @@ class Plan:
         }
         return rebuild([self], changed)[0]
 
+    def choices(self) -> dict[str, list[Any]]:
+        """Returns the values of the choices of each name, in the order of their steps."""
+        values: dict[str, list[Any]] = {}
+        for arg in (arg for plan in self.walk() for arg in plan.args if isinstance(arg, Choice)):
+            values.setdefault(arg.name, []).append(arg.value)
+        return values
+
+    def with_choices(self, values: Mapping[str, Sequence[Any]]) -> Plan:
+        """Returns the plan with `values` for its choices. Those left out get their former value."""
+        left = {name: iter(listed) for name, listed in values.items()}
+
+        def settled(arg: object) -> object:
+            if not isinstance(arg, Choice):
+                return arg
+            return arg._replace(value=next(left[arg.name]) if arg.name in left else arg.former)
+
+        made: dict[Plan, Plan] = {}
+        for step in self.walk():
+            inputs, args = [made[p] for p in step.inputs], [settled(arg) for arg in step.args]
+            same = inputs == list(step.inputs) and all(
+                old is new or old == new for old, new in zip(step.args, args, strict=True)
+            )
+            made[step] = step if same else Plan(step.builder, inputs, *args, part=step.part)
+        return made[self]
+
     def streams(self) -> dict[Plan, Seed]:
         """Returns the maps that a join gave their own random streams, to make them independent."""
         return {step: step.seed for step in self.walk() if step.seed and step.seed.stream}
@@ -118,7 +155,8 @@ def _is_drawn(arg: object) -> bool:
 
 
 def _build(builder: str, inputs: Sequence[Plan], args: tuple[Any, ...]) -> Any:
-    return getattr(_core, builder)(*(plan.node for plan in inputs), *args)
+    bare = [arg.value if isinstance(arg, Choice) else arg for arg in args]
+    return getattr(_core, builder)(*(plan.node for plan in inputs), *bare)
 
 
 def _replay(steps: list[_Step]) -> Plan:

@@ -44,11 +44,12 @@ def save_state(plan: Plan, position: Position) -> dict[str, Any]:
         "seeds": [f"{seed:x}" for seed in plan.drawn_seeds()],  # JSON's numbers may lose bits.
         "pipeline": _identity_of(plan).summary(),
         **({"streams": len(streams)} if (streams := plan.streams()) else {}),
+        **({"choices": choices} if (choices := plan.choices()) else {}),
     }
 
 
 def load_state(plan: Plan, state: Mapping[str, Any]) -> tuple[Plan, Position]:
-    """Checks the state, and returns the plan with the state's seeds, and the position."""
+    """Checks the state, and returns the plan with its seeds and choices, and the position."""
     if not isinstance(state, Mapping):
         raise check.wrong_type("state", "a dict from state_dict()", state)
     _check_form(state, {"version": int})
@@ -77,12 +78,31 @@ def load_state(plan: Plan, state: Mapping[str, Any]) -> tuple[Plan, Position]:
             f"the state is from another pipeline: {difference}. Build the pipeline as it was, or "
             "start without the state"
         )
-    reseeded = plan.with_drawn_seeds(seeds)
+    reseeded = _with_saved_choices(plan, state.get("choices", {})).with_drawn_seeds(seeds)
     if "streams" not in state:  # The saved run's maps shared one random stream, so these must.
         alike = {step: seed._replace(stream=0) for step, seed in reseeded.streams().items()}
         [reseeded] = rebuild([reseeded], alike)
     reseeded.identity = identity
     return reseeded, position
+
+
+def _with_saved_choices(plan: Plan, saved: object) -> Plan:
+    def form(values: object) -> list[type] | None:
+        return [type(value) for value in values] if isinstance(values, list) else None
+
+    own = plan.choices()
+    if not isinstance(saved, Mapping) or any(
+        form(saved.get(name, values)) != form(values) for name, values in own.items()
+    ):
+        raise _damaged(f"'choices' is {saved!r:.50}")
+    try:
+        return plan.with_choices(saved)
+    except ValueError as error:
+        raise ValueError(
+            f"the state was saved with {saved or 'an earlier rowtree'}, whose order cannot be "
+            f"repeated here ({error}). Read the files from where they were, such as a local disk, "
+            "or start without the state"
+        ) from error
 
 
 def _identity_of(plan: Plan) -> Identity:
