@@ -78,7 +78,7 @@ def test_refused_at_build(zbm, args, options, quoted):
     [
         (lambda row: None,),
         (lambda row: 5,),
-        (lambda b: None, "b"),
+        (lambda b: {b}, "b"),
         (lambda b: (b, b), "b"),
         (lambda b: b, "b", ["p", "q"]),
     ],

@@ -64,7 +64,7 @@ def test_numpy_with_no_rows_keeps_its_schema():
         {"a": np.arange(3), "b": np.arange(4)},
         {"a": np.array(1)},
         {"a": np.zeros(2, "complex64")},
-        {"a": np.array([None, None])},
+        {"a": np.array([None, object()])},
         {1: np.arange(3)},
         np.arange(3),
     ],
@@ -109,7 +109,7 @@ def test_no_items(from_items):
     assert (list(ds), ds.size(), ds.column_names()) == ([], 0, ["x"])
 
 
-@pytest.mark.parametrize("bad", [{"x": None}, {"x": object()}, {"y": 1}, {"x": 1, "y": 1}, {}, 5])
+@pytest.mark.parametrize("bad", [{"x": {1}}, {"x": object()}, {"y": 1}, {"x": 1, "y": 1}, {}, 5])
 def test_a_bad_item_is_an_error_in_its_place(from_items, bad):
     rows, error = read_until_error(from_items([{"x": 0}, {"x": 1}, bad]), BAD_ARGUMENT)
     assert values(rows) == [0, 1]
