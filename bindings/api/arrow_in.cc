@@ -105,8 +105,7 @@ Result<Owned<arrow::CSchema>> SchemaOf(const py::object& object) {
 Result<NodePtr> FromSource(const py::object& code, const std::optional<NameList>& columns,
                            const py::object& fill_null, const OnError& on_error) {
   RT_ASSIGN(const Owned<arrow::CSchema> schema, SchemaOf(code.attr("target").attr("schema")));
-  RT_ASSIGN(const std::vector<arrow::Field> all, arrow::FieldsOf(*schema));
-  RT_ASSIGN(const std::vector<arrow::Field> fields, arrow::SelectFields(all, columns));
+  RT_ASSIGN(const std::vector<arrow::Field> fields, arrow::SelectFields(*schema, columns));
   NameList names;
   Schema declared;
   for (const arrow::Field& field : fields) {

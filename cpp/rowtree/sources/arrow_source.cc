@@ -15,6 +15,7 @@ constexpr int64_t kMostRowsAtOnce = 1 << 14;
 struct Declared {
   ValueType type;
   std::string top_name;
+  NameList leaves;
 };
 
 // What a source shares with its pruned forms and its readers.
@@ -118,8 +119,7 @@ class Reader : public RowReader {
 
   Status FindFields() {
     RT_ASSIGN(const auto schema, SchemaOfStream(stream_.get()));
-    RT_ASSIGN(const std::vector<arrow::Field> all, arrow::FieldsOf(*schema));
-    Result<std::vector<arrow::Field>> found = arrow::SelectFields(all, columns_.names.list());
+    Result<std::vector<arrow::Field>> found = arrow::SelectFields(*schema, columns_.names.list());
     if (!found.ok()) return Status::DataError(found.status().details());
     fields_ = std::move(*found);
     for (size_t i = 0; i < fields_.size(); ++i) {
@@ -164,23 +164,23 @@ class Reader : public RowReader {
     const int64_t number = ids[0].row;
     const int64_t first = first_ + (number - next_.row);
     int64_t rows = ids.size();
-    Chunk chunk{{columns_.names, std::vector<Column>(fields_.size())}, std::move(ids)};
+    Table<arrow::Runs> runs{columns_.names, std::vector<arrow::Runs>(fields_.size())};
     Status failure;
     for (size_t i = 0; i < fields_.size(); ++i) {
       const arrow::Field& field = fields_[i];
       const Status status =
           arrow::ImportColumn(field, columns_.columns[i].type, arrays_[field.top_index],
-                              shared_->table->fresh(), first, rows, &chunk.columns[i]);
+                              shared_->table->fresh(), first, rows, &runs.columns[i]);
       if (status.ok()) continue;
-      rows = chunk.columns[i].size();
+      rows = arrow::CountRows(runs.columns[i]);
       const int64_t row = number - part_start_ + rows;
       Message location(part_name_, ": row ", row, ": column ", ColumnName{field.name});
       location.record = part_name_.record.value_or(0) + row;  // A slice starts within its file.
       failure = status.At(location);
     }
-    if (!failure.ok()) chunk = chunk.Slice(0, rows);
-    RT_TRY(shared_->fills.Apply(&chunk));
-    out->Append(std::move(chunk));
+    Rows made = arrow::JoinRuns(runs, ids.Slice(0, rows));
+    for (Chunk& chunk : made.chunks()) RT_TRY(shared_->fills.Apply(&chunk));
+    out->Append(std::move(made));
     return failure;
   }
 
@@ -213,8 +213,11 @@ class ArrowSource : public ReaderOperation, public Source, public Prunable {
   }
 
   std::string Identify() const override {
-    return Cat(shared_->table->identity(), " of ", Join(columns_.names.list(), Quote),
-               shared_->fills.Identify());
+    NameList leaves;
+    for (const Declared& column : columns_.columns) {
+      leaves.insert(leaves.end(), column.leaves.begin(), column.leaves.end());
+    }
+    return Cat(shared_->table->identity(), " of ", Join(leaves, Quote), shared_->fills.Identify());
   }
 
   Result<Origin> origin() const override {
@@ -273,7 +276,7 @@ Result<NodePtr> FromArrow(std::shared_ptr<const ArrowTable> table,
   Table<Declared> columns;
   for (const arrow::Field& field : fields) {
     names.push_back(field.name);
-    columns.columns.push_back({field.type, field.top_name});
+    columns.columns.push_back({field.type, field.top_name, field.leaves});
   }
   RT_ASSIGN(columns.names, Names::Make(std::move(names)));
   auto shared = std::make_shared<Shared>();

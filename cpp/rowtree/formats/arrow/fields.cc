@@ -1,176 +1,154 @@
 #include "rowtree/formats/arrow/fields.h"
 
 #include <algorithm>
-#include <charconv>
-
-#include "rowtree/base/bytes.h"
 
 namespace rowtree::arrow {
 namespace {
 
-using Kind = Storage::Kind;
+// Something that has a name: a top-level field, or a field of a struct at any depth.
+struct Member {
+  std::string name;
+  size_t top_index;
+  std::vector<int64_t> path;  // The field that is taken of each struct on the way.
+  const Layout* layout;
+  bool in_list = false;
+};
 
-constexpr size_t kMaxNesting = 64;
-
-// Metadata is an int32 count of pairs, and then each key and value after its int32 length.
-std::optional<std::string_view> FindMetadata(const CSchema& schema, std::string_view key) {
-  if (schema.metadata == nullptr) return std::nullopt;
-  const char* at = schema.metadata + sizeof(int32_t);
-  const auto next = [&] {
-    const std::string_view text(at + sizeof(int32_t), Load<int32_t>(at));
-    at = std::to_address(text.end());
-    return text;
-  };
-  for (auto left = Load<int32_t>(schema.metadata); left > 0; --left) {
-    const bool found = next() == key;
-    if (const std::string_view value = next(); found) return value;
-  }
-  return std::nullopt;
+const Layout& BelowLists(const Layout& layout) {
+  return layout.is_list() ? BelowLists(layout.children[0]) : layout;
 }
 
-// Number `position` of those after the colon, as in "d:19,10".
-int ParameterOf(std::string_view format, int position, int fallback = 0) {
-  size_t at = format.find(':');
-  for (; position > 0 && at != std::string_view::npos; --position) at = format.find(',', at + 1);
-  if (at == std::string_view::npos) return fallback;
-  std::from_chars(std::to_address(format.begin() + at + 1), std::to_address(format.end()),
-                  fallback);
-  return fallback;
+std::vector<Member> MembersOf(const Member& parent) {
+  std::vector<Member> members;
+  const Layout& record = BelowLists(*parent.layout);
+  if (record.kind != Layout::Kind::kStruct) return members;
+  for (const Layout& field : record.children) {
+    Member member{Cat(parent.name, ".", field.name), parent.top_index, parent.path, &field,
+                  parent.in_list || parent.layout->is_list()};
+    member.path.push_back(std::ssize(members));
+    members.push_back(std::move(member));
+  }
+  return members;
 }
 
-std::optional<DType> DTypeOf(std::string_view format) {
-  if (format.starts_with("ts")) format = format.substr(0, 4);
-  const auto* found = std::ranges::find(kFormats, format);
-  if (found == kFormats.end()) return std::nullopt;
-  return static_cast<DType>(found - kFormats.begin());
+// Returns the layout without the fields that are off the path.
+Layout Narrowed(const Layout& layout, std::span<const int64_t> path) {
+  if (path.empty()) return layout;
+  if (layout.kind == Layout::Kind::kStruct) {
+    return {.kind = Layout::Kind::kMember,
+            .width = path[0],
+            .children = {Narrowed(layout.children[path[0]], path.subspan(1))}};
+  }
+  return {.kind = layout.kind,
+          .width = layout.width,
+          .shape = layout.shape,
+          .strides = layout.strides,
+          .children = {Narrowed(layout.children[0], path)}};
 }
 
-Result<std::pair<DType, Storage>> StorageOf(std::string_view format) {
-  using Found = std::pair<DType, Storage>;
-  if (format == "n") return Found{DType::kStr, {Kind::kNull}};
-  if (format == "b") return Found{DType::kBool, {Kind::kBits}};
-  if (format == "u") return Found{DType::kStr, {Kind::kText, 4}};
-  if (format == "U") return Found{DType::kStr, {Kind::kText, 8}};
-  if (format == "vu") return Found{DType::kStr, {Kind::kTextViews}};
-  if (format == "z") return Found{DType::kBytes, {Kind::kText, 4}};
-  if (format == "Z") return Found{DType::kBytes, {Kind::kText, 8}};
-  if (format == "vz") return Found{DType::kBytes, {Kind::kTextViews}};
-  if (format == "tdD") return Found{DType::kDatetimeD, {Kind::kTimes, 4}};
-  if (format == "tdm") return Found{DType::kDatetimeD, {Kind::kTimes, 8, 86'400'000}};
-  if (format == "tts") return Found{DType::kTimedeltaS, {Kind::kTimes, 4}};
-  if (format == "ttm") return Found{DType::kTimedeltaMs, {Kind::kTimes, 4}};
-  if (format == "ttu") return Found{DType::kTimedeltaUs, {Kind::kNumbers}};
-  if (format == "ttn") return Found{DType::kTimedeltaNs, {Kind::kNumbers}};
-  if (format.starts_with("w:")) {
-    return Found{DType::kBytes, {Kind::kFixedText, ParameterOf(format, 0)}};
+Status AddLeaves(const Layout& layout, const std::string& name, NameList* leaves) {
+  if (layout.kind == Layout::Kind::kUnsupported) {
+    return Status::Unsupported("column ", ColumnName{name}, ": ", layout.refusal, ": ",
+                               PythonOrShell("cast it, or ", ""), "leave it out with ",
+                               Argument{"columns"});
   }
-  if (format.starts_with("d:")) {
-    const int scale = ParameterOf(format, 1);
-    return Found{
-        scale == 0 ? DType::kInt64 : DType::kFloat64,
-        {.kind = Kind::kDecimals, .width = ParameterOf(format, 2, 128) / 8, .scale = scale}};
-  }
-  if (const std::optional<DType> dtype = DTypeOf(format)) return Found{*dtype, {Kind::kNumbers}};
-  return Status::Unsupported("no dtype holds the Arrow type of format ", Quote(format));
-}
-
-Status ApplyMetadata(const CSchema& top, Field* field) {
-  Storage& storage = field->storage;
-  DType& dtype = field->type.dtype;
-  if (const auto written = FindMetadata(top, kTimeKey); written && IsTime(dtype)) {
-    storage.null_is_nat = true;
-    if (*written == ToText(DType::kDatetimeS) && dtype == DType::kDatetimeMs && !storage.indices) {
-      storage = {.kind = Kind::kTimes, .width = 8, .divisor = 1000, .null_is_nat = true};
-      dtype = DType::kDatetimeS;
-    }
-  }
-  if (const auto form = FindMetadata(top, kCellsKey); form && storage.kind == Kind::kText) {
-    RT_ASSIGN(dtype, ParseDType(form->substr(0, form->find(' '))));
-    if (IsText(dtype)) return {};
-    const char decimal = form->find(',') == std::string_view::npos ? '.' : ',';
-    storage.cells = CellForm{dtype, decimal, form->ends_with("stated")};
+  const bool is_struct = layout.kind == Layout::Kind::kStruct;
+  if (layout.children.empty() && !is_struct) leaves->push_back(name);
+  for (const Layout& child : layout.children) {
+    RT_TRY(AddLeaves(child, is_struct ? Cat(name, ".", child.name) : name, leaves));
   }
   return {};
 }
 
-Status FinishField(const CSchema& top, const CSchema& bottom, Field* field) {
-  const CSchema& values = bottom.dictionary == nullptr ? bottom : *bottom.dictionary;
-  if (values.dictionary != nullptr) {
-    return Status::Unsupported("it is a dictionary of dictionaries");
-  }
-  RT_ASSIGN(std::tie(field->type.dtype, field->storage), StorageOf(values.format));
-  if (bottom.dictionary != nullptr) field->storage.indices = DTypeOf(bottom.format);
-  RT_TRY(CheckShape(field->type.shape, kMaxRank));
-  return ApplyMetadata(top, field);
+ValueType ObjectsOf(const Layout& layout) {
+  return {DType::kObject, {}, std::make_shared<ObjectType>(ObjectTypeOf(layout))};
 }
 
-std::string NameOf(const CSchema& schema) { return schema.name == nullptr ? "" : schema.name; }
+// Lists of scalars are arrays. Only the innermost lists of an array can be permuted.
+ValueType TypeOf(const Layout& top) {
+  Shape shape;
+  const Layout* layout = &top;
+  for (; layout->is_list() || layout->kind == Layout::Kind::kMember;
+       layout = layout->children.data()) {
+    if (!layout->strides.empty() && !layout->children[0].is_scalar()) return ObjectsOf(top);
+    shape.insert(shape.end(), layout->shape.begin(), layout->shape.end());
+    if (layout->is_list() && layout->shape.empty()) shape.push_back(kVaries);
+  }
+  if (!layout->is_scalar() || !CheckShape(shape, kMaxRank).ok()) return ObjectsOf(top);
+  const DType dtype = layout->decoded().dtype;
+  return {dtype, shape, IsTime(dtype) ? ObjectsOf(*layout).declared : nullptr};
+}
 
-void AddFields(const CSchema& top, const CSchema& schema, Field field, std::vector<Field>* fields) {
-  const std::string_view format = schema.format;
-  if (field.path.size() > kMaxNesting) {
-    field.refusal = Status::Unsupported("it is nested deeper than the limit of ", kMaxNesting);
-  } else if (format == "+s") {
-    for (int64_t child = 0; child < schema.n_children; ++child) {
-      Field member = field;
-      member.name += "." + NameOf(*schema.children[child]);
-      member.path.push_back({Step::Kind::kStruct, child});
-      AddFields(top, *schema.children[child], std::move(member), fields);
+class FieldSelector {
+ public:
+  FieldSelector(const CSchema& table, const Names& whole) : whole_(whole) {
+    for (const CSchema* top : std::span(table.children, table.n_children)) {
+      layouts_.push_back(LayoutOf(*top));
     }
-    return;
-  } else if (format == "+l" || format == "+m" || format == "+L" || format.starts_with("+w:")) {
-    const int64_t length = ParameterOf(format, 0, kVaries);
-    const Step::Kind list = format == "+L" ? Step::Kind::kLargeList : Step::Kind::kList;
-    field.path.push_back({length == kVaries ? list : Step::Kind::kFixedList, length});
-    field.type.shape.push_back(length);
-    return AddFields(top, *schema.children[0], std::move(field), fields);
-  } else {
-    field.refusal = FinishField(top, schema, &field);
+    for (const Layout& top : layouts_) tops_.push_back({top.name, tops_.size(), {}, &top});
   }
-  fields->push_back(std::move(field));
-}
+
+  Result<std::vector<Field>> Select(const std::optional<NameList>& names) {
+    std::vector<Member> columns;
+    for (const Member& top : tops_) AddColumns(top, &columns);
+    if (names) {
+      for (const Member& top : tops_) Index(top);
+      RT_ASSIGN(columns, Find(*names, columns));
+    }
+    std::vector<Field> fields;
+    for (const Member& column : columns) {
+      const Layout& top = layouts_[column.top_index];
+      Field field{column.name, top.name, column.top_index, Narrowed(top, column.path)};
+      RT_TRY(AddLeaves(field.layout, field.name, &field.leaves));
+      field.type = whole_.contains(field.name) ? ObjectsOf(field.layout) : TypeOf(field.layout);
+      fields.push_back(std::move(field));
+    }
+    return fields;
+  }
+
+ private:
+  void AddColumns(const Member& member, std::vector<Member>* columns) const {
+    if (member.layout->kind != Layout::Kind::kStruct || member.layout->children.empty() ||
+        member.in_list || whole_.contains(member.name)) {
+      return columns->push_back(member);
+    }
+    for (const Member& field : MembersOf(member)) AddColumns(field, columns);
+  }
+
+  void Index(const Member& member) {
+    by_name_[member.name].push_back(member);
+    for (const Member& field : MembersOf(member)) Index(field);
+  }
+
+  Result<std::vector<Member>> Find(const NameList& names, const std::vector<Member>& all) const {
+    std::vector<Member> columns;
+    for (const std::string& name : names) {
+      const auto found = by_name_.find(name);
+      if (found == by_name_.end()) {
+        NameList known;
+        for (const Member& column : all) known.push_back(column.name);
+        return Status::Invalid("there is no column ", ColumnName{name}, ": the columns are ",
+                               NamesText(known));
+      }
+      for (const Member& member : found->second) AddColumns(member, &columns);
+    }
+    return columns;
+  }
+
+  const Names& whole_;
+  std::vector<Layout> layouts_;
+  std::vector<Member> tops_;
+  std::unordered_map<std::string, std::vector<Member>> by_name_;
+};
 
 }  // namespace
 
-Result<std::vector<Field>> FieldsOf(const CSchema& table) {
+Result<std::vector<Field>> SelectFields(const CSchema& table, const std::optional<NameList>& names,
+                                        const Names& whole) {
   if (table.format != std::string_view("+s")) {
     return Status::Unsupported("it holds one array and not a table: put it in one, under a name");
   }
-  std::vector<Field> fields;
-  for (size_t position = 0; std::cmp_less(position, table.n_children); ++position) {
-    const CSchema& top = *table.children[position];
-    AddFields(top, top, {NameOf(top), NameOf(top), position}, &fields);
-  }
-  return fields;
-}
-
-Result<std::vector<Field>> SelectFields(const std::vector<Field>& fields,
-                                        const std::optional<NameList>& names) {
-  std::vector<Field> selected = names ? std::vector<Field>() : fields;
-  NameList all;
-  std::unordered_map<std::string_view, std::vector<const Field*>> by_name;
-  for (const Field& field : fields) {
-    all.push_back(field.name);
-    by_name[field.name].push_back(&field);
-  }
-  for (const std::string& name : names.value_or(NameList())) {
-    std::vector<const Field*>& found = by_name[name];
-    for (size_t i = 0, end = found.empty() ? fields.size() : 0; i < end; ++i) {
-      if (!fields[i].path.empty() && all[i].starts_with(name + ".")) found.push_back(&fields[i]);
-    }
-    if (found.empty()) {
-      return Status::Invalid("there is no column ", ColumnName{name}, ": the columns are ",
-                             NamesText(all));
-    }
-    for (const Field* field : found) selected.push_back(*field);
-  }
-  for (const Field& field : selected) {
-    if (field.refusal.ok()) continue;
-    return Status::Unsupported("column ", ColumnName{field.name}, ": ", field.refusal.details(),
-                               ": ", PythonOrShell("cast it, or ", ""), "leave it out with ",
-                               Argument{"columns"});
-  }
-  return selected;
+  return FieldSelector(table, whole).Select(names);
 }
 
 }  // namespace rowtree::arrow

@@ -1,58 +1,26 @@
-// The columns that an Arrow schema holds. docs/arrow.md lists the types.
+// The columns that an Arrow schema holds. docs/arrow-types.md lists the types.
 #pragma once
 
-#include "rowtree/data/schema.h"
-#include "rowtree/formats/arrow/abi.h"
-#include "rowtree/formats/text/csv_cell.h"
+#include "rowtree/formats/arrow/layout.h"
 
 namespace rowtree::arrow {
 
-// One step from a field down to the values in it.
-struct Step {
-  enum class Kind : uint8_t { kStruct, kList, kLargeList, kFixedList };
-
-  Kind kind;
-  int64_t number = 0;  // It is a struct's child index, or a fixed list's length.
-};
-
-// How the leaf values of a field are stored.
-struct Storage {
-  enum class Kind : uint8_t {
-    kNull,
-    kBits,
-    kNumbers,
-    kTimes,  // Integers of `width` bytes, which count `divisor` to the dtype's unit.
-    kDecimals,
-    kText,  // With offsets of `width` bytes.
-    kTextViews,
-    kFixedText,
-  };
-
-  Kind kind = Kind::kNull;
-  int64_t width = 0;
-  int64_t divisor = 1;
-  int scale = 0;
-  bool null_is_nat = false;
-  std::optional<DType> indices;   // It is set if the values are dictionary-encoded.
-  std::optional<CellForm> cells;  // It is set if the text must be parsed as CSV cells.
-};
-
-// A column. A struct gives one for each of its fields, named "struct.field".
+// A column, which is a top-level field or a part of one.
 struct Field {
   std::string name;
   std::string top_name;  // The top-level field that holds this one.
   size_t top_index = 0;
-  std::vector<Step> path;
-  Storage storage;
+  Layout layout;  // That of the top-level field, without the parts that are not read.
   ValueType type{DType::kStr, {}};
-  Status refusal;  // Why it cannot be read. This is raised only if it is selected.
+  // The names of the scalars in it, such as "objects.box". Saved states know a source by these.
+  NameList leaves;
 };
 
-Result<std::vector<Field>> FieldsOf(const CSchema& table);
-
-// Returns the fields that `names` lists, in that order, or all fields if it is unset. A struct's
-// name selects all its fields.
-Result<std::vector<Field>> SelectFields(const std::vector<Field>& fields,
-                                        const std::optional<NameList>& names);
+// Returns the fields of `table` that `names` lists, in that order, or all if it is unset. A struct
+// gives a column for each of its fields, named "struct.field". A list of structs or a map is one
+// column of objects, though `names` may pick a field within it. Whatever `whole` names is one
+// column of objects too.
+Result<std::vector<Field>> SelectFields(const CSchema& table, const std::optional<NameList>& names,
+                                        const Names& whole = {});
 
 }  // namespace rowtree::arrow
