@@ -68,12 +68,14 @@ std::vector<NodePtr> InputsBefore(const py::args& args, py::ssize_t options) {
 }  // namespace
 
 void BindOperators(py::module_& module) {
-  module.def("batch", Batch);
-  module.def("bucket_by_length", [](NodePtr input, std::string column,
+  module.def("batch", [](const NodePtr& input, int64_t size, bool drop, const Columns& ragged) {
+    return Batch(input, size, drop, ragged.value_or(Names()));
+  });
+  module.def("bucket_by_length", [](const NodePtr& input, std::string column,
                                     std::vector<int64_t> boundaries, std::vector<int64_t> sizes,
                                     const py::dict& pad, bool drop, const Columns& only,
                                     std::optional<int64_t> axis) {
-    return BucketByLength(std::move(input),
+    return BucketByLength(input,
                           {std::move(column), std::move(boundaries), std::move(sizes), drop, axis},
                           PaddingOf(pad, only));
   });
@@ -84,8 +86,10 @@ void BindOperators(py::module_& module) {
   module.def("fill_null", [](const NodePtr& input, const py::object& value) {
     return FillNull(input, Unwrap(FillsOf(value, input->properties().schema)));
   });
-  module.def("filter", [](NodePtr input, const py::object& code, const Columns& inputs) {
-    return Filter(std::move(input), MakePredicate(code, {.whole_row = !inputs}), inputs);
+  module.def("filter", [](NodePtr input, const py::object& code, const Columns& inputs,
+                          std::optional<int64_t> batch_size) {
+    const CallingConvention form{.whole_row = !inputs, .batched = batch_size.has_value()};
+    return Filter(std::move(input), MakePredicate(code, form), inputs, batch_size);
   });
   module.def("flat_map", [](NodePtr input, const py::object& code) {
     return FlatMap(std::move(input), MakeFlatMapFunction(code));
@@ -104,10 +108,10 @@ void BindOperators(py::module_& module) {
     return Pack(std::move(input), std::move(columns), length,
                 pad.is_none() ? std::nullopt : std::optional(Unwrap(PadValue(pad))));
   });
-  module.def("padded_batch",
-             [](NodePtr input, int64_t size, const py::dict& pad, bool drop, const Columns& only) {
-               return PaddedBatch(std::move(input), size, PaddingOf(pad, only), drop);
-             });
+  module.def("padded_batch", [](const NodePtr& input, int64_t size, const py::dict& pad, bool drop,
+                                const Columns& only) {
+    return PaddedBatch(input, size, PaddingOf(pad, only), drop);
+  });
   module.def("project", Project);
   module.def("rename", Rename);
   module.def("repeat", Repeat);

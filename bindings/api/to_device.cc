@@ -1,6 +1,7 @@
 #include "rowtree/consumers/to_device.h"
 
 #include "bindings/api/cursor.h"
+#include "bindings/convert/objects.h"
 #include "bindings/module.h"
 
 namespace rowtree::python {
@@ -13,6 +14,11 @@ py::dict DictOf(Table<T> table, const auto& convert) {
     dict[py::str(table.names[i])] = convert(std::move(table.columns[i]));
   }
   return dict;
+}
+
+py::object ExportDeviceColumn(const DeviceColumn& column) {
+  const py::object array = py::cast(DeviceArray{column.type, column.memory});
+  return column.offsets ? MakeRagged(array, py::cast(*column.offsets)) : array;
 }
 
 class DeviceQueue : public Cursor<DeviceQueue, ToDevice> {
@@ -38,7 +44,7 @@ class DeviceQueue : public Cursor<DeviceQueue, ToDevice> {
       if (MustWarn()) WarnBefore(self, &batch);
     } while (batch.columns.empty() && !within_epoch);
     if (batch.columns.empty()) return {};
-    return DictOf(std::move(batch), [](DeviceArray array) { return py::cast(std::move(array)); });
+    return DictOf(std::move(batch), ExportDeviceColumn);
   }
 
   // Finding the queue stopped, say, does not end it.

@@ -4,6 +4,7 @@
 
 #include "bindings/convert/row_collector.h"
 #include "bindings/convert/to_python.h"
+#include "rowtree/data/nulls.h"
 #include "rowtree/engine/execution/read_ahead.h"
 #include "rowtree/threads/interrupt.h"
 
@@ -158,6 +159,7 @@ class PythonPredicate : public Wrapper<Predicate> {
   PythonPredicate(const py::object& code, CallingConvention form) : Wrapper(code), form_(form) {}
 
   Status Call(const Chunk& arguments, std::vector<int64_t>* kept) const override {
+    if (form_.batched) return CallBatched(arguments, kept);
     return WithGil([&]() -> Status {
       RT_ASSIGN(py::object function, code().Target());
       Caller caller(std::move(function), form_, arguments);
@@ -169,6 +171,37 @@ class PythonPredicate : public Wrapper<Predicate> {
   }
 
  private:
+  Status CallBatched(const Chunk& arguments, std::vector<int64_t>* kept) const {
+    RT_TRY(CheckStackable(arguments));
+    Column mask;
+    RT_TRY(WithGil([&]() -> Status {
+      RT_ASSIGN(py::object function, code().Target());
+      Caller caller(std::move(function), form_, arguments);
+      return ForEachRow(arguments.ids.Slice(0, 1), [&](int64_t) -> Status {
+        RT_ASSIGN(mask, RowOf(caller.Call(0)));
+        return CheckMask(mask, arguments.size());
+      });
+    }));
+    kept->resize(arguments.size());
+    size_t count = 0;
+    for (int64_t row = 0; const char keep : mask.bytes(0)) {
+      (*kept)[count] = row++;
+      count += keep != 0 ? 1 : 0;
+    }
+    kept->resize(count);
+    return {};
+  }
+
+  static Status CheckMask(const Column& mask, int64_t rows) {
+    const ValueType type{mask.dtype(), {mask.shape(0).begin(), mask.shape(0).end()}};
+    const bool has_null = FindNull(mask, Holder::kPlainValues) == 0;
+    if (type == ValueType{DType::kBool, {rows}} && !has_null) return {};
+    return Status::Invalid(
+        "it gave ", mask.IsNull(0) ? "None" : ToText(type),
+        has_null && !mask.IsNull(0) ? " with a null" : "", " for ", rows,
+        " rows: a batched filter returns one bool for each row, as `x > 0` does");
+  }
+
   CallingConvention form_;
 };
 

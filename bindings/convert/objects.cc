@@ -1,10 +1,42 @@
 #include "bindings/convert/objects.h"
 
 #include "bindings/convert/to_python.h"
+#include "bindings/convert/value.h"
 #include "bindings/runtime/numpy_api.h"
+#include "rowtree/data/cast.h"
+#include "rowtree/data/nulls.h"
+#include "rowtree/data/ragged.h"
 
 namespace rowtree::python {
 namespace {
+
+py::handle RaggedClass() {
+  static PyObject* found = nullptr;  // The GIL guards it.
+  if (found == nullptr) {
+    found = py::object(py::module_::import("rowtree._base.ragged").attr("Ragged")).release().ptr();
+  }
+  return found;
+}
+
+Result<RaggedBatch> RaggedBatchOf(const py::handle& ragged) {
+  // Reading the values encodes any Ragged among them, which may be this one.
+  thread_local bool reading = false;
+  if (std::exchange(reading, true)) return Unusable("a Ragged within a Ragged");
+  const std::unique_ptr<bool, void (*)(bool*)> done(&reading, [](bool* flag) { *flag = false; });
+
+  Value values;
+  RT_TRY(values.Read(ragged.attr("values")));
+  RT_ASSIGN(const Column given, RowOf(ragged.attr("offsets")));
+  if (!IsInteger(given.dtype()) || given.rank() != 1 ||
+      FindNull(given, Holder::kPlainValues) == 0) {
+    return Status::Invalid("the offsets of a Ragged must be a list of integers");
+  }
+  RT_ASSIGN(const Column offsets, CastExactly(given, DType::kInt64));
+  RaggedBatch batch{values.ToColumn(/*share=*/true),
+                    Array<int64_t>::CopyOf(offsets.numbers<const int64_t>(0))};
+  RT_TRY(batch.Check());
+  return batch;
+}
 
 class ObjectEncoder {
  public:
@@ -29,6 +61,8 @@ class ObjectEncoder {
                                  " levels, or holds itself: flatten it");
     } else if (PyList_Check(raw) || PyTuple_Check(raw)) {
       return AddList(value, depth + 1);
+    } else if (IsRagged(value)) {
+      return AddRagged(value);
     } else {
       return IsMapping(value) ? AddDict(value, depth + 1) : AddArray(value, depth);
     }
@@ -65,6 +99,14 @@ class ObjectEncoder {
       RT_TRY(Add(value, depth));
     }
     writer_->End(begun);
+    return {};
+  }
+
+  Status AddRagged(const py::handle& value) const {
+    RT_ASSIGN(const RaggedBatch batch, RaggedBatchOf(value));
+    ArrayBuilder<char> encoded;
+    batch.Encode(&encoded);
+    writer_->Add(object::View({encoded.data(), static_cast<size_t>(encoded.size())}));
     return {};
   }
 
@@ -108,13 +150,20 @@ py::object DecodeDict(object::View value) {
   return dict;
 }
 
+py::object DecodeRagged(object::View value, const Array<char>& memory) {
+  RaggedBatch batch = RaggedBatch::Decode(value, memory);
+  Column offsets(DType::kInt64, 1, {batch.offsets.size()}, batch.offsets.AsBytes());
+  return MakeRagged(ColumnExporter(std::move(batch.values)).Value(0),
+                    ColumnExporter(std::move(offsets)).Value(0));
+}
+
 }  // namespace
 
 Status EncodeObject(const py::handle& value, object::Writer* writer) {
   return ObjectEncoder(writer).Add(value, 0);
 }
 
-py::object DecodeObject(object::View value) {
+py::object DecodeObject(object::View value, const Array<char>& memory) {
   using Kind = object::Kind;
   // clang-format off
   switch (value.kind()) {
@@ -128,9 +177,19 @@ py::object DecodeObject(object::View value) {
     case Kind::kBytes: return py::bytes(value.payload());
     case Kind::kArray: return ColumnExporter(value.ToArray()).Value(0);
     case Kind::kDict: return DecodeDict(value);
+    case Kind::kRagged: return DecodeRagged(value, memory);
     default: return DecodeList(value);
   }
   // clang-format on
+}
+
+py::object MakeRagged(py::object values, py::object offsets) {
+  return CallFunction(RaggedClass(), std::move(values), std::move(offsets));
+}
+
+bool IsRagged(const py::handle& object) {
+  return PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(RaggedClass().ptr())) !=
+         0;
 }
 
 std::string KindOf(const py::handle& object) {

@@ -10,7 +10,12 @@ namespace rowtree::python {
 // A tuple becomes a list, and any mapping a dict. Arrays of numbers keep their dtype and shape.
 Status EncodeObject(const py::handle& value, object::Writer* writer);
 
-py::object DecodeObject(object::View value);
+// If `value` lies in `memory`, the values of a ragged batch may be a view of that memory.
+py::object DecodeObject(object::View value, const Array<char>& memory = {});
+
+// Returns a rowtree.Ragged.
+py::object MakeRagged(py::object values, py::object offsets);
+bool IsRagged(const py::handle& object);
 
 // Describes an object for a message: "None", or "an object of type 'list'".
 std::string KindOf(const py::handle& object);

@@ -138,7 +138,7 @@ py::object ColumnExporter::Element(int64_t element, bool ascii) const {
     return Own(PyArray_Scalar(column_.address(element), DescrOf(dtype), nullptr));
   }
   const std::string_view text = column_.element(element);
-  if (dtype == DType::kObject) return DecodeObject(object::View(text));
+  if (dtype == DType::kObject) return DecodeObject(object::View(text), column_.memory());
   // Python's decoder is slow on unaligned text, so ASCII is copied directly. Strings of up to one
   // character still go through it, because Python caches those.
   if (ascii && text.size() > 1) {

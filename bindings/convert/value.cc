@@ -21,7 +21,8 @@ bool HoldsOnlyNumbers(PyObject* list, size_t depth = 0) {
     if (PyLong_CheckExact(item) || PyFloat_CheckExact(item)) return true;
     if (IsListOrTuple(item)) return depth < kMaxRank && HoldsOnlyNumbers(item, depth + 1);
     if (PyArray_Check(item)) return NumberTypeOf(AsArray(item)) && !IsMaskedArray(item);
-    return item != Py_None && !IsText(item) && !PyByteArray_Check(item) && !IsMapping(item);
+    return item != Py_None && !IsText(item) && !PyByteArray_Check(item) && !IsMapping(item) &&
+           !IsRagged(item);
   };
   return std::ranges::all_of(std::span(PySequence_Fast_ITEMS(list), Py_SIZE(list)), is_numbers);
 }
@@ -178,7 +179,7 @@ Status Value::Read(const py::handle& object) {
     return {};
   }
   if (IsListOrTuple(raw)) return ReadList(object);
-  if (object.is_none() || IsMapping(object)) return ReadWhole(object);
+  if (object.is_none() || IsMapping(object) || IsRagged(object)) return ReadWhole(object);
   return IsMaskedArray(object) ? ReadMasked(object) : ReadArray(MakeArray(object));
 }
 

@@ -26,8 +26,8 @@ py::dict FactsOf(const NodePtr& node) {
   facts["holds"] = traits.buffers && traits.role == Role::kReader;
   facts["seeks"] = traits.seek == Traits::Seek::kDirect ||
                    (plain && traits.kernel() && traits.role != Role::kVary);
-  facts["piecewise"] =
-      traits.piecewise || (plain && traits.rowwise()) || traits.role == Role::kVary;
+  facts["piecewise"] = traits.piecewise || (plain && traits.rowwise()) ||
+                       (traits.role == Role::kVary && traits.group == 1);
   facts["defers_skips"] = properties.may_skip && traits.names_columns && !traits.kernel();
   return facts;
 }

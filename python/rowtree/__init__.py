@@ -2,6 +2,7 @@
 
 from rowtree import text, transforms, vision
 from rowtree._base.config import build_info, set_memory_limit, set_num_threads, set_seed
+from rowtree._base.ragged import Ragged
 from rowtree._consumers.device import DeviceQueue
 from rowtree._consumers.iterator import Iterator
 from rowtree._consumers.save import finish_save
@@ -33,6 +34,7 @@ __all__ = [
     "Error",
     "Feature",
     "Iterator",
+    "Ragged",
     "Vocab",
     "__version__",
     "build_info",

@@ -98,19 +98,39 @@ class Dataset:
         )
         return Dataset(add_map(self._plan, fn, options))
 
-    def filter(self, fn: Callable[..., Any], inputs: check.Columns | None = None) -> Dataset:
-        """Keeps the rows for which `fn(row)`, or `fn` of the `inputs` columns, is true."""
-        code = user_code.function("fn", fn)
-        return self._then("filter", code, check.optional_names("inputs", inputs))
+    def filter(
+        self,
+        fn: Callable[..., Any],
+        inputs: check.Columns | None = None,
+        *,
+        batched: bool = False,
+        batch_size: int = 1024,
+    ) -> Dataset:
+        """Keeps the rows for which `fn(row)`, or `fn` of the `inputs` columns, is true.
+
+        With `batched`, `fn` takes `batch_size` consecutive rows, stacked, and returns a bool for
+        each: `ds.filter(lambda score: score > 1, "score", batched=True)`.
+        """
+        code, names = user_code.function("fn", fn), check.optional_names("inputs", inputs)
+        group = check.integer("batch_size", batch_size, least=1)
+        return self._then("filter", code, names, group if check.flag("batched", batched) else None)
 
     def flat_map(self, fn: Callable[[dict[str, Any]], Iterable[Mapping[str, Any]]]) -> Dataset:
         """Replaces each row by the dicts that `fn(row)` yields."""
         return self._then("flat_map", user_code.function("fn", fn))
 
-    def batch(self, size: int, drop_remainder: bool = False) -> Dataset:
-        """Stacks each `size` rows, whose shapes and dtypes must agree."""
+    def batch(
+        self, size: int, drop_remainder: bool = False, *, ragged: check.Columns | None = None
+    ) -> Dataset:
+        """Stacks each `size` rows, whose shapes and dtypes must agree.
+
+        The arrays of the `ragged` columns may differ in their first length. Each such column
+        becomes a `Ragged`, which holds them end to end, without padding.
+        """
         drop = check.flag("drop_remainder", drop_remainder)
-        return self._then("batch", check.integer("size", size), drop)
+        empty = isinstance(ragged, list | tuple) and not ragged
+        names = None if empty else check.optional_names("ragged", ragged)
+        return self._then("batch", check.integer("size", size), drop, names)
 
     def padded_batch(
         self, size: int, pad: Mapping[str, Any] | None = None, drop_remainder: bool = False

@@ -2,6 +2,8 @@
 
 #include <deque>
 
+#include "rowtree/data/nulls.h"
+#include "rowtree/data/ragged.h"
 #include "rowtree/threads/interrupt.h"
 
 namespace rowtree {
@@ -11,16 +13,48 @@ namespace {
 // still sent ahead.
 constexpr int64_t kMostNotices = 1024;
 
-Status RefuseText(const std::string& name, DType dtype) {
-  if (!IsText(dtype)) return {};
-  return Status::Unsupported("to_device: column ", Quote(name), " holds ", dtype,
+Status RefuseAllButNumbers(const std::string& name, DType dtype) {
+  if (!IsVariable(dtype)) return {};
+  return Status::Unsupported("to_device: column ", ColumnName{name}, " holds ",
+                             dtype == DType::kObject ? "objects" : ToText(dtype),
                              ", and a device takes only numbers: turn it into numbers, or leave it "
                              "out with project");
 }
 
+// `column` has one row. A null among floats or times is sent as NaN or NaT.
+Result<DeviceArray> UploadArray(const Column& column, const std::string& name, Device* device) {
+  if (!IsText(column.dtype()) && FindNull(column, Holder::kPlainValues) == 0) {
+    return NullError(column, 0, name, "a device").At("to_device");
+  }
+  RT_TRY(RefuseAllButNumbers(name, column.dtype()));
+  const std::string_view bytes = column.bytes(0);
+  const Array<char>& all = column.memory();
+  auto memory = device->Upload(all.Slice(bytes.data() - all.data(), std::ssize(bytes)));
+  RT_TRY(memory.status().At("to_device: column ", Quote(name)));
+  const ShapeView shape = column.shape(0);
+  return DeviceArray{{column.dtype(), {shape.begin(), shape.end()}}, std::move(*memory)};
+}
+
+Result<DeviceColumn> UploadColumn(const Column& column, const std::string& name, Device* device) {
+  if (!IsRaggedBatch(column, 0)) {
+    RT_ASSIGN(DeviceArray array, UploadArray(column, name, device));
+    return DeviceColumn{std::move(array)};
+  }
+  const RaggedBatch batch = RaggedBatch::Decode(object::View(column.bytes(0)), column.memory());
+  const Column starts(DType::kInt64, 1, {batch.offsets.size()}, batch.offsets.AsBytes());
+  RT_ASSIGN(DeviceArray values, UploadArray(batch.values, name, device));
+  RT_ASSIGN(DeviceArray offsets, UploadArray(starts, name, device));
+  return DeviceColumn{std::move(values), std::move(offsets)};
+}
+
 Table<ValueType> InfoOf(const DeviceBatch& batch) {
   Table<ValueType> info{batch.names, {}};
-  for (const DeviceArray& array : batch.columns) info.columns.push_back(array.type);
+  for (const DeviceColumn& column : batch.columns) {
+    Shape& shape = info.columns.emplace_back(column.type).shape;
+    if (!column.offsets) continue;
+    shape[0] = kVaries;
+    shape = Prepend(column.offsets->type.shape[0] - 1, shape);
+  }
   return info;
 }
 
@@ -123,13 +157,7 @@ class ToDevice::Sender : public IteratorConsumer {
     DeviceBatch batch{row.names, {}};
     for (const Column& column : row.columns) {
       const std::string& name = batch.names[batch.columns.size()];
-      RT_TRY(RefuseText(name, column.dtype()));
-      const std::string_view bytes = column.bytes(0);
-      const Array<char>& all = column.memory();
-      auto memory = device_->Upload(all.Slice(bytes.data() - all.data(), std::ssize(bytes)));
-      if (!memory.ok()) return memory.status().At("to_device: column ", Quote(name));
-      const ShapeView shape = column.shape(0);
-      batch.columns.push_back({{column.dtype(), {shape.begin(), shape.end()}}, std::move(*memory)});
+      RT_ASSIGN(batch.columns.emplace_back(), UploadColumn(column, name, device_.get()));
     }
     steps()->Add(label_, std::chrono::steady_clock::now() - start, Rows(std::move(row)));
     return batch;
@@ -160,7 +188,8 @@ Status ToDevice::ValidateParams() {
   if (queue_->depth < 1) return Status::Invalid("depth must be at least 1, not ", queue_->depth);
   if (const std::optional<Schema>& schema = plan->properties().schema) {
     for (size_t i = 0; i < schema->columns.size(); ++i) {
-      if (schema->columns[i]) RT_TRY(RefuseText(schema->names[i], schema->columns[i]->dtype));
+      const std::optional<ValueType>& type = schema->columns[i];
+      if (type) RT_TRY(RefuseAllButNumbers(schema->names[i], type->dtype));
     }
   }
   Result<std::unique_ptr<Device>> device = OpenDevice(device_);

@@ -7,7 +7,12 @@
 
 namespace rowtree {
 
-using DeviceBatch = Table<DeviceArray>;
+// An array, or the values of a ragged batch with its offsets.
+struct DeviceColumn : DeviceArray {
+  std::optional<DeviceArray> offsets = std::nullopt;
+};
+
+using DeviceBatch = Table<DeviceColumn>;
 
 // A background thread sends each row of the plan, usually a batch, to a queue that holds `depth` of
 // them. Any thread may call `Stop` and `Continue` at any time. Only one thread at a time may call
@@ -21,7 +26,7 @@ class ToDevice : public TreeConsumer {
   ToDevice& operator=(const ToDevice&) = delete;
   ~ToDevice() override { std::ignore = ToDevice::Terminate(); }
 
-  // Refuses the columns known to be text, and opens the device. It reads nothing.
+  // Refuses the columns known to be text or objects, and opens the device. It reads nothing.
   Status ValidateParams();
 
   // Starts the sender, unless it has started, and returns at once.

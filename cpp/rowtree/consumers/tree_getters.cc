@@ -1,5 +1,6 @@
 #include "rowtree/consumers/tree_getters.h"
 
+#include "rowtree/data/ragged.h"
 #include "rowtree/engine/execution/skip_handling.h"
 #include "rowtree/engine/optimizer/passes.h"
 
@@ -19,7 +20,9 @@ Result<std::optional<Schema>> Probe(const NodePtr& node) {
     schema = Schema{first.names, {}};
     for (const Column& column : first.columns) {
       const ShapeView shape = column.shape(0);
-      schema->columns.emplace_back(ValueType{column.dtype(), {shape.begin(), shape.end()}});
+      schema->columns.emplace_back(IsRaggedBatch(column, 0)
+                                       ? RaggedBatch::Decode(object::View(column.bytes(0))).type()
+                                       : ValueType{column.dtype(), {shape.begin(), shape.end()}});
     }
   }
   return *node->probed().Set(std::move(schema));

@@ -33,10 +33,10 @@ bool OnlyFirstVaries(const Shape& shape) {
 
 class BucketReader : public RowReader {
  public:
-  BucketReader(ReaderPtr input, Buckets buckets, Padding padding, std::string name)
+  BucketReader(ReaderPtr input, Buckets buckets, Batcher batcher, std::string name)
       : input_(std::move(input)),
         buckets_(std::move(buckets)),
-        padding_(std::move(padding)),
+        batcher_(std::move(batcher)),
         name_(std::move(name)),
         held_(buckets_.batch_sizes.size()) {}
 
@@ -67,13 +67,16 @@ class BucketReader : public RowReader {
     return {};
   }
 
-  Status Sort(const Chunk& chunk) {
+  Status Sort(Chunk chunk) {
+    RT_TRY(batcher_.PadUneven(&chunk));
     RT_ASSIGN(const size_t index, chunk.names.Find(buckets_.column));
     const Column& column = chunk.columns[index];
+    if (column.IsNull(0)) return NullInBatch(batcher_.input, chunk, index, 0);
     const Result<int64_t> axis = LengthAxis(buckets_, column.rank());
     RT_TRY(axis.status().At("row ", chunk.ids[0].row));
     const std::vector<int64_t>& bounds = buckets_.boundaries;
     for (int64_t row = 0; row < chunk.size(); ++row) {
+      if (column.IsNull(row)) return NullInBatch(batcher_.input, chunk, index, row);
       const size_t i = std::ranges::upper_bound(bounds, column.shape(row)[*axis]) - bounds.begin();
       held_[i].arriving.Add(chunk, row);
       if (++held_[i].size == buckets_.batch_sizes[i]) RT_TRY(Release(&held_[i]));
@@ -87,12 +90,12 @@ class BucketReader : public RowReader {
   Status Release(Bucket* bucket) {
     bucket->rows.Append(bucket->arriving.Finish());
     bucket->size = 0;
-    return MakeBatch(std::exchange(bucket->rows, {}), padding_, &batches_);
+    return batcher_.MakeBatch(std::exchange(bucket->rows, {}), &batches_);
   }
 
   ReaderPtr input_;  // Null once it has ended.
   Buckets buckets_;
-  Padding padding_;
+  Batcher batcher_;
   std::string name_;
   std::vector<Bucket> held_;
   Rows batches_;
@@ -101,12 +104,12 @@ class BucketReader : public RowReader {
 
 class BucketOperation : public ReaderOperation, public Prunable {
  public:
-  BucketOperation(Buckets buckets, Padding padding)
-      : buckets_(std::move(buckets)), padding_(std::move(padding)) {}
+  BucketOperation(Buckets buckets, Batcher batcher)
+      : buckets_(std::move(buckets)), batcher_(std::move(batcher)) {}
 
   std::string Identify() const override {
     return Cat("bucket_by_length(", Quote(buckets_.column), ", ", ListText(buckets_.boundaries),
-               ", ", ListText(buckets_.batch_sizes), padding_.Text(),
+               ", ", ListText(buckets_.batch_sizes), batcher_.padding->Text(),
                buckets_.drop_remainder ? ", drop_remainder=True" : "",
                buckets_.axis.value_or(0) != 0 ? Cat(", axis=", *buckets_.axis) : "", ")");
   }
@@ -117,7 +120,7 @@ class BucketOperation : public ReaderOperation, public Prunable {
     ++out->batch_depth;
     out->batch_size = 1;
     if (!out->schema) return {};
-    RT_TRY(padding_.Check(out->schema));
+    RT_TRY(batcher_.padding->Check(out->schema));
     RT_ASSIGN(const size_t index, out->schema->names.Find(buckets_.column));
     const std::optional<ValueType>& measured = out->schema->columns[index];
     if (measured) RT_TRY(LengthAxis(buckets_, std::ssize(measured->shape)).status());
@@ -130,25 +133,25 @@ class BucketOperation : public ReaderOperation, public Prunable {
   Result<Pruning> Prune(const NodePtr& /*node*/, const Names& wanted) const override {
     NameList needs = wanted.list();
     needs.push_back(buckets_.column);
-    return Pruning{needs, std::make_shared<BucketOperation>(buckets_, padding_.OnlyFor(wanted))};
+    return Pruning{needs, std::make_shared<BucketOperation>(buckets_, batcher_.OnlyFor(wanted))};
   }
 
   Result<ReaderPtr> Open(const NodePtr& node, const Context& context, uint64_t epoch_key,
                          int64_t /*first*/) const override {
     RT_ASSIGN(ReaderPtr input, OpenReader(node->input(), context, epoch_key));
     return CarrySkipped(std::move(input), [&](ReaderPtr whole) {
-      return std::make_unique<BucketReader>(std::move(whole), buckets_, padding_, Describe());
+      return std::make_unique<BucketReader>(std::move(whole), buckets_, batcher_, Describe());
     });
   }
 
  private:
   Buckets buckets_;
-  Padding padding_;
+  Batcher batcher_;
 };
 
 }  // namespace
 
-Result<NodePtr> BucketByLength(NodePtr input, Buckets buckets, Padding padding) {
+Result<NodePtr> BucketByLength(const NodePtr& input, Buckets buckets, Padding padding) {
   const std::vector<int64_t>& bounds = buckets.boundaries;
   if (std::ranges::adjacent_find(bounds, std::greater_equal()) != bounds.end() ||
       (!bounds.empty() && bounds[0] < 1)) {
@@ -165,7 +168,7 @@ Result<NodePtr> BucketByLength(NodePtr input, Buckets buckets, Padding padding) 
     const std::optional<ValueType>& type = schema->columns[schema->names.IndexOf(buckets.column)];
     if (type && OnlyFirstVaries(type->shape)) buckets.axis = 0;
   }
-  return MakeNode<BucketOperation>({std::move(input)}, std::move(buckets), std::move(padding));
+  return MakeNode<BucketOperation>({input}, std::move(buckets), Batcher{input, std::move(padding)});
 }
 
 }  // namespace rowtree

@@ -19,6 +19,6 @@ struct Buckets {
 };
 
 // A bucket leaves as a padded batch once it is full. What is left at the end goes in bucket order.
-Result<NodePtr> BucketByLength(NodePtr input, Buckets buckets, Padding padding = {});
+Result<NodePtr> BucketByLength(const NodePtr& input, Buckets buckets, Padding padding = {});
 
 }  // namespace rowtree

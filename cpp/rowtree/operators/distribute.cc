@@ -1,6 +1,7 @@
 #include "rowtree/operators/distribute.h"
 
 #include "rowtree/data/gather.h"
+#include "rowtree/data/ragged.h"
 #include "rowtree/data/skipped_rows.h"
 #include "rowtree/engine/execution/lower.h"
 #include "rowtree/engine/optimizer/row_numbers.h"
@@ -50,7 +51,8 @@ int64_t Pick(const Rows& rows, int64_t first, int64_t count, Gatherer* gatherer)
 // Cuts this rank's part from the rows of each global batch, and runs `maps` on that part only.
 class Cutter {
  public:
-  Cutter(RankShare share, KernelChain maps) : share_(std::move(share)), maps_(std::move(maps)) {}
+  Cutter(RankShare share, KernelChain maps, Batcher batcher)
+      : share_(std::move(share)), maps_(std::move(maps)), batcher_(std::move(batcher)) {}
 
   Status Cut(const std::vector<Rows>& batches, Rows* out) const {
     Gatherer gatherer;
@@ -83,7 +85,7 @@ class Cutter {
     }
     if (own.size() < slots) own = Filled(own, mask);
     Rows step;
-    RT_TRY(MakeBatch(std::move(own), std::nullopt, &step));
+    RT_TRY(batcher_.MakeBatch(std::move(own), &step));
     RT_TRY(AddMask<Column>(share_.mask, {DType::kBool, 1, {slots}, mask}, step.chunks().data()));
     AttachSkipped(std::move(skipped_rows), &step);
     out->Append(std::move(step));
@@ -123,6 +125,7 @@ class Cutter {
 
   RankShare share_;
   KernelChain maps_;
+  Batcher batcher_;
 };
 
 // Replaces the maps, the batch and the cut with one step, so that the maps run on this rank's rows
@@ -132,7 +135,7 @@ class RankRows : public KernelOperation {
   RankRows(RankShare share, NodePtr part, Stacking stacking, std::vector<NodePtr> maps)
       : share_(std::move(share)),
         part_(std::move(part)),
-        stacking_(stacking),
+        stacking_(std::move(stacking)),
         maps_(std::move(maps)) {}
 
   std::string Describe() const override {
@@ -173,7 +176,8 @@ class RankRows : public KernelOperation {
       RT_ASSIGN(Kernel kernel, OpenSharedKernel(map));
       maps.Prepend(map->traits(), std::move(kernel));
     }
-    return [cutter = Cutter(share_, std::move(maps)), stacking = stacking_](Rows rows, Rows* out) {
+    return [cutter = Cutter(share_, std::move(maps), stacking_.batcher), stacking = stacking_](
+               Rows rows, Rows* out) {
       std::vector<Rows> batches;
       while (rows.size() >= (stacking.drop_remainder ? stacking.size : 1)) {
         batches.push_back(rows.TakeFront(stacking.size));
@@ -253,10 +257,10 @@ class PartOperation : public KernelOperation, public Prunable, public Narrowable
   }
 
   Result<Kernel> MakeKernel(const NodePtr& /*node*/) const override {
-    return ForEachChunk([cutter = Cutter(share_, {})](const Chunk& chunk, Rows* out) -> Status {
+    return ForEachChunk([share = share_](const Chunk& chunk, Rows* out) -> Status {
       if (chunk.hole) out->Append(chunk);
       for (int64_t row = 0; row < chunk.size() && !chunk.hole; ++row) {
-        RT_TRY(CutOne(cutter, chunk.Slice(row, 1), out).At("distribute"));
+        RT_TRY(CutOne(share, chunk.Slice(row, 1), out).At("distribute"));
       }
       return {};
     });
@@ -267,9 +271,17 @@ class PartOperation : public KernelOperation, public Prunable, public Narrowable
     return Status::Invalid("column ", Quote(column), " is a scalar: call batch before distribute");
   }
 
-  static Status CutOne(const Cutter& cutter, const Chunk& batch, Rows* out) {
+  static Names RaggedColumns(const Chunk& batch) {
+    NameList ragged;
+    for (size_t index = 0; index < batch.columns.size(); ++index) {
+      if (IsRaggedBatch(batch.columns[index], 0)) ragged.push_back(batch.names[index]);
+    }
+    return *Names::Make(std::move(ragged));
+  }
+
+  static Status CutOne(const RankShare& share, const Chunk& batch, Rows* out) {
     Rows rows;
-    RT_TRY(UnbatchChunk(batch, &rows));
+    RT_TRY(UnbatchChunk(batch, nullptr, &rows));
     if (rows.empty()) return Status::Invalid("a batch has no rows: filter it out first");
     const SkippedRows skipped_rows = batch.skipped_rows ? *batch.skipped_rows : SkippedRows();
     Rows slots;
@@ -279,7 +291,7 @@ class PartOperation : public KernelOperation, public Prunable, public Narrowable
     }
     slots.Append(std::move(rows));
     Rows step;
-    RT_TRY(cutter.Cut({slots}, &step));
+    RT_TRY(Cutter(share, {}, {.ragged = RaggedColumns(batch)}).Cut({slots}, &step));
     AttachSkipped({skipped_rows.list}, &step);
     out->Append(std::move(step));
     return {};

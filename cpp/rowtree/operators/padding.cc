@@ -1,6 +1,7 @@
 #include "rowtree/operators/padding.h"
 
 #include "rowtree/data/cast.h"
+#include "rowtree/data/uneven.h"
 #include "rowtree/transforms/array/numeric.h"
 
 namespace rowtree {
@@ -52,6 +53,21 @@ Status Padding::Apply(Chunk* rows) const {
     RT_TRY((*pad)->Apply(std::exchange(column, {}), {}, &column).At("column ", Quote(name)));
   }
   return {};
+}
+
+Status Padding::PadLists(std::string_view name, const ValueType& type, Column* column) const {
+  const Column lists = std::exchange(*column, {});
+  std::optional<Column> value = ValueFor(name);
+  if (value) {
+    RT_ASSIGN(value, CastExactly(*value, type.dtype));
+  }
+  ColumnBuilder arrays(type.dtype, type.shape.size());
+  Status status;
+  for (int64_t row = 0; row < lists.size() && status.ok(); ++row) {
+    status = AddPaddedLists(object::View(lists.bytes(row)), value, &arrays);
+  }
+  *column = std::move(arrays).Finish();
+  return status;
 }
 
 std::optional<Column> Padding::ValueFor(std::string_view column) const {

@@ -21,6 +21,9 @@ class Padding {
   Padding OnlyFor(const Names& columns) const;
 
   Status Apply(Chunk* rows) const;
+  // Makes an array of `type` of each row's uneven lists. On failure, `*column` holds the rows
+  // before the one that failed.
+  Status PadLists(std::string_view name, const ValueType& type, Column* column) const;
 
  private:
   std::optional<Column> ValueFor(std::string_view column) const;

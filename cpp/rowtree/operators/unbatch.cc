@@ -1,6 +1,10 @@
 #include "rowtree/operators/unbatch.h"
+
+#include "rowtree/data/ragged.h"
+#include "rowtree/data/uneven.h"
 #include "rowtree/engine/plan/hooks.h"
 #include "rowtree/engine/plan/kernel_operation.h"
+#include "rowtree/operators/batch.h"
 
 namespace rowtree {
 namespace {
@@ -10,17 +14,54 @@ Status NoDimension(std::string_view name) {
                          " is a scalar: project it away, or batch first");
 }
 
-Status CheckLengths(const Chunk& batches, int64_t row) {
+bool HoldsWholeObjects(const Column& column) {
+  return column.dtype() == DType::kObject && column.rank() == 0;
+}
+
+Result<int64_t> FirstLength(const Column& column, int64_t row, std::string_view name) {
+  if (column.rank() > 0) return column.shape(row)[0];
+  if (!HoldsWholeObjects(column)) return NoDimension(name);
+  const object::View value(column.bytes(row));
+  if (value.kind() == object::Kind::kList) return value.CountItems();
+  if (value.kind() != object::Kind::kRagged) return NoDimension(name);
+  return RaggedBatch::Decode(value, column.memory()).size();
+}
+
+// Returns the length that the row's columns share.
+Result<int64_t> CommonLength(const Chunk& batches, int64_t row, const NodePtr& input) {
+  const auto at_row = [&](const Status& fault) { return fault.At("row ", batches.ids[row].row); };
+  int64_t first = 0;
   for (size_t index = 0; index < batches.columns.size(); ++index) {
-    if (batches.columns[index].rank() == 0) return NoDimension(batches.names[index]);
-    const int64_t length = batches.columns[index].shape(row)[0];
-    if (const int64_t first = batches.columns[0].shape(row)[0]; length != first) {
-      return Status::Invalid("column ", ColumnName{batches.names[index]}, " has length ", length,
-                             " and column ", Quote(batches.names[0]), " has ", first,
-                             ": give them one first dimension");
+    const Column& column = batches.columns[index];
+    if (column.IsNull(row) && (column.rank() > 0 || HoldsWholeObjects(column))) {
+      return NullInBatch(input, batches, index, row);
+    }
+    const Result<int64_t> length = FirstLength(column, row, batches.names[index]);
+    if (!length.ok()) return at_row(length.status());
+    if (index == 0) first = *length;
+    if (*length == first) continue;
+    return at_row(Status::Invalid("column ", ColumnName{batches.names[index]}, " has length ",
+                                  *length, " and column ", Quote(batches.names[0]), " has ", first,
+                                  ": give them one first dimension"));
+  }
+  return first;
+}
+
+// Returns the rows of the one object in `column`. The lists of a list of uneven lists are arrays.
+Result<Column> UnstackObject(const Column& column, const std::optional<ValueType>& uneven) {
+  const object::View value(column.bytes(0));
+  if (IsRaggedBatch(column, 0)) return RaggedBatch::Decode(value, column.memory()).Unstack();
+  const bool arrays = uneven && uneven->shape.size() == 2;
+  ColumnBuilder items(arrays ? uneven->dtype : DType::kObject, arrays ? 1 : 0);
+  for (const object::View item : value) {
+    if (arrays) {
+      RT_TRY(AddPaddedLists(item, std::nullopt, &items));
+    } else {
+      items.AddObject(item.encoded());
+      items.EndRows({});
     }
   }
-  return {};
+  return std::move(items).Finish();
 }
 
 Column Unstack(const Column& batches, int64_t rows) {
@@ -37,6 +78,8 @@ Column Unstack(const Column& batches, int64_t rows) {
 
 class UnbatchOperation : public KernelOperation, public Prunable {
  public:
+  explicit UnbatchOperation(NodePtr written_input) : written_input_(std::move(written_input)) {}
+
   std::string Identify() const override { return "unbatch()"; }
   Traits traits() const override { return {.role = Traits::Role::kVary}; }
 
@@ -48,8 +91,13 @@ class UnbatchOperation : public KernelOperation, public Prunable {
     for (size_t index = 0; out->schema && index < out->schema->columns.size(); ++index) {
       std::optional<ValueType>& type = out->schema->columns[index];
       if (!type) continue;
-      if (type->shape.empty()) return NoDimension(out->schema->names[index]);
-      type->shape.erase(type->shape.begin());
+      if (!type->shape.empty()) {
+        type->shape.erase(type->shape.begin());
+      } else if (type->dtype == DType::kObject) {
+        type->declared.reset();  // It is the type of the list, and not of its items.
+      } else {
+        return NoDimension(out->schema->names[index]);
+      }
     }
     return {};
   }
@@ -61,35 +109,50 @@ class UnbatchOperation : public KernelOperation, public Prunable {
   }
 
   Result<Kernel> MakeKernel(const NodePtr& /*node*/) const override {
-    return ForEachChunk(
-        [](const Chunk& batches, Rows* out) { return UnbatchChunk(batches, out).At("unbatch()"); });
+    return ForEachChunk([input = written_input_](const Chunk& batches, Rows* out) {
+      return UnbatchChunk(batches, input, out).At("unbatch()");
+    });
   }
+
+ private:
+  NodePtr written_input_;
 };
 
 }  // namespace
 
-Status UnbatchChunk(const Chunk& batches, Rows* out) {
+Status UnbatchChunk(const Chunk& batches, const NodePtr& input, Rows* out) {
   if (batches.columns.empty()) return Status::Invalid("the rows have no columns");
+  if (batches.size() > 1 && std::ranges::any_of(batches.columns, HoldsWholeObjects)) {
+    for (int64_t row = 0; row < batches.size(); ++row) {
+      RT_TRY(UnbatchChunk(batches.Slice(row, 1), input, out));
+    }
+    return {};
+  }
   Status status;
   ArrayBuilder<RowId> ids;
   int64_t whole = 0;
   for (; whole < batches.size(); ++whole) {
-    if (status = CheckLengths(batches, whole); !status.ok()) {
-      status = status.At("row ", batches.ids[whole].row);
-      break;
-    }
-    const int64_t length = batches.columns[0].shape(whole)[0];
-    for (int64_t i = 0; i < length; ++i) ids.Append(batches.ids[whole].Child(i));
+    const Result<int64_t> length = CommonLength(batches, whole, input);
+    if (status = length.status(); !status.ok()) break;
+    for (int64_t i = 0; i < *length; ++i) ids.Append(batches.ids[whole].Child(i));
   }
   if (ids.size() == 0) return status;
   Chunk rows{{batches.names, {}}, std::move(ids).Finish()};
   for (const Column& column : batches.columns) {
-    rows.columns.push_back(Unstack(column.Slice(0, whole), rows.size()));
+    if (!HoldsWholeObjects(column)) {
+      rows.columns.push_back(Unstack(column.Slice(0, whole), rows.size()));
+      continue;
+    }
+    const std::string& name = batches.names[rows.columns.size()];
+    Result<Column> items = UnstackObject(
+        column, input ? UnevenType(input->properties().schema, name, column) : std::nullopt);
+    RT_TRY(items.status().At("row ", batches.ids[0].row, ", column ", ColumnName{name}));
+    rows.columns.push_back(std::move(*items));
   }
   out->Append(std::move(rows));
   return status;
 }
 
-Result<NodePtr> Unbatch(NodePtr input) { return MakeNode<UnbatchOperation>({std::move(input)}); }
+Result<NodePtr> Unbatch(const NodePtr& input) { return MakeNode<UnbatchOperation>({input}, input); }
 
 }  // namespace rowtree

@@ -11,7 +11,7 @@ from rowtree._pipeline.plan import Plan
 
 
 class DeviceQueue(Run, _core.ToDevice):
-    """Dicts of `DeviceArray`, which a background sender keeps ready.
+    """Dicts of `DeviceArray`, or of `Ragged` with two of them, which a thread keeps ready.
 
     It has all of an iterator's calls. They count the batches delivered, and not those sent.
     """
@@ -37,12 +37,13 @@ class DeviceQueue(Run, _core.ToDevice):
         """Lets a stopped sender go on. No batch is lost or repeated."""
         self._continue()
 
-    def data_info(self) -> dict[str, tuple[str, tuple[int, ...]]]:
+    def data_info(self) -> dict[str, tuple[str, tuple[int | None, ...]]]:
         """Each column's dtype and shape in the next batch, or in the last if none is left.
 
         It waits for that batch, and leaves it in the queue. The sender must have started.
         """
-        return self._data_info()
+        info = self._data_info().items()
+        return {name: (dtype, check.public_shape(shape)) for name, (dtype, shape) in info}
 
 
 def _name_of(device: object) -> str:

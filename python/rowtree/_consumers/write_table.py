@@ -79,7 +79,7 @@ def _examples_of(plan: Plan, columns: list[str] | None) -> Plan:
     for _ in range(depth):
         plan = Plan("unbatch", [plan])
     for mask in masks:
-        plan = Plan("filter", [plan], UserCode(bool, "is not filler"), [mask])
+        plan = Plan("filter", [plan], UserCode(bool, "is not filler"), [mask], None)
     return Plan("project", [plan], columns) if columns and masks else plan
 
 

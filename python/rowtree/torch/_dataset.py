@@ -6,7 +6,6 @@ import itertools
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import numpy as np
 import torch
 
 import rowtree
@@ -16,13 +15,14 @@ from rowtree._pipeline.state import Position, load_state, save_state
 from rowtree.torch._epochs import Epochs
 from rowtree.torch._frameworks import Callers
 from rowtree.torch._ranks import Ranks, find_ranks, part_of_rank
+from rowtree.torch._tensors import tensor_of
 
 _PREFETCH = 2  # The rows that a DataLoader asks of each worker in advance, by default.
 _IN_WORKER = {"worker": True}  # The state of a worker's loop, which cannot be loaded.
 
 
 class IterableDataset(torch.utils.data.IterableDataset):  # type: ignore[misc]
-    """A dataset's rows as dicts of tensors. Text stays `str` or `bytes`, or lists of them.
+    """A dataset's rows as dicts of tensors. Text, None and objects stay so, or become lists.
 
     Where there are ranks, each gets its part: of each batch, as by `distribute`, or else of the
     rows, as by `shard`. Each loop reads the next epoch, inside a `DataLoader` with workers too.
@@ -114,7 +114,7 @@ class IterableDataset(torch.utils.data.IterableDataset):  # type: ignore[misc]
         info = torch.utils.data.get_worker_info()
         self._loop, self._ahead, self._epochs.in_workers = None, None, bool(info)
         rows = self._rows_of_worker(info.id, info.num_workers) if info else self._rows()
-        return ({name: _tensor_of(value) for name, value in row.items()} for row in rows)
+        return ({name: tensor_of(value) for name, value in row.items()} for row in rows)
 
     def _rows(self) -> Iterator[dict[str, Any]]:
         """Nothing happens before the first row, since frameworks make loops that they never use."""
@@ -246,9 +246,3 @@ def _not_in_workers() -> ValueError:
         "a DataLoader's workers read ahead, so states cannot be exact: pass num_workers=0, and "
         "use map(processes=True) for heavy functions"
     )
-
-
-def _tensor_of(value: Any) -> Any:
-    if not isinstance(value, np.ndarray | np.generic) or value.dtype.kind in "mMSU":
-        return value
-    return value.tolist() if value.dtype == object else torch.from_numpy(np.asarray(value))

@@ -9,6 +9,7 @@ import torch
 
 import rowtree
 from rowtree.torch._dataset import IterableDataset
+from rowtree.torch._tensors import TensorRagged
 
 
 class DataLoader(torch.utils.data.DataLoader):  # type: ignore[misc]
@@ -41,6 +42,8 @@ class DataLoader(torch.utils.data.DataLoader):  # type: ignore[misc]
             dataset._allows_peek = True
         elif (world_size, rank, mask) != (None, None, "valid"):
             raise ValueError("pass world_size, rank and mask to the IterableDataset")
+        if options.get("batch_size") is None and options.get("collate_fn") is None:
+            options["collate_fn"] = _unchanged
         # With a generator of its own, starting a loop leaves the model's random draws alone.
         super().__init__(dataset, **{"batch_size": None, "generator": torch.Generator(), **options})
         self.device = device
@@ -89,7 +92,12 @@ class DataLoader(torch.utils.data.DataLoader):  # type: ignore[misc]
             yield batch
 
     def _moved(self, batch: Any) -> Any:
-        def move(tensor: torch.Tensor) -> torch.Tensor:
+        def move(tensor: torch.Tensor | TensorRagged) -> torch.Tensor | TensorRagged:
             return tensor.to(self.device, non_blocking=self.pin_memory)
 
-        return torch.utils._pytree.tree_map_only(torch.Tensor, move, batch)
+        return torch.utils._pytree.tree_map_only((torch.Tensor, TensorRagged), move, batch)
+
+
+def _unchanged(batch: Any) -> Any:
+    """torch's own default would copy each object, and fail at a date, which no tensor holds."""
+    return batch

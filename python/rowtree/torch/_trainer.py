@@ -12,6 +12,7 @@ import transformers  # type: ignore[import-not-found]
 from rowtree._consumers.iterator import length_of
 from rowtree.torch._loader import DataLoader
 from rowtree.torch._ranks import mean_over_ranks
+from rowtree.torch._tensors import TensorRagged
 
 _STATE = "rowtree"  # Its key among the callbacks' states, in trainer_state.json.
 
@@ -65,6 +66,11 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
         labels = None if labels is None else labels.clamp(min=1)
         loss, outputs = super().compute_loss(model, rows, True, labels)
         return (loss * weight, outputs) if return_outputs else loss * weight
+
+    def _prepare_input(self, data: Any) -> Any:
+        if isinstance(data, TensorRagged):
+            return TensorRagged(*super()._prepare_input((data.values, data.offsets)))
+        return super()._prepare_input(data)
 
     @property
     def _mask(self) -> str | None:
