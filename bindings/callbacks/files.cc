@@ -5,8 +5,10 @@
 #include "bindings/module.h"
 #include "rowtree/consumers/replaced_files.h"
 #include "rowtree/formats/mindrecord/folder.h"
+#include "rowtree/io/download_cache.h"
 #include "rowtree/io/remote_file.h"
 #include "rowtree/io/staged_save.h"
+#include "rowtree/sources/whole_files.h"
 
 namespace rowtree::python {
 namespace {
@@ -15,23 +17,38 @@ struct FileHandle {
   FilePtr file;
 };
 
+// `cache` is a rowtree._storage.cache.Cache.
+DownloadCache ToDownloadCache(const py::handle& cache) {
+  return {cache.attr("own_folder").cast<std::string>(), cache.attr("max_bytes").cast<int64_t>(),
+          cache.attr("since").cast<int64_t>()};
+}
+
 class StoredFile : public RemoteFile {
  public:
   explicit StoredFile(const py::handle& file)
       : RemoteFile(file.attr("url").cast<std::string>(), file.attr("size").cast<int64_t>()),
-        file_(Share(py::reinterpret_borrow<py::object>(file))) {}
+        file_(Share(py::reinterpret_borrow<py::object>(file))) {
+    if (const py::object cache = file.attr("store").attr("cache"); !cache.is_none()) {
+      cached_ = {ToDownloadCache(cache), file.attr("cache_key").cast<std::string>(), size()};
+    }
+  }
 
   Status ReadAt(int64_t offset, const Array<char>& room) const override {
-    return WithGil([&] {
-      CallMethod(file_.get(), "read_into", py::int_(offset), py::cast(SharedBytes{room}));
-      return Status();
-    });
+    const auto download = [this](int64_t start, const Array<char>& to) {
+      return WithGil([&] {
+        CallMethod(file_.get(), cached_ ? "read_to_keep" : "read_into", py::int_(start),
+                   py::cast(SharedBytes{to}));
+        return Status();
+      });
+    };
+    return cached_ ? ReadCached(*cached_, offset, room, download) : download(offset, room);
   }
 
   Result<FolderPtr> OpenFolder() const override;
 
  private:
   std::shared_ptr<PyObject> file_;
+  std::optional<CachedFile> cached_;
 };
 
 // `folder` is the path of a file in a local folder as bytes, or a rowtree._storage.store.Listing.
@@ -120,6 +137,20 @@ Result<Files> FindFiles(const py::handle& files) {
   });
 }
 
+FileList ListFiles(const py::list& files) {
+  FileList list;
+  for (const py::handle file : files) {
+    if (py::isinstance<py::bytes>(file)) {
+      list.paths.push_back(file.cast<std::string>());
+      continue;
+    }
+    list.remote.resize(files.size());
+    const FilePtr& found = list.remote[list.paths.size()] = Unwrap(FindFile(file));
+    list.paths.push_back(found->path());
+  }
+  return list;
+}
+
 void BindFiles(py::module_& module) {
   py::class_<SharedBytes>(module, "SharedBytes", py::buffer_protocol())
       .def_buffer([](const SharedBytes& shared) {
@@ -135,6 +166,9 @@ void BindFiles(py::module_& module) {
   module.def("read_head", [](const py::object& file, size_t size) {
     const FilePtr found = Unwrap(FindFile(file));
     return py::bytes(Unwrap(WithoutGil([&] { return ReadHead(*found, size); })));
+  });
+  module.def("trim_cache", [](const py::object& cache) {
+    return WithoutGil([limits = ToDownloadCache(cache)] { return TrimCache(limits); });
   });
   module.def("check_not_being_saved", [](const NameList& paths) {
     return WithoutGil([&]() -> Status {

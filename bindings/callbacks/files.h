@@ -4,6 +4,10 @@
 #include "bindings/runtime/interpreter.h"
 #include "rowtree/io/file.h"
 
+namespace rowtree {
+struct FileList;
+}  // namespace rowtree
+
 namespace rowtree::python {
 
 // Memory that Python reads or fills, and may keep for as long as it likes.
@@ -15,5 +19,7 @@ struct SharedBytes {
 // either. The caller must hold the GIL.
 Result<FilePtr> FindFile(const py::handle& file);
 Result<Files> FindFiles(const py::handle& files);
+// As `FindFiles`, but it does not look at local files.
+FileList ListFiles(const py::list& files);
 
 }  // namespace rowtree::python

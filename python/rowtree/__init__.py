@@ -23,6 +23,8 @@ from rowtree._sources.image_folder import read_image_folder
 from rowtree._sources.jsonl import read_jsonl
 from rowtree._sources.table import read_table
 from rowtree._sources.text_files import read_sequence_file, read_text
+from rowtree._sources.whole_files import read_files
+from rowtree._storage.cache import set_remote_cache
 from rowtree._storage.store import set_remote_timeout
 from rowtree._vocab import Vocab
 
@@ -46,6 +48,7 @@ __all__ = [
     "from_sequence",
     "mix",
     "read_csv",
+    "read_files",
     "read_image_folder",
     "read_jsonl",
     "read_mindrecord",
@@ -56,6 +59,7 @@ __all__ = [
     "read_tfrecord",
     "set_memory_limit",
     "set_num_threads",
+    "set_remote_cache",
     "set_remote_timeout",
     "set_seed",
     "text",

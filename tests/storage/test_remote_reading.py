@@ -83,6 +83,20 @@ def test_every_reader_takes_a_filesystem_of_fsspec(reader, tmp_path, threads):
     assert_rows(reader(f"memory://{tmp_path}", filesystem=memory), reader(tmp_path))
 
 
+def test_every_reader_takes_a_web_server_and_the_hub(reader, tmp_path, web, hub):
+    hub.commit()
+    for base in (web.base, hub.base):
+        assert_rows(reader(base), reader(tmp_path))
+        assert_rows(pickle.loads(pickle.dumps(reader(f"{base}/*"))), reader(tmp_path))
+
+
+def test_every_reader_uses_the_cache(reader, tmp_path, web, cache, no_wait):
+    for _ in range(2):
+        web.requests.clear()
+        assert_rows(reader(f"{web.base}/*"), reader(tmp_path))
+    assert not [request for request in web.requests if request[2]]
+
+
 def test_a_state_resumes_and_moves_between_a_store_and_a_local_copy(reader, store, tmp_path):
     store.upload_tree(tmp_path)
     rows = assert_resumes(lambda: reader(store.url()), epochs=1, most_stops=2, rows_after=20)

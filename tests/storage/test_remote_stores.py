@@ -165,6 +165,8 @@ def test_a_server_that_ignores_ranges(mock, monkeypatch):
 def test_a_server_that_tells_no_size_is_refused(mock):
     mock.tells_sizes = False
     (mock.root / "a.txt").write_text("line")
+    assert values(read(mock, "a.txt", rt.read_text), "text") == ["line"]  # A range tells it.
+    mock.has_ranges = False
     with pytest.raises(OSError, match="size: download it"):
         read(mock, "a.txt", rt.read_text)
 

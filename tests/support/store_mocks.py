@@ -1,10 +1,12 @@
-"""Stand-ins for a web server, GCS and HDFS. Each serves a local folder, `root`."""
+"""Stand-ins for a web server, the hub, GCS and HDFS. Each serves a local folder, `root`."""
 
 import email.utils
 import errno
+import hashlib
 import http.server
 import json
 import re
+import socket
 import threading
 import urllib.parse
 from datetime import datetime, timedelta, timezone
@@ -20,8 +22,9 @@ class _Handler(http.server.BaseHTTPRequestHandler):
     def serve(self):
         self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         self.server.requests.append((self.command, self.path, self.headers["Range"]))
-        if status := self.server.fault(self.command, urllib.parse.unquote(self.path)):
-            body, headers = b"", {}
+        self.server.logins.add(self.headers["Authorization"])
+        if fault := self.server.fault(self.command, urllib.parse.unquote(self.path)):
+            status, body, headers = fault if isinstance(fault, tuple) else (fault, b"", {})
         else:
             status, body, headers = self.server.answer(self)
         self.send_response(status)
@@ -30,6 +33,7 @@ class _Handler(http.server.BaseHTTPRequestHandler):
                 self.send_header(name, str(value))
         self.end_headers()
         if self.command != "HEAD":
+            self.server.sent.append(len(body))
             self.wfile.write(body)
 
     do_GET = do_HEAD = do_POST = do_PUT = do_DELETE = serve
@@ -39,7 +43,7 @@ class _Handler(http.server.BaseHTTPRequestHandler):
 
 
 class _Server(http.server.ThreadingHTTPServer):
-    """On the loopback address. `fault(method, target)` may return a status to answer with."""
+    """On the loopback address. `fault(method, target)` may return a status, or a whole answer."""
 
     request_queue_size = 128
     outage = 503
@@ -47,6 +51,7 @@ class _Server(http.server.ThreadingHTTPServer):
     def __init__(self, root):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.root, self.requests, self.fault = root, [], lambda method, target: None
+        self.sent, self.logins = [], set()  # The size of each body, and each Authorization.
         self.address = f"127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
@@ -56,6 +61,28 @@ class _Server(http.server.ThreadingHTTPServer):
 
     def handle_error(self, *args):
         """A client may hang up within an answer."""
+
+
+def keep_to_loopback(monkeypatch, home):
+    """No request can go to another host, or carry this machine's own token. Scripts inherit it."""
+    from huggingface_hub import constants
+
+    def guard(function, address_of):
+        def guarded(*args, **options):
+            assert address_of(*args) == "127.0.0.1"
+            return function(*args, **options)
+
+        return guarded
+
+    monkeypatch.setattr(socket, "getaddrinfo", guard(socket.getaddrinfo, lambda host, *_: host))
+    monkeypatch.setattr(socket.socket, "connect", guard(socket.socket.connect, lambda _, at: at[0]))
+    for name in ("HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "HF_TOKEN_PATH", "WORLD_SIZE"):
+        monkeypatch.delenv(name, raising=False)
+    settings = {"HF_HOME": home, "HF_HUB_DISABLE_TELEMETRY": 1, "HF_HUB_OFFLINE": 1}
+    for name, value in (settings | {"no_proxy": "*", "NO_PROXY": "*"}).items():
+        monkeypatch.setenv(name, str(value))
+    for name, value in (settings | {"HF_TOKEN_PATH": f"{home}/token"}).items():
+        monkeypatch.setattr(constants, name, value)
 
 
 def _part_of(data, wanted):
@@ -68,7 +95,7 @@ def _part_of(data, wanted):
 class Web(_Server):
     """As Apache serves a folder: by a page of links, some of which are no files."""
 
-    has_ranges = has_index = tells_sizes = True
+    has_ranges = has_index = tells_sizes = tells_versions = True
 
     def __init__(self, root):
         super().__init__(root)
@@ -76,22 +103,107 @@ class Web(_Server):
         self.filesystem = fsspec.filesystem("http", skip_instance_cache=True)
 
     def answer(self, request):
-        path = self.root / urllib.parse.unquote(request.path).lstrip("/")
+        target, mark, query = request.path.partition("?")
+        path = self.root / urllib.parse.unquote(target).lstrip("/")
         if path.is_file():
             wanted = request.headers["Range"] if self.has_ranges else None
             status, body, headers = _part_of(path.read_bytes(), wanted)
             headers["Last-Modified"] = email.utils.formatdate(path.stat().st_mtime, usegmt=True)
             headers["ETag"] = f'"{path.stat().st_mtime_ns}"'
+            if not self.tells_versions:
+                headers |= {"Last-Modified": None, "ETag": None}
             if not self.tells_sizes:
                 headers |= {"Content-Length": None, "Connection": "close"}
             return status, body, {"Content-Type": "application/octet-stream", **headers}
         if not (path.is_dir() and self.has_index):
             return 404, b"", {}
-        if not request.path.endswith("/"):
-            return 301, b"", {"Location": request.path + "/"}
+        if not target.endswith("/"):
+            return 301, b"", {"Location": f"{target}/{mark}{query}"}
         links = [urllib.parse.quote(at.name) + "/" * at.is_dir() for at in path.iterdir()]
         page = "".join(f'<a href="{link}">x</a>' for link in ["?C=N;O=D", "../", "./", *links])
         return 200, page.encode(), {"Content-Type": "text/html"}
+
+
+class Hub(_Server):
+    """The dataset `ann/data`. As the hub does, it lists by pages, and redirects each download."""
+
+    base = "hf://datasets/ann/data"
+    token = None  # If it has one, the dataset is private.
+    modified = "2020-01-01T00:00:00.000Z"
+
+    def __init__(self, root):
+        super().__init__(root)
+        self._revisions, self._blobs, self.downloads = {}, {}, Web(root)
+        self.downloads.answer = lambda request: _part_of(
+            self._blobs[request.path[1:41]], request.headers["Range"]
+        )
+
+    def __exit__(self, *error):
+        self.downloads.__exit__()
+        super().__exit__()
+
+    def stand_in(self, monkeypatch):
+        """Call `keep_to_loopback` first."""
+        from huggingface_hub import constants
+
+        endpoint = f"http://{self.address}"
+        template = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, endpoint)
+        monkeypatch.setenv("HF_ENDPOINT", endpoint)
+        monkeypatch.delenv("HF_HUB_OFFLINE")
+        monkeypatch.setattr(constants, "ENDPOINT", endpoint)
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+
+    def commit(self, branch="main"):
+        """Moves the branch to what `root` holds now, and returns the commit."""
+        files = {}
+        for name in files_under(self.root):
+            data = (self.root / name).read_bytes()
+            files[name] = hashlib.sha1(data).hexdigest()
+            self._blobs[files[name]] = data
+        sha = hashlib.sha1(repr(files).encode()).hexdigest()
+        self._revisions[branch] = self._revisions[sha] = sha, files
+        return sha
+
+    def answer(self, request):
+        url = urllib.parse.urlsplit(request.path)
+        route = re.fullmatch(r"(?:/api)?/datasets/ann/data/([\w-]+)/([^/]+)/?(.*)", url.path)
+        if not route or request.headers["Authorization"] != (self.token and f"Bearer {self.token}"):
+            return 401, b"", {"X-Error-Code": "RepoNotFound"}
+        action, revision, path = map(urllib.parse.unquote, route.groups())
+        if revision not in self._revisions:
+            return 404, b"", {"X-Error-Code": "RevisionNotFound"}
+        sha, files = self._revisions[revision]
+        entries = self._entries(files)
+        if action == "revision":
+            return _json({"id": "ann/data", "sha": sha, "lastModified": self.modified})
+        if action == "paths-info":
+            asked = urllib.parse.parse_qs(request.body.decode())["paths"]
+            return _json([entries[name] for name in asked if name in entries])
+        if path and (path not in entries or (path in files) != (action == "resolve")):
+            return 404, b"", {"X-Error-Code": "EntryNotFound"}
+        if action == "resolve":
+            return 302, b"", {"Location": f"{self.downloads.base}/{files[path]}?Policy=s3cr3t"}
+        query = dict(urllib.parse.parse_qsl(url.query.lower()))
+        inside = re.escape(path and f"{path}/") + (
+            ".+" if query["recursive"] == "true" else "[^/]+"
+        )
+        listed = [entry for name, entry in entries.items() if re.fullmatch(inside, name)]
+        end = int(query.get("cursor", 0)) + 5
+        status, body, headers = _json(listed[end - 5 : end])
+        if listed[end:]:
+            more = urllib.parse.urlencode(query | {"cursor": end})
+            headers["Link"] = f'<http://{self.address}{url.path}?{more}>; rel="next"'
+        return status, body, headers
+
+    def _entries(self, files):
+        entries = {}
+        for name, blob in files.items():
+            for folder in (name[: slash.start()] for slash in re.finditer("/", name)):
+                entries[folder] = {"type": "directory", "path": folder, "oid": "0" * 40}
+            size = len(self._blobs[blob])
+            entries[name] = {"type": "file", "path": name, "oid": blob, "size": size}
+        return entries
 
 
 class Gcs(_Server):

@@ -13,8 +13,8 @@ namespace rowtree {
 
 class Descriptor {
  public:
-  static Result<Descriptor> Open(const std::string& path, int flags) {
-    const int fd = open(path.c_str(), flags | O_CLOEXEC, 0666);
+  static Result<Descriptor> Open(const std::string& path, int flags, mode_t mode = 0666) {
+    const int fd = open(path.c_str(), flags | O_CLOEXEC, mode);
     if (fd < 0) return Status::FromErrno("open", path);
     return Descriptor(fd);
   }

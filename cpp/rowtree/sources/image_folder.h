@@ -1,17 +1,14 @@
 // Image files with labels.
 #pragma once
 
-#include "rowtree/data/skipped_rows.h"
-#include "rowtree/engine/plan/dataset_node.h"
+#include "rowtree/sources/whole_files.h"
 
 namespace rowtree {
 
 struct ImageFolder {
-  std::string path;
-  std::vector<std::string> images;  // Their paths in it.
+  FileList images;  // The prefix is the folder, with a final slash.
   std::vector<int32_t> labels;
   ClassIndexing classes;
-  Files remote = {};  // Each image, if the folder is remote. Local ones are found as they are read.
   bool labels_stated = true;  // False if the labels only number the folders in order.
 };
 

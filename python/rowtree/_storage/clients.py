@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import errno
+import importlib
 import math
 import os
 import threading
@@ -36,6 +37,9 @@ class Client:
 
     has_folders = True  # If not, they are only prefixes, and need not be made.
     lists_folders = True  # If not, only a deep listing shows that a subfolder is there.
+    lists_sizes = True  # If not, a listing spares no stat.
+    takes_saves = True
+    is_frozen = False  # If so, no file ever changes.
     queues_writes = False  # If so, writes pile up in memory until a flush.
     most_bytes_moved: float = math.inf
 
@@ -214,6 +218,15 @@ class GcsClient(Client):
             raise Unreadable(errno.ENOTSUP, self._UNPACKED)
         file.seek(size - 1)  # This ends the whole download, and frees its connection.
         return file
+
+
+def import_extra(module: str, extra: str) -> Any:
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(
+            f"this URL needs {error.name}: run pip install 'rowtree[{extra}]'", name=error.name
+        ) from error
 
 
 def name_in(folder: str, path: str) -> str:

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from rowtree import _core
 
 _SHARD = re.compile(r"(?s)(.*?)(?<!\d)(\d{1,6})-of-(\d{1,6})(?!\d)([-_][\w-]{8,}|)(.*)")
+_WRITERS_MARK = re.compile(r"_SUCCESS|_(common_)?metadata|_(started|committed)_\w+|Thumbs\.db")
 _HUB_HASH = re.compile(r"-[0-9a-f]{16}")  # As the Hugging Face hub gives each shard.
 
 
@@ -25,6 +26,11 @@ def split_key(key: str) -> tuple[str, str]:
 
 def is_data_name(name: str) -> bool:
     return not (name.startswith(("_", ".")) or name.endswith(".db"))
+
+
+def is_visible_name(name: str) -> bool:
+    """Unlike `is_data_name`, it takes names such as _DSC0001.JPG and __init__.py."""
+    return not (name.startswith(".") or _WRITERS_MARK.fullmatch(name))
 
 
 def is_data_folder(path: str) -> bool:

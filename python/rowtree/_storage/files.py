@@ -11,8 +11,14 @@ from typing import Any, TypeAlias
 
 from rowtree import _core
 from rowtree._base import check
-from rowtree._storage.file_names import Match, check_no_subfolders, check_shards, split_key
-from rowtree._storage.globs import FolderFilter, expand
+from rowtree._storage.file_names import (
+    Match,
+    check_no_subfolders,
+    check_shards,
+    is_visible_name,
+    split_key,
+)
+from rowtree._storage.globs import FolderFilter, Rules, expand
 from rowtree._storage.interface import InputFile, StoragePath
 from rowtree._storage.urls import Locator
 
@@ -46,7 +52,7 @@ def find_files(
     A reader of records gives the usual `suffixes` of its format, in lower case. Beside such files,
     documents, scripts and pictures are no data.
     """
-    expansions = _expand_whole(_locate_all(files, filesystem), suffixes)
+    expansions = _expand_whole(_locate_all(files, filesystem), Rules(suffixes))
     return [file for found, _ in expansions for file in found]
 
 
@@ -59,20 +65,27 @@ def find_files_below(
     """
     return [
         (file, path.removeprefix(match.top))
-        for found, match in _expand_whole(_locate_all(files, filesystem), suffixes)
+        for found, match in _expand_whole(_locate_all(files, filesystem), Rules(suffixes))
         for file, path in zip(found, match.paths, strict=True)
     ]
+
+
+def find_any_files(files: Files, filesystem: Any) -> list[InputFile]:
+    """As `find_files`, for files of any kind, whose names follow no writer's habits."""
+    expansions = _expand_whole(_locate_all(files, filesystem), Rules(takes=is_visible_name))
+    return [file for found, _ in expansions for file in found]
 
 
 def match_files(files: Files, enters: FolderFilter | None = None) -> list[InputFile]:
     """Returns whatever matches, even a part of a set. It raises if some path matches nothing."""
     paths = _locate_all(files, None)
-    return [file for path in paths for file in _nonempty(path, expand(path, enters=enters)[0])]
+    rules = Rules(enters=enters, is_plain=True) if enters else Rules()
+    return [file for path in paths for file in _nonempty(path, expand(path, rules)[0])]
 
 
 def check_subfolders(folder: Path) -> None:
     """Refuses a folder whose subfolders hold data. It does not look for missing shards."""
-    check_no_subfolders(expand(locate(folder, None))[1])
+    check_no_subfolders(expand(locate(folder, None), Rules())[1])
 
 
 def find_shards(files: Files, filesystem: Any = None) -> tuple[list[InputFile], list[int]]:
@@ -83,7 +96,7 @@ def find_shards(files: Files, filesystem: Any = None) -> tuple[list[InputFile], 
     named = _AS_SET if is_path(files) else _LISTED
     shards: list[InputFile] = []
     ways = []
-    for found, match in _expand_whole(paths, [".mindrecord"]):
+    for found, match in _expand_whole(paths, Rules([".mindrecord"])):
         shards += sorted(found, key=_shard_order)
         ways += [named if match.pattern is None else _MATCHED] * len(found)
     return shards, ways
@@ -126,10 +139,8 @@ def _locate_all(files: Files, filesystem: Any) -> list[StoragePath]:
     return list(map(Locator(filesystem), map(os.fsdecode, patterns)))
 
 
-def _expand_whole(
-    paths: list[StoragePath], suffixes: Collection[str]
-) -> list[tuple[list[InputFile], Match]]:
-    expansions = [expand(path, suffixes) for path in paths]
+def _expand_whole(paths: list[StoragePath], rules: Rules) -> list[tuple[list[InputFile], Match]]:
+    expansions = [expand(path, rules) for path in paths]
     for path, (found, match) in zip(paths, expansions, strict=True):
         check_no_subfolders(match)
         _nonempty(path, found)

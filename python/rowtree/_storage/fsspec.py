@@ -6,8 +6,6 @@ import contextlib
 import datetime
 import errno
 import glob
-import re
-import urllib.parse
 from typing import Any
 
 from rowtree._storage.clients import FOLDER, Entry, FileToRead, FolderByFolder, name_in
@@ -30,21 +28,14 @@ class FsspecClient(FolderByFolder):
     def stat(self, path: str) -> Entry | None:
         self._fs.invalidate_cache()
         try:
-            return _entry_of(self._info(path))
+            return entry_of(self._info(path))
         except FileNotFoundError:
             return None
 
     def read(self, file: FileToRead, offset: int, buffer: memoryview) -> int:
         # An open file would read ahead by itself.
-        data = memoryview(self._fs.cat_file(file.path, start=offset, end=offset + len(buffer)))
-        if len(data) == file.size > len(buffer):  # HTTP lets a server ignore the range.
-            if file.size > _MOST_BYTES_WITHOUT_RANGES:
-                why = "the server ignores Range, and sends the whole file for each part of it"
-                raise Unreadable(errno.ENOTSUP, f"{why}: download it, and read the copy")
-            data = data[offset : offset + len(buffer)]
-        if len(data) == len(buffer):
-            buffer[:] = data
-        return len(data)
+        data = self._fs.cat_file(file.path, start=offset, end=offset + len(buffer))
+        return cut_range(data, file, offset, buffer)
 
     def create(self, path: str) -> Any:
         return self._fs.open(path, "wb")
@@ -79,37 +70,28 @@ class FsspecClient(FolderByFolder):
     def _list_one(self, folder: str) -> dict[str, Entry]:
         self._fs.invalidate_cache()
         named = ((name_in(folder, info["name"]), info) for info in self._fs.ls(folder, detail=True))
-        return {name: _entry_of(info) for name, info in named if name}
+        return {name: entry_of(info) for name, info in named if name}
 
 
-class HttpClient(FsspecClient):
-    """A folder is a page of links. fsspec calls it a file, and a failed stat an absence."""
-
-    def _info(self, path: str) -> Any:
-        try:
-            info = self._fs.info(path)
-        except FileNotFoundError as error:
-            cause = error.__cause__
-            if cause is None or getattr(cause, "status", None) in (404, 410):
-                raise
-            raise cause from None
-        final = urllib.parse.urlsplit(info.get("url", path))  # After any redirection.
-        name = final.path.rpartition("/")[2]
-        is_index = info.get("mimetype") == "text/html" and "." not in name
-        return {"type": "directory"} if is_index else info
-
-    def _list_one(self, folder: str) -> dict[str, Entry]:
-        links = self._fs.ls(f"{folder}/", detail=True)
-        named = ((name_in(folder, link["name"]).removeprefix("./"), link) for link in links)
-        # A page also has links that sort it, or that lead elsewhere.
-        return {
-            name: _entry_of(link)
-            for name, link in named
-            if name.strip(".") and not re.search(r"[/?#]|^mailto:", name)
-        }
+def cut_range(answer: bytes, file: FileToRead, offset: int, buffer: memoryview) -> int:
+    """Fills `buffer` as `Client.read` does, from an answer that is the range or the whole file."""
+    data = memoryview(answer)
+    if len(data) == file.size > len(buffer):
+        check_whole_download(file.size)
+        data = data[offset : offset + len(buffer)]
+    if len(data) == len(buffer):
+        buffer[:] = data
+    return len(data)
 
 
-def _entry_of(info: dict[str, Any]) -> Entry:
+def check_whole_download(size: int) -> None:
+    """HTTP lets a server ignore the range."""
+    if size > _MOST_BYTES_WITHOUT_RANGES:
+        why = "the server ignores Range, and sends the whole file for each part of it"
+        raise Unreadable(errno.ENOTSUP, f"{why}: download it, and read the copy")
+
+
+def entry_of(info: dict[str, Any]) -> Entry:
     if info["type"] != "file":
         return FOLDER
     for field in _STAMP_FIELDS:

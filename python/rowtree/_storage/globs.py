@@ -7,7 +7,7 @@ import glob
 import itertools
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from rowtree._storage.companions import without_companions
 from rowtree._storage.file_names import (
@@ -28,16 +28,19 @@ _MOST_RELISTINGS = 4  # Of a folder that never stops changing.
 _MOST_NESTED_SEEN = 1000  # That many files in subfolders are data, whatever their names.
 
 
-def expand(
-    path: StoragePath, suffixes: Collection[str] = (), enters: FolderFilter | None = None
-) -> tuple[list[InputFile], Match]:
-    """Returns the sorted files that `path` stands for, if any. A name wins over a glob.
+class Rules(NamedTuple):
+    """Which of the files that a glob or a folder reaches are data."""
 
-    `suffixes` is as for `without_companions`. With `enters`, the glob is a plain one: it enters
-    those folders, and knows nothing of companions and partitions.
-    """
+    suffixes: Collection[str] = ()  # As for `without_companions`.
+    takes: Callable[[str], bool] = is_data_name
+    enters: FolderFilter = is_data_folder
+    is_plain: bool = False  # If so, companions are data, and partitions are mere subfolders.
+
+
+def expand(path: StoragePath, rules: Rules) -> tuple[list[InputFile], Match]:
+    """Returns the sorted files that `path` stands for, if any. A name wins over a glob."""
     storage, key, _ = path
-    is_plain, enters = enters is not None, enters or is_data_folder
+    suffixes, _, _, is_plain = rules
     there = storage.stat(key)
     if there and not isinstance(there, Folder):
         storage.check_not_being_saved([key])
@@ -62,7 +65,7 @@ def expand(
         tree = storage.tree(folder, deep)
 
     def match_in(tree: Tree) -> dict[str, InputFile]:
-        paths = sorted(set(_search(tree, "", levels, enters)), key=_as_bytes)
+        paths = sorted(set(_search(tree, "", levels, rules)), key=_as_bytes)
         if not is_plain and levels[-1] in ("*", "**"):
             paths = without_companions(paths, suffixes)
         if there and not all(map(is_partitioned, paths)):
@@ -89,7 +92,7 @@ def expand(
     def find_nested() -> str | None:
         if any("/" in name for name in files):  # They are partitions, and all that there is.
             return None
-        nested = list(itertools.islice(_search(tree, "", ["*", "**"], enters), _MOST_NESTED_SEEN))
+        nested = list(itertools.islice(_search(tree, "", ["*", "**"], rules), _MOST_NESTED_SEEN))
         if len(nested) < _MOST_NESTED_SEEN:
             nested = without_companions([*files, *nested], suffixes)
         return next((top + name for name in nested if name not in files), None)
@@ -108,32 +111,32 @@ def _as_bytes(path: str) -> bytes:
     return path.encode(errors="surrogateescape")
 
 
-def _search(tree: Tree, folder: str, levels: list[str], enters: FolderFilter) -> Iterator[str]:
+def _search(tree: Tree, folder: str, levels: list[str], rules: Rules) -> Iterator[str]:
     """Yields the data files below `folder` that match one pattern of `levels` at each depth."""
     pattern, *rest = levels
 
     def may_enter(parent: str, child: Child) -> bool:
         # As in a shell, a pattern reaches a hidden name by spelling out its first character.
         is_spelt = pattern[0] in "._" and child.name.startswith(pattern[0])
-        return (is_spelt or enters(f"{tree.top}/{parent}{child.name}")) and child.is_dir()
+        return (is_spelt or rules.enters(f"{tree.top}/{parent}{child.name}")) and child.is_dir()
 
     if not glob.has_magic(pattern):
         if rest:
-            yield from _search(tree, f"{folder}{pattern}/", rest, enters)
-        elif is_data_name(pattern) and tree.is_file(folder + pattern):
+            yield from _search(tree, f"{folder}{pattern}/", rest, rules)
+        elif rules.takes(pattern) and tree.is_file(folder + pattern):
             yield folder + pattern
     elif not (children := _children(tree, folder)):
         return
     elif pattern == "**":
         for inner in walk(tree, folder, may_enter, set()):
-            yield from _search(tree, inner, rest or ["*"], enters)
+            yield from _search(tree, inner, rest or ["*"], rules)
     else:
         matches = re.compile(fnmatch.translate(pattern)).match
         for child in (child for child in children if matches(child.name)):
-            if not rest and is_data_name(child.name) and not child.is_dir():
+            if not rest and rules.takes(child.name) and not child.is_dir():
                 yield folder + child.name
             elif rest and may_enter(folder, child):
-                yield from _search(tree, f"{folder}{child.name}/", rest, enters)
+                yield from _search(tree, f"{folder}{child.name}/", rest, rules)
 
 
 def _children(tree: Tree, folder: str) -> Sequence[Child]:

@@ -48,7 +48,7 @@ class RemoteStorage:
 
     def stat(self, key: str) -> InputFile | Folder | None:
         folder, name = split_key(key)
-        if name and len(self._named[folder]) >= _FEWEST_WORTH_A_LISTING:
+        if name and len(self._named[folder]) >= _FEWEST_WORTH_A_LISTING and self._store.lists_sizes:
             if folder not in self._listed:
                 self._listed[folder] = {}
                 with contextlib.suppress(PermissionError):  # Each file may still be readable.
@@ -80,6 +80,7 @@ class RemoteStorage:
 
     @contextlib.contextmanager
     def saving(self, target: SaveTarget, node: _core.Node) -> Iterator[_core.SaveToDisk]:
+        self._store.check_takes_saves(target.key)
         # MindRecord's writers seek, and an upload can be tried again only from a copy.
         with tempfile.TemporaryDirectory(prefix="rowtree-") as folder:
             saver = target.saver(node, folder)
@@ -88,11 +89,13 @@ class RemoteStorage:
                 save.commit([save.submit(os.fsencode(folder))])
 
     def save_in_parts(self, target: SaveTarget, node: _core.Node, write: PartWriter) -> None:
+        self._store.check_takes_saves(target.key)
         saver = target.saver(node)
         with RemoteSave(self._store, target.key).begin(saver, target.overwrite) as save:
             save.commit(write(save))
 
     def finish_save(self, key: str) -> None:
+        self._store.check_takes_saves(key)
         RemoteSave(self._store, key).recover()
 
 

@@ -8,6 +8,7 @@ import errno
 import io
 import os
 import pickle
+import time
 import zlib
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, TypeVar
@@ -15,15 +16,25 @@ from typing import Any, NamedTuple, TypeVar
 from rowtree import _core
 from rowtree._base import check, retry, secrets
 from rowtree._base.extras import pyarrow
+from rowtree._storage.cache import cache_for_new_dataset, prepared
 from rowtree._storage.clients import Client, Entry, FileToRead, GcsClient, HdfsClient, S3Client
 from rowtree._storage.file_names import split_key, target_of_shard
-from rowtree._storage.fsspec import FsspecClient, HttpClient
-from rowtree._storage.retries import cancel_at_exit, with_retries
+from rowtree._storage.fsspec import FsspecClient
+from rowtree._storage.hub import HubClient
+from rowtree._storage.retries import cancel_at_exit, sleep, with_retries
+from rowtree._storage.web import HttpClient, WebClient
 
 _T = TypeVar("_T")
 
 _COPY_BYTES = 8 << 20
 _MOST_BYTES_UNSENT = 8 * _COPY_BYTES
+_OWN_CLIENTS: dict[str, Callable[[str], Client]] = {
+    "http": WebClient,
+    "https": WebClient,
+    "hf": HubClient,
+}
+_ENDPOINT_VARIABLES = ("AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3", "HF_ENDPOINT")
+_STAMP_SECONDS = 1.05  # Many stores tell the time of a write only in whole seconds.
 
 _timeout = 120.0
 
@@ -50,12 +61,16 @@ class Store:
         self._recipe, self._shown, self.base, self._timeout = recipe, shown, base, _timeout
         # By process, since none may use another's connections.
         self._opened: dict[int, Client] = {}
+        self.cache = cache_for_new_dataset()
+        self.identity = _identity_of(recipe) if self.cache else ""
 
     @staticmethod
     def at(address: str, shown: str) -> Store:
         store = Store(address, shown)
         client, base = store._open_url()
         store._opened[os.getpid()], store.base = client, base.rstrip("/")
+        if isinstance(client, HubClient):
+            store._recipe = store.request("", client.pin)
         return store
 
     def __getstate__(self) -> dict[str, Any]:
@@ -65,12 +80,17 @@ class Store:
         return {**vars(self), "_recipe": recipe, "_opened": {}}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _recipe=pickle.loads(state["_recipe"]))
+        vars(self).update(
+            state, _recipe=pickle.loads(state["_recipe"]), cache=prepared(state.get("cache"))
+        )
 
     def __deepcopy__(self, memo: object) -> Store:
         return self
 
     def _open_url(self) -> tuple[Client, str]:
+        if kind := _OWN_CLIENTS.get(self._recipe.partition("://")[0]):
+            cancel_at_exit()
+            return kind(self._recipe), self._shown if kind is WebClient else ""
         from_uri: Callable[[str], tuple[Any, str]] = pyarrow("fs").FileSystem.from_uri
         try:
             # S3 asks where the bucket is, unless the URL or the environment gives the endpoint.
@@ -103,6 +123,18 @@ class Store:
     @property
     def lists_folders(self) -> bool:
         return self._client.lists_folders
+
+    @property
+    def lists_sizes(self) -> bool:
+        return self._client.lists_sizes
+
+    @property
+    def is_frozen(self) -> bool:
+        return self._client.is_frozen
+
+    def check_takes_saves(self, key: str) -> None:
+        if not self._client.takes_saves:
+            raise ValueError(f"{self.url(key)!r} can only be read: save to a folder, and upload it")
 
     def url(self, key: str) -> str:
         return self._shown + key.removeprefix(self.base)
@@ -214,6 +246,8 @@ class Store:
 
         If it may not list the folder, it asks only for those that could have written `names`.
         """
+        if not self._client.takes_saves:
+            return {}
         staging = f"{folder}{_core.STAGING_FOLDER}/"
         try:
             inside = map(split_key, self.entries(staging, deep=True))
@@ -226,6 +260,24 @@ class Store:
                 if marker := self.read_marker(f"{staging}{target}/"):
                     markers[target] = marker
         return markers
+
+
+def _identity_of(recipe: Any) -> str:
+    """Tells this store from others that have the same paths. It holds no credential."""
+    if isinstance(recipe, str):
+        recipe = secrets.LOGIN.sub("", recipe)  # Any part of a query may choose the file.
+    else:
+        try:
+            recipe = secrets.pickle_without_secrets(recipe)
+        except (TypeError, AttributeError, pickle.PicklingError):
+            recipe = os.urandom(16)
+    return _digest(recipe, *map(os.environ.get, _ENDPOINT_VARIABLES))
+
+
+def _digest(*parts: object) -> str:
+    import hashlib  # It is slow to import, and only a cache needs it.
+
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
 
 
 def _connect(filesystem: Any, anew: bool) -> Client:
@@ -267,16 +319,17 @@ class Folder(NamedTuple):
 class RemoteFile:
     """A file as it was when it was found. The engine calls it on its own threads."""
 
-    __slots__ = ("_checksums", "_stamp", "changed", "key", "opened", "size", "store")
+    __slots__ = ("_checksums", "_found_at", "_stamp", "changed", "key", "opened", "size", "store")
 
-    def __init__(self, store: Store, key: str, size: int, stamp: str) -> None:
+    def __init__(self, store: Store, key: str, size: int, stamp: str, found_at: float = 0) -> None:
         self.store, self.key, self.size, self._stamp = store, key, size, stamp
+        self._found_at = found_at or time.time()
         self.changed = False  # Whether any read has found it changed.
         self.opened: dict[int, Any] = {}  # See FileToRead.
         self._checksums: dict[tuple[int, int], int] = {}  # By range, if it has no stamp.
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return RemoteFile, (self.store, *self.version)
+        return RemoteFile, (self.store, *self.version, self._found_at)
 
     @property
     def url(self) -> str:
@@ -285,6 +338,11 @@ class RemoteFile:
     @property
     def version(self) -> tuple[str, int, str]:
         return self.key, self.size, self._stamp
+
+    @property
+    def cache_key(self) -> str:
+        """A file without a stamp may differ whenever it is found, so it is never found cached."""
+        return _digest(self.store.identity, self.key, self.size, self._stamp or self._found_at)
 
     def __repr__(self) -> str:
         return f"RemoteFile({self.url!r})"
@@ -299,7 +357,15 @@ class RemoteFile:
             if self._checksums.setdefault((offset, len(view)), checksum) != checksum:
                 raise self._changed_error(self.size)
 
+    def read_to_keep(self, offset: int, buffer: Any) -> None:
+        """As `read_into`, but first it waits until any further write would change the stamp."""
+        if self._stamp and not self.store.is_frozen:
+            sleep(_STAMP_SECONDS - max(time.time() - self._found_at, 0))
+        self.read_into(offset, buffer)
+
     def check_unchanged(self) -> None:
+        if self.store.is_frozen:
+            return
         now = self.store.stat(self.key)
         if not isinstance(now, RemoteFile):
             raise FileNotFoundError(errno.ENOENT, "it was removed after it was found", self.url)

@@ -9,6 +9,7 @@ from typing import Any
 
 from rowtree._base import check, secrets
 from rowtree._base.extras import pyarrow
+from rowtree._storage.hub import split_hub_url
 from rowtree._storage.interface import StoragePath
 from rowtree._storage.local import LocalStorage
 from rowtree._storage.remote import RemoteStorage
@@ -18,6 +19,9 @@ from rowtree._storage.store import Store
 _URL = re.compile(
     r"(?s)(?P<root>(?P<scheme>[a-z][a-z0-9+]+)://[^/?]*)(?P<path>.*?)(?P<options>\?\w+=.*|)"
 )
+# On the web, any question mark starts the query, and a login may be a token alone.
+_WEB_URL = re.compile(r"(?s)(?P<root>(?P<scheme>https?)://[^/?]*)(?P<path>[^?]*)(?P<options>.*)")
+_WEB_LOGIN = re.compile(r"(?P<key>[^/?:]*):?(?P<secret>[^/?]*)@")
 
 _MANGLED = re.compile(r"(s3|gs|hdfs):/(?!/)")  # As `pathlib` leaves a URL.
 # GCS's client would try again for 15 minutes, deaf to Ctrl-C and to the timeout.
@@ -31,8 +35,12 @@ def is_url(text: str) -> bool:
 
 def _parse(text: str) -> tuple[re.Match[str] | None, re.Match[str] | None]:
     """Matches the URL without its credentials, and the credentials."""
-    login = secrets.LOGIN.match(text, text.find("://") + len("://")) if is_url(text) else None
-    return _URL.fullmatch(text.replace(login[0], "", 1) if login else text), login
+    if not is_url(text):
+        return None, None
+    start, is_web = text.find("://") + len("://"), _WEB_URL.fullmatch(text)
+    login = (is_web and _WEB_LOGIN.match(text, start)) or secrets.LOGIN.match(text, start)
+    rest = text.replace(login[0], "", 1) if login else text
+    return (_WEB_URL if is_web else _URL).fullmatch(rest), login
 
 
 def bare(text: str) -> str:
@@ -80,6 +88,11 @@ class Locator:
                 )
             return _local(os.path.expanduser(text))
         root, options = url["root"], url["options"]
+        if url["scheme"] == "hf":
+            if login or options:
+                raise ValueError(f"{bare(text)!r} takes no keys or options: set HF_TOKEN instead")
+            root, path = split_hub_url(text)
+            return self._in_store(root, root, path, text)
         if url["scheme"] in ("gs", "gcs") and _GCS_RETRY_OPTION not in options:
             options += f"{'&' if options else '?'}{_GCS_RETRY_OPTION}={_GCS_SECONDS}"
         if login:
@@ -87,17 +100,19 @@ class Locator:
                 urllib.parse.quote(urllib.parse.unquote(part), safe="") for part in login.groups()
             )
             root = root.replace("://", f"://{key}:{secret}@", 1)
-        address = f"{root}/{options}"
+        return self._in_store(f"{root}/{options}", url["root"], url["path"], text)
+
+    def _in_store(self, address: str, shown: str, path: str, text: str) -> StoragePath:
         if address not in self._storages:
-            self._storages[address] = RemoteStorage(Store.at(address, url["root"]))
+            self._storages[address] = RemoteStorage(Store.at(address, shown))
         storage = self._storages[address]
-        return storage.path(storage.root + url["path"], text)
+        return storage.path(storage.root + path, text)
 
     def _in_filesystem(self, text: str, url: re.Match[str] | None, has_login: bool) -> StoragePath:
         filesystem = self._filesystem
-        if has_login or (url and url["options"]):
+        if has_login or (url and "=" in url["options"]):
             raise ValueError(
-                f"{secrets.redact(text)!r} has keys or options, which filesystem= would ignore: "
+                f"{bare(text)!r} has keys or options, which filesystem= would ignore: "
                 "give one or the other"
             )
         if _is_fsspec(filesystem):
