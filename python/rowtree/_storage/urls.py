@@ -92,7 +92,7 @@ class Locator:
             if login or options:
                 raise ValueError(f"{bare(text)!r} takes no keys or options: set HF_TOKEN instead")
             root, path = split_hub_url(text)
-            return self._in_store(root, root, path, text)
+            return self._in_store(root, root, path or "/", text)
         if url["scheme"] in ("gs", "gcs") and _GCS_RETRY_OPTION not in options:
             options += f"{'&' if options else '?'}{_GCS_RETRY_OPTION}={_GCS_SECONDS}"
         if login:
@@ -100,7 +100,8 @@ class Locator:
                 urllib.parse.quote(urllib.parse.unquote(part), safe="") for part in login.groups()
             )
             root = root.replace("://", f"://{key}:{secret}@", 1)
-        return self._in_store(f"{root}/{options}", url["root"], url["path"], text)
+        path = url["path"] or ("/" if url.re is _WEB_URL else "")
+        return self._in_store(f"{root}/{options}", url["root"], path, text)
 
     def _in_store(self, address: str, shown: str, path: str, text: str) -> StoragePath:
         if address not in self._storages:

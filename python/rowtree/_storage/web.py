@@ -8,6 +8,7 @@ import functools
 import importlib
 import os
 import re
+import threading
 import urllib.parse
 from typing import Any
 
@@ -136,12 +137,21 @@ def _name_of(url: str) -> str:
 
 
 @functools.cache
+def _event_loop(process: int) -> Any:
+    """Older versions of fsspec would give a child of fork a loop that no thread runs."""
+    loop = importlib.import_module("asyncio").new_event_loop()
+    threading.Thread(target=loop.run_forever, name="rowtree-web", daemon=True).start()
+    return loop
+
+
+@functools.cache
 def _filesystem(process: int, login: str) -> Any:
     """It is kept for good: a child of fork that closed it would disturb its parent's requests."""
     aiohttp = import_extra("aiohttp", "http")
     timeout = aiohttp.ClientTimeout(sock_connect=_SILENT_SECONDS, sock_read=_SILENT_SECONDS)
     basic = f"Basic {base64.b64encode(login.encode()).decode()}"
     return import_extra("fsspec.implementations.http", "http").HTTPFileSystem(
+        loop=_event_loop(process),
         encoded=True,
         # The environment may name a proxy, and ~/.netrc a login.
         client_kwargs={"timeout": timeout, "trust_env": True, "requote_redirect_url": False},
