@@ -1,6 +1,8 @@
 """A glob or a folder never gives fewer rows in silence, on a disk or in a store."""
 
+import json
 import os
+import pickle
 import re
 import tempfile
 
@@ -12,6 +14,7 @@ import pytest
 import rowtree as rt
 from checks import assert_mentions, numbers, run_script, values
 from commands import failure, put, rows
+from paths import SAMPLES
 from rowtree._storage.files import find_files_below
 
 
@@ -165,6 +168,19 @@ def test_what_comes_with_a_dataset_is_no_data_unless_it_is_asked_for(tree):
     assert tree.read(*COMPANIONS) == COMPANIONS
     assert tree.read("?*") == [*COMPANIONS, "train.txt"]
     assert tree.read("*.md") == ["README.md", "README_zh.md"]
+
+
+def test_a_state_of_a_run_that_read_the_readme_resumes(tree):
+    tree.add("README.md", "a.txt", "b.txt", "c.txt", "d.txt")
+    saved = json.loads((SAMPLES / "states" / "readme.json").read_text())
+    ds = rt.read_text(tree.top, filesystem=tree.filesystem).shuffle(3, seed=0)
+    state, rest = saved["state"], saved["rest"]
+    while rest:  # The states of the resumed run resume too.
+        iterator = pickle.loads(pickle.dumps(ds)).iter_dicts(2)
+        iterator.load_state_dict(state)
+        assert next(iterator)["text"] == rest.pop(0)
+        state = iterator.state_dict()
+    assert sorted(values(ds, "text")) == ["a.txt", "b.txt", "c.txt", "d.txt"]
 
 
 def test_data_with_a_name_like_a_companion_is_read(tree):

@@ -63,6 +63,7 @@ def load_state(plan: Plan, state: Mapping[str, Any]) -> tuple[Plan, Position]:
     if position.epoch >= _core.ENDLESS or position.rows > (0 if position.finished else _MOST_ROWS):
         verb = "ends at" if position.finished else "gets to"
         raise _damaged(f"no run {verb} row {position.rows} of epoch {position.epoch}")
+    plan = _with_saved_files(plan, state["pipeline"]["files"])
     identity = _identity_of(plan)
     try:
         seeds = [int(seed, 16) % 2**64 for seed in state["seeds"]]
@@ -84,6 +85,20 @@ def load_state(plan: Plan, state: Mapping[str, Any]) -> tuple[Plan, Position]:
         [reseeded] = rebuild([reseeded], alike)
     reseeded.identity = identity
     return reseeded, position
+
+
+def _with_saved_files(plan: Plan, count: int) -> Plan:
+    """Puts back each README that `read_text` leaves out, if that gives the saved count."""
+    whole = {
+        step: files
+        for step in plan.walk()
+        if step.builder == "read_text" and (files := getattr(step.args[0], "with_companions", None))
+    }
+    if not whole or _identity_of(plan).summary()["files"] >= count:
+        return plan
+    changes = {step: Plan(step.builder, [], files, *step.args[1:]) for step, files in whole.items()}
+    [former] = rebuild([plan], changes)
+    return former if _identity_of(former).summary()["files"] == count else plan
 
 
 def _with_saved_choices(plan: Plan, saved: object) -> Plan:

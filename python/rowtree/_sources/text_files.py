@@ -8,7 +8,7 @@ from rowtree._base import check, skipping
 from rowtree._base.encoding import canonical
 from rowtree._dataset import Dataset
 from rowtree._pipeline.plan import Plan
-from rowtree._storage.files import Files, find_files
+from rowtree._storage.files import Files, find_files, find_text_files
 
 
 def read_text(
@@ -28,7 +28,7 @@ def read_text(
     """
     name = canonical(encoding)
     skip_limit = skipping.skip_limit(on_error, max_skipped)
-    return Dataset(Plan("read_text", [], find_files(files, filesystem), name, skip_limit))
+    return Dataset(Plan("read_text", [], find_text_files(files, filesystem), name, skip_limit))
 
 
 def read_sequence_file(

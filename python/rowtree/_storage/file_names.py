@@ -9,7 +9,7 @@ import re
 import string
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rowtree import _core
 
@@ -61,6 +61,7 @@ class Match(NamedTuple):
     top: str = ""  # What every path starts with: the named folder, or that of the first wildcard.
     folder: str = ""  # The folder that was named, if one was.
     find_nested: Callable[[], str | None] = lambda: None  # Finds data in its subfolders.
+    with_companions: Callable[[], list[Any]] | None = None  # If it left out a README or the like.
 
 
 class Shard(NamedTuple):

@@ -70,6 +70,22 @@ def find_files_below(
     ]
 
 
+class TextFiles(list[InputFile]):
+    """A state may be of a run that read the README as text too, and must still resume."""
+
+    with_companions: list[InputFile] | None = None
+
+
+def find_text_files(files: Files, filesystem: Any) -> TextFiles:
+    expansions = _expand_whole(_locate_all(files, filesystem), Rules())
+    texts = TextFiles(file for found, _ in expansions for file in found)
+    if any(match.with_companions for _, match in expansions):
+        with contextlib.suppress(OSError):  # Then no run has read them.
+            lists = [(match.with_companions or found.copy)() for found, match in expansions]
+            texts.with_companions = [file for found in lists for file in found]
+    return texts
+
+
 def find_any_files(files: Files, filesystem: Any) -> list[InputFile]:
     """As `find_files`, for files of any kind, whose names follow no writer's habits."""
     expansions = _expand_whole(_locate_all(files, filesystem), Rules(takes=is_visible_name))

@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
-from rowtree._storage.companions import without_companions
+from rowtree._storage.companions import is_companion, without_companions
 from rowtree._storage.file_names import (
     Match,
     is_data_folder,
@@ -64,9 +64,13 @@ def expand(path: StoragePath, rules: Rules) -> tuple[list[InputFile], Match]:
         deep = len(levels) > 1 or levels == ["**"]
         tree = storage.tree(folder, deep)
 
-    def match_in(tree: Tree) -> dict[str, InputFile]:
+    has_companions = False
+
+    def match_in(tree: Tree, is_plain: bool = is_plain) -> dict[str, InputFile]:
+        nonlocal has_companions
         paths = sorted(set(_search(tree, "", levels, rules)), key=_as_bytes)
         if not is_plain and levels[-1] in ("*", "**"):
+            has_companions = any(map(is_companion, paths))
             paths = without_companions(paths, suffixes)
         if there and not all(map(is_partitioned, paths)):
             paths = [path for path in paths if "/" not in path]
@@ -98,6 +102,8 @@ def expand(path: StoragePath, rules: Rules) -> tuple[list[InputFile], Match]:
         return next((top + name for name in nested if name not in files), None)
 
     match = Match([top + name for name in files], levels[-1], names_in, top)
+    if has_companions:
+        match = match._replace(with_companions=lambda: list(match_in(tree, True).values()))
     if there:
         match = match._replace(folder=path.url, find_nested=find_nested)
     return list(files.values()), match
