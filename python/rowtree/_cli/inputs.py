@@ -43,10 +43,12 @@ def format_of_table_or_images(path: Location, stated: str | None) -> str | None:
         return None
     if not path.is_folder():
         return stated  # The reader of images says what is wrong with it.
-    loose = [os.path.basename(file.name) for file in path.files()]
+    files = path.files()
+    loose = [os.path.basename(file.name) for file in files]
     if not (stated or sniffing.is_image_folder(path, loose)):
         return None
-    if loose:
+    # Classes may be named as partitions are, and then their images are among the folder's files.
+    if files and os.path.dirname(files[0].name) == path.name.rstrip("/"):
         terminal.note(
             f"{path.name!r} is read as images by class, without the files beside them: "
             f"{terminal.listed(loose)}"
