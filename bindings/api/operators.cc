@@ -3,6 +3,7 @@
 #include "bindings/module.h"
 #include "rowtree/engine/optimizer/project.h"
 #include "rowtree/operators/batch.h"
+#include "rowtree/operators/block_shuffle.h"
 #include "rowtree/operators/bucket.h"
 #include "rowtree/operators/cache.h"
 #include "rowtree/operators/concat.h"
@@ -129,6 +130,11 @@ void BindOperators(py::module_& module) {
   module.def("select_by", SelectBy);
   module.def("shard", Shard);
   module.def("shuffle", Shuffle);
+  module.def("shuffle_all", [](NodePtr input, const std::string& method, Seed seed) {
+    if (method == "rows") return Shuffle(std::move(input), std::nullopt, seed);
+    return WithoutGil([&] { return BlockShuffle(input, seed); });
+  });
+  module.def("prefers_block_shuffle", PrefersBlockShuffle);
   module.def("skip", Skip);
   module.def("split", Split);
   module.def("take", Take);

@@ -6,6 +6,7 @@
 #include "rowtree/distributed/spliced_source.h"
 #include "rowtree/distributed/stand_in.h"
 #include "rowtree/distributed/window.h"
+#include "rowtree/engine/plan/sinking.h"
 
 namespace rowtree::python {
 namespace {
@@ -22,7 +23,7 @@ py::dict FactsOf(const NodePtr& node) {
   facts["indexed"] = properties.access >= Access::kSlow;
   facts["fetches"] =
       traits.index != Traits::Index::kUnused && properties.access == Access::kIndexed;
-  facts["selects"] = traits.kernel() && !plain;
+  facts["selects"] = (traits.kernel() && !plain) || node->As<MustSink>() != nullptr;
   facts["holds"] = traits.buffers && traits.role == Role::kReader;
   facts["seeks"] = traits.seek == Traits::Seek::kDirect ||
                    (plain && traits.kernel() && traits.role != Role::kVary);

@@ -6,7 +6,7 @@ import functools
 import numbers
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from rowtree import _core, _vocab
 from rowtree._base import check, config, skipping
@@ -18,7 +18,7 @@ from rowtree._operators import pairing
 from rowtree._operators.map import MapOptions, add_map
 from rowtree._pipeline import user_code
 from rowtree._pipeline.outline import outline
-from rowtree._pipeline.plan import Plan
+from rowtree._pipeline.plan import Choice, Plan
 from rowtree._storage.files import Path, locate
 from rowtree._storage.urls import beside
 from rowtree._tables.odps_client import Keys, Service
@@ -187,15 +187,25 @@ class Dataset:
         seed: int | None = None,
         *,
         reshuffle: bool | None = None,
+        method: Literal["rows", "blocks"] | None = None,
     ) -> Dataset:
         """Gives a new random order in each epoch and repeat.
 
-        With no `buffer_size` it permutes the whole dataset, which must be indexed.
+        With no `buffer_size` it permutes all the rows where they are indexed, and otherwise mixes
+        blocks from all over the files. `method` pins that choice.
         `reshuffle=False` keeps one order for all epochs. `skip` and `select` may follow only if
         `reshuffle` is stated, since on a changing order they pick other rows in each epoch.
         """
         size = check.optional_integer("buffer_size", buffer_size)
-        return self._then("shuffle", size, config.order_seed(seed, reshuffle, "shuffle", size))
+        order = config.order_seed(seed, reshuffle, "shuffle", size)
+        if method not in (None, "rows", "blocks"):
+            raise ValueError(f"shuffle: method must be 'rows' or 'blocks', not {method!r}")
+        if size is not None and method is not None:
+            raise ValueError("shuffle: a buffer is a method of its own: pass buffer_size or method")
+        if size is not None:
+            return self._then("shuffle", size, order)
+        method = method or ("blocks" if _core.prefers_block_shuffle(self._plan.node) else "rows")
+        return self._then("shuffle_all", Choice("shuffle", method, former="rows"), order)
 
     def repeat(self, count: int | None = None) -> Dataset:
         """Reads the input `count` times in each epoch, or for ever."""

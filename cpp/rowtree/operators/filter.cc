@@ -5,6 +5,7 @@
 #include "rowtree/data/skipped_rows.h"
 #include "rowtree/engine/plan/hooks.h"
 #include "rowtree/engine/plan/kernel_operation.h"
+#include "rowtree/engine/plan/sinking.h"
 
 namespace rowtree {
 namespace {
@@ -74,7 +75,7 @@ void AppendKept(const Chunk& chunk, RowNumbers kept, Rows* out) {
   out->Append(std::move(copy));
 }
 
-class FilterOperation : public KernelOperation, public Prunable {
+class FilterOperation : public KernelOperation, public Prunable, public IgnoresOrder {
  public:
   FilterOperation(std::shared_ptr<const Predicate> predicate, std::optional<Names> inputs,
                   std::optional<int64_t> batch_size)

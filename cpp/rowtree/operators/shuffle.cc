@@ -271,11 +271,9 @@ class ShuffleOperation : public OrderOperation {
     } else if (out->endless) {
       return Status::Invalid("the input is endless: shuffle before repeat, or give a buffer_size");
     } else if (out->access < Access::kSlow) {
-      return Status::Invalid("a full shuffle needs an indexed input, and the rows of a ",
-                             "generator, a table, a compressed or remote file, a filter or a ",
-                             "batched map can only be read in order: give a buffer_size, ",
-                             "shuffle earlier, call cache() first, or save the rows as plain ",
-                             "local record files");
+      return Status::Invalid("a full shuffle needs an indexed input, and these rows can only be ",
+                             "read in order: shuffle right after reading the files, without ",
+                             "method='rows', or call cache() first, or give a buffer_size");
     }
     return {};
   }

@@ -2,6 +2,7 @@
 
 #include "rowtree/engine/execution/lower.h"
 #include "rowtree/engine/plan/order_operation.h"
+#include "rowtree/engine/plan/sinking.h"
 #include "rowtree/operators/picking.h"
 
 namespace rowtree {
@@ -49,7 +50,7 @@ class TakeOperation : public OrderOperation {
 };
 
 // Keeps rows `first`, `first + step` and so on.
-class Stride : public OrderOperation {
+class Stride : public OrderOperation, public PicksPositions {
  public:
   Stride(int64_t first, int64_t step) : first_(first), step_(step) {}
 
@@ -76,6 +77,12 @@ class Stride : public OrderOperation {
     const int64_t start = first == 0 ? 0 : AddCounts(first_, MultiplyCounts(first, step_));
     RT_ASSIGN(ReaderPtr input, OpenReader(node->input(), context, epoch_key, start));
     return KeepFrom(std::move(input), first == 0 ? first_ : 0);
+  }
+
+  Result<std::function<bool(int64_t)>> Keeps(const NodePtr& /*node*/) const final {
+    return [first = first_, step = step_](int64_t position) {
+      return position >= first && (position - first) % step == 0;
+    };
   }
 
  protected:

@@ -6,6 +6,7 @@
 #include "rowtree/base/list_text.h"
 #include "rowtree/engine/execution/lower.h"
 #include "rowtree/engine/plan/order_operation.h"
+#include "rowtree/engine/plan/sinking.h"
 #include "rowtree/threads/interrupt.h"
 
 namespace rowtree {
@@ -79,7 +80,7 @@ class Division {
   Memo<Counts> bounds_;
 };
 
-class Part : public OrderOperation {
+class Part : public OrderOperation, public PicksPositions {
  public:
   Part(std::shared_ptr<const Division> division, size_t part)
       : division_(std::move(division)), part_(part) {}
@@ -109,6 +110,11 @@ class Part : public OrderOperation {
     RT_ASSIGN(const Members members, MembersOf(node, Effort::kExact));
     RT_ASSIGN(ReaderPtr input, OpenReader(node->input(), context, epoch_key));
     return KeepFirst(KeepPositions(std::move(input), members), members.end - members.first);
+  }
+
+  Result<std::function<bool(int64_t)>> Keeps(const NodePtr& node) const override {
+    RT_ASSIGN(const Members members, MembersOf(node, Effort::kExact));
+    return members;
   }
 
  private:

@@ -2,6 +2,7 @@
 
 #include "rowtree/data/job_budget.h"
 #include "rowtree/engine/optimizer/row_numbers.h"
+#include "rowtree/engine/plan/blocks.h"
 #include "rowtree/engine/plan/hooks.h"
 #include "rowtree/engine/plan/reader_operation.h"
 #include "rowtree/formats/mindrecord/decoder.h"
@@ -155,16 +156,21 @@ class Fetch {
 // Reads remote files in order, a row group at a time.
 class GroupReader : public RowReader {
  public:
-  GroupReader(std::shared_ptr<const ShardSet> set, Names wanted, OnError on_error, RowId first)
+  GroupReader(std::shared_ptr<const ShardSet> set, Names wanted, OnError on_error, RowId first,
+              int64_t end)
       : set_(std::move(set)),
         wanted_(std::move(wanted)),
         on_error_(std::move(on_error)),
         next_(first),
+        end_(end),
         asked_(first.row) {}
+
+  // Makes the first request as large as any, for rows that will surely all be read.
+  void AskInBulk() { asked_bytes_ = kRequestBytes; }
 
   Status Next(int64_t max_rows, Rows* out) override {
     constexpr int64_t kMostBytes = 4 << 20;
-    if (next_.row >= set_->rows()) return {};
+    if (next_.row >= end_) return {};
     const auto [shard, number] = set_->Find(next_.row);
     const RowGroup& group = shard->GroupOf(number);
     if (!excerpt_) {
@@ -185,7 +191,7 @@ class GroupReader : public RowReader {
 
  private:
   void AskAhead() {
-    while (asked_ < set_->rows() && excerpts_.HasRoom()) AskForExcerpt();
+    while (asked_ < end_ && excerpts_.HasRoom()) AskForExcerpt();
   }
 
   // Small groups go together, and more of them as the reading goes on.
@@ -200,7 +206,7 @@ class GroupReader : public RowReader {
       std::ranges::copy(shard->RangesOf(group), std::back_inserter(ranges));
       asked_ += group.first_row + group.rows - number;
       asked_bytes_ += group.blob.size + group.raw.size;
-    } while (asked_bytes_ < enough && asked_ < set_->rows() && set_->Find(asked_).first == shard);
+    } while (asked_bytes_ < enough && asked_ < end_ && set_->Find(asked_).first == shard);
     excerpts_.Add(shard->file(), std::move(ranges));
     ends_.push_back(asked_);
   }
@@ -209,6 +215,7 @@ class GroupReader : public RowReader {
   Names wanted_;
   OnError on_error_;
   RowId next_;
+  int64_t end_;
   int64_t asked_;  // The first row that no excerpt has.
   int64_t asked_bytes_ = 0;
   Excerpts excerpts_;
@@ -216,12 +223,55 @@ class GroupReader : public RowReader {
   std::shared_ptr<const Mapping> excerpt_;  // Of the next row's group, once it has come.
 };
 
+// A block is a row group, or some small ones of one file.
+class GroupBlocks : public Blocks {
+ public:
+  GroupBlocks(std::shared_ptr<const ShardSet> set, Names wanted, OnError on_error)
+      : set_(std::move(set)), wanted_(std::move(wanted)), on_error_(std::move(on_error)) {}
+
+  Result<std::span<const Block>> List() const override {
+    constexpr int64_t kEnoughBytes = 1 << 20;
+    if (const std::vector<Block>* known = list_.Get()) return std::span(*known);
+    std::vector<Block> list;
+    for (int64_t row = 0; row < set_->rows();) {
+      const auto [shard, number] = set_->Find(row);
+      const RowGroup& group = shard->GroupOf(number);
+      if (number == 0 || list.back().size >= kEnoughBytes) {
+        list.push_back({shard->file(), shard->RangesOf(group)[0].offset, 0, 0, 0});
+      }
+      Block& block = list.back();
+      block.decoded_size = block.size += group.blob.size + group.raw.size;
+      block.rows = block.rows.value_or(0) + group.rows;
+      row += group.rows;
+    }
+    return std::span(*list_.Set(std::move(list)));
+  }
+
+  Result<BlockReaderPtr> Open(size_t block, RowId first, Purpose /*purpose*/) const override {
+    RT_ASSIGN(const std::span<const Block> list, List());
+    auto reader = std::make_unique<GroupReader>(set_, wanted_, on_error_, first,
+                                                first.row + list[block].rows.value_or(0));
+    reader->AskInBulk();
+    return ReadEvenRows(std::move(reader), list[block]);
+  }
+
+  // A row group's checksum and index need all of it.
+  bool held_whole() const override { return true; }
+
+ private:
+  std::shared_ptr<const ShardSet> set_;
+  Names wanted_;
+  OnError on_error_;
+  Memo<std::vector<Block>> list_;
+};
+
 // The headers give the count, so a row's number is all the reference that it needs.
 class MindRecordSource : public ReaderOperation,
                          public Source,
                          public Fetchable,
                          public Prunable,
-                         public Expandable {
+                         public Expandable,
+                         public BlockSource {
  public:
   MindRecordSource(std::shared_ptr<const ShardSet> set, Names wanted, OnError on_error)
       : set_(std::move(set)), wanted_(std::move(wanted)), on_error_(std::move(on_error)) {}
@@ -264,7 +314,12 @@ class MindRecordSource : public ReaderOperation,
 
   Result<ReaderPtr> Open(const NodePtr& /*node*/, const Context& /*context*/, uint64_t epoch_key,
                          int64_t first) const override {
-    return std::make_unique<GroupReader>(set_, wanted_, on_error_, RowId{first, epoch_key});
+    return std::make_unique<GroupReader>(set_, wanted_, on_error_, RowId{first, epoch_key},
+                                         set_->rows());
+  }
+
+  BlocksPtr blocks() const override {
+    return std::make_shared<GroupBlocks>(set_, wanted_, on_error_);
   }
 
   Result<Fetcher> OpenFetcher(const NodePtr& /*node*/) const override {

@@ -127,6 +127,16 @@ Status RecordFiles::NoteBlock(size_t block, const BlockSurvey& survey) const {
   return {};
 }
 
+Result<int64_t> RecordFiles::CountBlock(size_t block) const {
+  const Cut& cut = *cut_.Get();
+  const size_t file = cut.blocks.files[block];
+  const bool whole = cut.blocks.list[block].size == files_[file]->size();
+  if (const Survey* survey = surveys_[file].Get(); survey != nullptr && whole)
+    return survey->records;
+  if (cut.surveys[block].Get() == nullptr) RT_TRY(ScanBlock(block));
+  return cut.surveys[block].Get()->rows;
+}
+
 int64_t RecordFiles::NumberInFile(int64_t number) const {
   const std::optional<BlockRow> packed = BlockRow::Unpack(number);
   return packed ? SurveyBefore(packed->block).numbers + packed->row : number;

@@ -78,6 +78,8 @@ class RecordFiles : public std::enable_shared_from_this<RecordFiles> {
   // Remembers what a block holds. It fails if the block and a neighbour disagree on where they
   // meet.
   Status NoteBlock(size_t block, const BlockSurvey& survey) const;
+  // Returns the rows of a block. It scans the block unless an earlier scan has counted them.
+  Result<int64_t> CountBlock(size_t block) const;
   // Turns a Position's number into one that counts from the start of the file. For a BlockRow it
   // scans the earlier blocks that no reader has finished, so call it only to report an error.
   int64_t NumberInFile(int64_t number) const;

@@ -128,7 +128,8 @@ class ReferenceReader : public BlockReader {
       out->rows.Append(MakeHole({next_.row++, next_.epoch_key}, {*std::exchange(skipped_, {})}));
       ++out->count;
       out->last = true;
-      return {};
+      if (!block_) return {};
+      return files_->NoteBlock(*block_, {next_.row - first_, scanner_ ? scanner_->number() : 0});
     }
     ReferenceBuilder references;
     ArrayBuilder<RowId> ids;
@@ -142,7 +143,7 @@ class ReferenceReader : public BlockReader {
     out->rows.Append(std::move(references).Finish(std::move(ids).Finish()));
     out->count += next_.row - first;
     if (status.ok()) return {};
-    if (numbers_from_ > 0) status = files_->FindFaultAgain(file_, status);
+    if (numbers_from_ > 0 && !out->last) status = files_->FindFaultAgain(file_, status);
     if (!files_->MaySkipRest(file_, status)) return status;
     skipped_ = SkippedRow{
         Cat(status.message(), " (the rest of the ", ranged_ ? "block" : "file", " is lost)"),
@@ -193,9 +194,11 @@ class ReferenceReader : public BlockReader {
   Status Finish(Piece* out) {
     out->last = true;
     if (!block_ && file_ + 1 == files_->files().size()) files_->read_through_ = true;
-    if (!ranged_) return {};
+    if (!block_) return {};
     RecordFiles::BlockSurvey survey{next_.row - first_, scanner_->number()};
-    if constexpr (requires { scanner_->found(); }) survey.found = scanner_->found();
+    if constexpr (requires { scanner_->found(); }) {
+      if (ranged_) survey.found = scanner_->found();
+    }
     return files_->NoteBlock(*block_, survey);
   }
 
@@ -329,6 +332,8 @@ class LocateScanned : public LocateRecords {
       RT_ASSIGN(const FileBlocks* blocks, files_->ListBlocks());
       return std::make_unique<ReferenceReader<Scanner>>(files_, blocks->files[block], first, block);
     }
+
+    Result<int64_t> Count(size_t block) const override { return files_->CountBlock(block); }
 
     bool too_large_to_index() const override {
       constexpr int64_t kMostTextIndexed = int64_t{1} << 30;

@@ -16,12 +16,15 @@ using Headers = std::vector<Header>;
 class SequenceFiles : public ScannedFiles<Scanner> {
  public:
   SequenceFiles(Files files, Headers headers, OnError if_bad)
-      : ScannedFiles(
-            std::move(files), std::ranges::none_of(headers, &Header::blocks),
-            [this](const FilePtr& file, size_t number) {
-              return Scanner::Open(file, &headers_[number], !!on_error());
-            },
-            std::move(if_bad)),
+      : ScannedFiles(std::move(files), std::ranges::none_of(headers, &Header::blocks),
+                     [this](const FilePtr& file, size_t number) {
+                       return Scanner::Open(file, &headers_[number], !!on_error());
+                     },
+                     std::move(if_bad),
+                     {.open =
+                          [this](const FilePtr& file, size_t number, ByteRange range) {
+                            return Scanner::Open(file, &headers_[number], !!on_error(), range);
+                          }}),
         headers_(std::move(headers)) {}
 
   const Header& header(size_t file) const { return headers_[file]; }

@@ -173,7 +173,13 @@ Result<NodePtr> ReadTfRecord(Files files, std::optional<std::vector<Feature>> fe
         RT_ASSIGN(const bool compressed, plain ? false : tfrecord::IsCompressed(*file));
         return tfrecord::Scanner::Open(file, compressed, resync);
       },
-      on_error);
+      on_error,
+      Splitting<tfrecord::Scanner>{
+          .open = [resync = !!on_error](
+                      const FilePtr& file, size_t /*number*/,
+                      ByteRange range) { return tfrecord::Scanner::Open(file, range, resync); },
+          .allowed = [](size_t /*file*/,
+                        std::string_view head) { return tfrecord::HasHeader(head); }});
   if (!features) {
     surveyed = true;
     RT_ASSIGN(features, InferFeatures(*records));

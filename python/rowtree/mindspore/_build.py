@@ -49,6 +49,8 @@ class Build:
             return rows
         if buffer_size is None and not is_indexed(rows):
             buffer_size = SHUFFLE_BUFFER
+        if buffer_size is None:
+            return rows.shuffle(seed=self.seed(), reshuffle=True, method="rows")
         return rows.shuffle(buffer_size, self.seed(), reshuffle=True)
 
 
@@ -59,7 +61,7 @@ def value_seed() -> int:
 
 def is_indexed(rows: rt.Dataset) -> bool:
     try:
-        rows.shuffle(seed=0)
+        rows.shuffle(seed=0, method="rows")
     except ValueError:
         return False
     return True

@@ -20,7 +20,7 @@ class Facts(NamedTuple):
     schema: list[tuple[str, str | None, list[int]]] | None
     indexed: bool
     fetches: bool  # It would read its input by index.
-    selects: bool  # It fetches the rows of one input by the indices in another.
+    selects: bool  # It reads an input in its own way: by the indices in another, or by blocks.
     holds: bool  # It keeps all its rows in memory, as each worker would have to.
     seeks: bool  # These two are as in engine/plan/operation.h.
     piecewise: bool

@@ -7,6 +7,7 @@
 #include "rowtree/engine/execution/lower.h"
 #include "rowtree/engine/execution/tree_adapter.h"
 #include "rowtree/engine/plan/hooks.h"
+#include "rowtree/engine/plan/sinking.h"
 #include "rowtree/threads/interrupt.h"
 
 namespace rowtree {
@@ -177,7 +178,7 @@ class AllSkippedFetcher {
 };
 
 // Hands on its input's rows.
-class PassThrough : public ReaderOperation, public Fetchable {
+class PassThrough : public ReaderOperation, public Fetchable, public IgnoresOrder {
  public:
   std::string Identify() const override { return ""; }
   Traits traits() const override { return {.seek = Traits::Seek::kDirect}; }

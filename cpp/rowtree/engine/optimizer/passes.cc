@@ -5,6 +5,7 @@
 #include "rowtree/engine/optimizer/project.h"
 #include "rowtree/engine/optimizer/row_numbers.h"
 #include "rowtree/engine/plan/order_operation.h"
+#include "rowtree/engine/plan/sinking.h"
 
 namespace rowtree {
 namespace {
@@ -137,6 +138,7 @@ bool PassEnabled(std::string_view name) { return (disabled & BitOf(name)) == 0; 
 Result<NodePtr> Optimize(NodePtr root, Purpose purpose) {
   const auto needs = purpose == Purpose::kCount ? std::optional(NameList()) : std::nullopt;
   RT_TRY(Apply("prune", [&](const NodePtr& node) { return Prune(node, needs); }, &root));
+  RT_ASSIGN(root, (CallHook<MustSink, &MustSink::Sink>(root)));
   RT_TRY(Apply("expand", CallHook<Expandable, &Expandable::Expand>, &root));
   RT_TRY(Apply("sink", Sink, &root));
   RT_TRY(Apply("fuse", CallHook<Fusable, &Fusable::Fuse>, &root));

@@ -56,6 +56,19 @@ BlockReaderPtr ReadEvenRows(ReaderPtr reader, const Block& block) {
   return std::make_unique<EvenRows>(std::move(reader), block);
 }
 
+Result<int64_t> Blocks::Count(size_t block) const {
+  constexpr int64_t kPieceBytes = 1 << 20;
+  RT_ASSIGN(const std::span<const Block> list, List());
+  if (list[block].rows) return *list[block].rows;
+  RT_ASSIGN(const BlockReaderPtr reader, Open(block, {0, 0}, Purpose::kCount));
+  for (int64_t count = 0;;) {
+    Piece piece;
+    RT_TRY(reader->Read(kPieceBytes, &piece));
+    count += piece.count;
+    if (piece.last) return count;
+  }
+}
+
 std::vector<int64_t> FirstRows(std::span<const Block> blocks) {
   std::vector<int64_t> firsts = {0};
   for (const Block& block : blocks) {

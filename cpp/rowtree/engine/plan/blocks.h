@@ -1,7 +1,7 @@
 // A source is a list of blocks. A block is a run of rows that can be read without those before it:
 // a Parquet row group, a range of a text file, or a whole compressed file. A format only lists its
 // blocks and reads one. The engine reads many at once, in order (execution/block_readers.h) or
-// shuffled (operators/block_shuffle.h).
+// shuffled (operators/block_mixer.h).
 #pragma once
 
 #include "rowtree/data/function.h"
@@ -60,6 +60,12 @@ class Blocks {
   // The engine reports the number that a block's first row has in the end, before it delivers that
   // row. The source needs it to say where a row came from.
   virtual void NoteStart(size_t /*block*/, int64_t /*row*/) const {}
+
+  // Returns the rows of one block, holes included. Unless the list has the count, this reads it.
+  virtual Result<int64_t> Count(size_t block) const;
+
+  // Returns whether a reader holds its whole block in memory, so that fewer should be open at once.
+  virtual bool held_whole() const { return false; }
 
   // Returns whether a shuffle should go by blocks although the rows could be indexed.
   virtual bool too_large_to_index() const { return false; }

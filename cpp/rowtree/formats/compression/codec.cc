@@ -11,6 +11,9 @@
 #ifdef ROWTREE_HAS_BZIP2
 #include <bzlib.h>
 #endif
+#ifdef ROWTREE_HAS_ISAL
+#include <isa-l/igzip_lib.h>
+#endif
 #ifdef ROWTREE_HAS_LZ4
 #include <lz4.h>
 #include <lz4frame.h>
@@ -29,7 +32,7 @@
 namespace rowtree {
 namespace {
 
-// zlib, bzip2 and xz name their buffers alike.
+// zlib, ISA-L, bzip2 and xz name their buffers alike.
 template <typename Stream>
 void Point(Stream* stream, std::string_view in, std::span<char> room) {
   stream->next_in = reinterpret_cast<decltype(stream->next_in)>(const_cast<char*>(in.data()));
@@ -62,6 +65,49 @@ class Deflate final : public Decompressor {
 
   z_stream stream_{};
 };
+
+#ifdef ROWTREE_HAS_ISAL
+// zlib reads each member's header, since it checks more of it and takes it in any pieces.
+class IsalGzip final : public Decompressor {
+ public:
+  IsalGzip() {
+    constexpr int kGzipHeader = 16;
+    if (inflateInit2(&header_, MAX_WBITS + kGzipHeader) != Z_OK) throw std::bad_alloc();
+  }
+  ~IsalGzip() override { inflateEnd(&header_); }
+
+ private:
+  Progress Run(std::string_view in, std::span<char> room) override {
+    if (between_streams()) {
+      inflateReset(&header_);
+      in_header_ = true;
+    }
+    if (in_header_) return ReadHeader(in, room);
+    Point(&state_, in, room);
+    if (isal_inflate(&state_) != ISAL_DECOMP_OK) return {.fault = kFault};
+    return {in.size() - state_.avail_in, room.size() - state_.avail_out,
+            state_.block_state == ISAL_BLOCK_FINISH};
+  }
+
+  Progress ReadHeader(std::string_view in, std::span<char> room) {
+    constexpr int kBeforeBlock = 128;
+    Point(&header_, in, room);
+    if (inflate(&header_, Z_BLOCK) != Z_OK) return {.fault = kFault};
+    if ((header_.data_type & kBeforeBlock) != 0) {
+      in_header_ = false;
+      isal_inflate_init(&state_);
+      state_.crc_flag = ISAL_GZIP_NO_HDR_VER;
+    }
+    return {in.size() - header_.avail_in};
+  }
+
+  static constexpr const char* kFault = "not valid gzip";
+
+  z_stream header_{};
+  bool in_header_ = true;
+  inflate_state state_{};
+};
+#endif
 
 #ifdef ROWTREE_HAS_BZIP2
 class Bzip2 final : public Decompressor {
@@ -181,6 +227,14 @@ Result<std::unique_ptr<Decompressor>> Decompressor::Make(Codec codec,
   if (codec == Codec::kZstd) return std::make_unique<Zstd>(windows);
 #endif
   return Status::Misuse("the codec has no streams");
+}
+
+std::unique_ptr<Decompressor> Decompressor::MakeFastGzip() {
+#ifdef ROWTREE_HAS_ISAL
+  return std::make_unique<IsalGzip>();
+#else
+  return nullptr;
+#endif
 }
 
 Status Decompressor::Step(std::string_view* in, std::span<char>* room) {

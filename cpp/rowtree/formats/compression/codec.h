@@ -21,6 +21,9 @@ class Decompressor {
   enum class Windows : uint8_t { kUsual, kLong };
 
   static Result<std::unique_ptr<Decompressor>> Make(Codec codec, Windows windows);
+  // Returns a faster decompressor of gzip, or null if this build has none. It agrees with the usual
+  // one on sound streams. But it explains no damage, and may hold back bytes that came before it.
+  static std::unique_ptr<Decompressor> MakeFastGzip();
   Decompressor() = default;
   Decompressor(const Decompressor&) = delete;
   Decompressor& operator=(const Decompressor&) = delete;

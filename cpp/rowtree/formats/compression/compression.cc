@@ -11,8 +11,9 @@ using namespace std::string_view_literals;
 
 class UnpackedStream : public ByteStream {
  public:
-  UnpackedStream(std::unique_ptr<ByteStream> source, std::unique_ptr<Decompressor> decompressor)
-      : source_(std::move(source)), decompressor_(std::move(decompressor)) {}
+  UnpackedStream(std::unique_ptr<ByteStream> source, std::unique_ptr<Decompressor> decompressor,
+                 Codec codec)
+      : source_(std::move(source)), decompressor_(std::move(decompressor)), codec_(codec) {}
 
   Result<size_t> Read(char* to, size_t size) override {
     std::span room(to, size);
@@ -31,15 +32,50 @@ class UnpackedStream : public ByteStream {
       ended_ = count == 0 && decompressor_->between_streams();
       if (ended_) return {};
     }
-    return decompressor_->Step(&input_, room);
+    // As for gzip(1), zeros may pad the file. If data follows them, they may have replaced some.
+    padded_ |=
+        codec_ == Codec::kDeflate && decompressor_->between_streams() && input_.starts_with('\0');
+    if (!padded_) return decompressor_->Step(&input_, room);
+    const bool zeros = std::exchange(input_, {}).find_first_not_of('\0') == std::string_view::npos;
+    return zeros ? Status() : DamagedStream("data follows a run of zeros");
   }
 
   std::unique_ptr<ByteStream> source_;
   std::unique_ptr<Decompressor> decompressor_;
+  Codec codec_;
   Array<char> buffer_{128 << 10};
   std::string_view input_;
+  bool padded_ = false;
   bool ended_ = false;
   Status failure_;
+};
+
+// Reads `fast` until it meets damage, and then goes on from the same byte of `exact`. So the bytes
+// before the damage and the error do not depend on which libraries the build has.
+class FastUntilDamage : public ByteStream {
+ public:
+  FastUntilDamage(std::unique_ptr<ByteStream> fast, std::unique_ptr<ByteStream> exact)
+      : fast_(std::move(fast)), exact_(std::move(exact)) {}
+
+  Result<size_t> Read(char* to, size_t size) override {
+    if (fast_) {
+      Result<size_t> count = fast_->Read(to, size);
+      if (count.ok()) behind_ += *count;
+      if (count.status().code() != Status::Code::kDataError) return count;
+      fast_.reset();
+    }
+    while (behind_ > 0) {
+      RT_ASSIGN(const size_t count, exact_->Read(to, std::min(size, behind_)));
+      if (count == 0) return DamagedStream("it ends early");
+      behind_ -= count;
+    }
+    return exact_->Read(to, size);
+  }
+
+ private:
+  std::unique_ptr<ByteStream> fast_;
+  std::unique_ptr<ByteStream> exact_;
+  size_t behind_ = 0;
 };
 
 // In these, '?' stands for any byte.
@@ -123,7 +159,14 @@ Result<std::optional<Codec>> FindCodec(const File& file) {
 Result<std::unique_ptr<ByteStream>> OpenCompressed(const File& file, Codec codec) {
   RT_ASSIGN(auto decompressor, Decompressor::Make(codec, Decompressor::Windows::kLong));
   RT_ASSIGN(auto source, file.OpenStream());
-  return std::make_unique<UnpackedStream>(std::move(source), std::move(decompressor));
+  auto exact = std::make_unique<UnpackedStream>(std::move(source), std::move(decompressor), codec);
+  decompressor = codec == Codec::kDeflate ? Decompressor::MakeFastGzip() : nullptr;
+  if (!decompressor) return exact;
+  // A zlib stream fails as gzip at its first byte, and so is left to `exact`.
+  RT_ASSIGN(source, file.OpenStream());
+  return std::make_unique<FastUntilDamage>(
+      std::make_unique<UnpackedStream>(std::move(source), std::move(decompressor), codec),
+      std::move(exact));
 }
 
 }  // namespace rowtree

@@ -23,7 +23,7 @@ Result<std::optional<Codec>> FindCodec(const File& file);
 int64_t GuessUnpackedSize(int64_t size, std::string_view head, std::string_view tail);
 
 // Returns the decompressed bytes of all the file's streams. Reading fails at a truncated stream, a
-// wrong checksum or trailing bytes.
+// wrong checksum or trailing bytes, except for zeros after gzip.
 Result<std::unique_ptr<ByteStream>> OpenCompressed(const File& file, Codec codec);
 
 }  // namespace rowtree

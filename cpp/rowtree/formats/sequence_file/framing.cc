@@ -135,6 +135,24 @@ Result<Scanner> Scanner::Open(FilePtr file, const Header* header, bool resync) {
   return Scanner(std::move(file), header, std::move(window), resync);
 }
 
+Result<Scanner> Scanner::Open(FilePtr file, const Header* header, bool resync, ByteRange range) {
+  const std::string& marker = header->marker;
+  ByteWindow window = ByteWindow::Open(file, {std::max(range.begin, header->size), range.end});
+  while (range.begin > 0) {
+    RT_TRY(window.Widen(marker.size()));
+    const std::string_view bytes = window.bytes();
+    if (bytes.size() < marker.size() || window.offset() >= range.end) {
+      window = ByteWindow::Open(file, {file->size(), file->size()});  // The range has no marker.
+      break;
+    }
+    if (bytes.starts_with(marker)) break;
+    window.Advance(std::min(bytes.find(marker), bytes.size() - marker.size() + 1));
+  }
+  Scanner scanner(std::move(file), header, std::move(window), resync);
+  scanner.end_ = range.end;
+  return scanner;
+}
+
 std::vector<Scanner> Scanner::Split(int64_t count) const {
   constexpr size_t kMostSearched = 16 << 20;
   const size_t step = rest().size() / count;
@@ -164,6 +182,7 @@ Status Scanner::Measure() {
     RT_TRY(window_.Widen(marker.size()));
     if (rest().empty()) break;
     if (rest().starts_with(marker)) {
+      if (offset() >= end_) break;
       RT_TRY(CheckInterrupt());
       window_.Advance(marker.size());
       if (!header_->blocks) continue;
@@ -191,6 +210,7 @@ Status Scanner::MeasureUpToMarker() {
     if (next_marker_ < offset()) RT_TRY(FindMarker());
     if (rest().empty()) return file_->CheckUnchanged();
     if (offset() < next_marker_) break;
+    if (offset() >= end_) return {};
   }
   const std::string_view bytes = rest().substr(0, next_marker_ - offset());
   size_ = bytes.size();
@@ -206,7 +226,7 @@ Status Scanner::MeasureUpToMarker() {
 }
 
 Status Scanner::FindMarker() {
-  constexpr size_t kPiece = 1 << 20;
+  constexpr size_t kPiece = 16 << 10;
   const std::string& marker = header_->marker;
   for (size_t from = 0;; from += kPiece) {
     RT_TRY(CheckInterrupt());

@@ -55,6 +55,8 @@ class Scanner {
   // `header` must outlive the scanner. With `resync`, no record crosses a marker: the bytes from
   // any damage to the next marker are returned as one record or block, which then fails to decode.
   static Result<Scanner> Open(FilePtr file, const Header* header, bool resync);
+  // Opens the file from the first marker in `range`, or from its header, to the first marker after.
+  static Result<Scanner> Open(FilePtr file, const Header* header, bool resync, ByteRange range);
 
   // Sets `*record` to the next record or block, or to an empty view at the end.
   Status Next(std::string_view* record) {
@@ -112,6 +114,7 @@ class Scanner {
   int64_t rows_ = 1;
   size_t size_ = 0;
   bool resync_;
+  int64_t end_ = INT64_MAX;   // A marker here or later ends the scan.
   int64_t next_marker_ = -1;  // Or the end of the file. It is stale once the window is past it.
 };
 

@@ -10,6 +10,11 @@ namespace {
 
 Status BadLength() { return Damaged("the record's length fails its checksum"); }
 
+bool StartsRecord(std::string_view bytes) {
+  return bytes.size() >= kHeaderSize && Load<uint64_t>(bytes.data()) <= kMaxPayload &&
+         HasHeader(bytes);
+}
+
 }  // namespace
 
 Status CheckRecord(std::string_view record) {
@@ -39,6 +44,19 @@ Result<Scanner> Scanner::Open(FilePtr file, bool compressed, bool resync) {
   return Scanner(std::move(file), std::move(window), resync);
 }
 
+Result<Scanner> Scanner::Open(FilePtr file, ByteRange range, bool resync) {
+  ByteWindow window = ByteWindow::Open(file, range);
+  for (; range.begin > 0 && window.offset() < range.end; window.Advance(1)) {
+    RT_TRY(window.Widen(kHeaderSize));
+    if (StartsRecord(window.bytes())) break;
+  }
+  const int64_t begin = window.offset();
+  Scanner scanner(std::move(file), std::move(window), resync);
+  scanner.begin_ = begin < range.end ? std::optional(begin) : std::nullopt;
+  scanner.end_ = range.end;
+  return scanner;
+}
+
 Status Scanner::Next(std::string_view* record) {
   window_.Advance(std::exchange(size_, 0));
   ++number_;
@@ -54,8 +72,8 @@ Status Scanner::Measure() {
   RT_TRY(window_.Widen(kHeaderSize));
   const std::string_view head = window_.bytes();
   if (head.empty()) return {};
-  if (resync_ && (!HasHeader(head) || Load<uint64_t>(head.data()) > kMaxPayload))
-    return MeasureDamage();
+  if (offset_ >= end_ && (!begin_ || StartsRecord(head))) return {};
+  if (resync_ && !StartsRecord(head)) return MeasureDamage();
   if (head.size() < kHeaderSize) return Damaged("the file is cut short inside the record's header");
   const auto length = Load<uint64_t>(head.data());
   if (!HasHeader(head)) {
@@ -101,7 +119,7 @@ Status Scanner::MeasureDamage() {
       size_ += rest.size();
       return {};
     }
-    if (Load<uint64_t>(rest.data()) <= kMaxPayload && HasHeader(rest)) return {};
+    if (StartsRecord(rest)) return {};
   }
 }
 

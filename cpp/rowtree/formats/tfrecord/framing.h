@@ -38,6 +38,8 @@ class Scanner {
   // With `resync`, the bytes from any damage to the next valid header are returned as one record,
   // which `CheckRecord` refuses.
   static Result<Scanner> Open(FilePtr file, bool compressed, bool resync = false);
+  // Opens a plain file from the first valid header in `range` to the first one after it.
+  static Result<Scanner> Open(FilePtr file, ByteRange range, bool resync);
 
   // Sets `*record` to the next record with its frame, or to an empty view at the end. The view is
   // valid until the next call.
@@ -48,6 +50,10 @@ class Scanner {
   static int64_t rows() { return 1; }
   bool mapped() const { return window_.mapped(); }
   const Array<char>& memory() const { return window_.memory(); }
+  // Returns what a scanner of a range has covered. A header may also lie inside another record.
+  std::optional<ByteRange> found() const {
+    return begin_ ? std::optional(ByteRange{*begin_, offset_}) : std::nullopt;
+  }
 
  private:
   Scanner(FilePtr file, ByteWindow window, bool resync)
@@ -63,6 +69,8 @@ class Scanner {
   int64_t number_ = -1;
   int64_t offset_ = 0;
   size_t size_ = 0;
+  std::optional<int64_t> begin_ = 0;  // Unset if no record starts in the range.
+  int64_t end_ = INT64_MAX;
   std::string damage_;  // The first damaged bytes, which the window has already passed.
 };
 

@@ -1,0 +1,285 @@
+#include "rowtree/operators/block_mixer.h"
+
+#include <numeric>
+
+#include "rowtree/data/gather.h"
+#include "rowtree/engine/execution/prefetcher.h"
+#include "rowtree/engine/execution/read_ahead.h"
+#include "rowtree/threads/interrupt.h"
+
+namespace rowtree {
+namespace {
+
+constexpr int64_t kMostQueues = 32;
+constexpr int64_t kStepBytes = 4 << 20;
+constexpr int64_t kRoundBytes = 64 << 20;
+constexpr int64_t kMostBytesMixedWhole = 256 << 20;
+constexpr int64_t kBytesToTrackRow = 64;
+
+using Sizes = std::vector<int64_t>;
+using BlockQueue = std::vector<size_t>;
+
+int64_t SumOf(std::span<const int64_t> sizes) { return std::reduce(sizes.begin(), sizes.end()); }
+
+// A block is read in its own order. So the rows mix only if no block is more than half of them,
+// and the largest seven leave a tenth to others.
+bool MixWell(Sizes sizes) {
+  constexpr size_t kFew = 7;
+  if (sizes.size() <= kFew) return false;
+  std::ranges::partial_sort(sizes, sizes.begin() + kFew, std::greater());
+  const int64_t total = SumOf(sizes);
+  return sizes[0] <= total / 2 && total - SumOf(std::span(sizes).first(kFew)) >= total / 10;
+}
+
+Status TooFewToMix(const InputBlocks& blocks) {
+  const Sizes& sizes = blocks.sizes();
+  const FilePtr& file = blocks.block(std::ranges::max_element(sizes) - sizes.begin()).file;
+  return Status::Invalid(
+      "shuffle: most of the rows lie in a few large blocks, such as compressed files or row ",
+      "groups, each of which can only be read from its start, and they are too large to mix in ",
+      "memory", file ? Message(". The largest is in ", FileName{file->path()}) : Message(),
+      ": save the rows into 32 or more shards and read those, call cache() before shuffle, or ",
+      "give shuffle a buffer_size");
+}
+
+template <typename T>
+void ShuffleInPlace(std::span<T> items, uint64_t key) {
+  for (int64_t i = std::ssize(items) - 1; i > 0; --i) {
+    std::swap(items[i], items[UniformInt(DeriveKey(key, i), i + 1)]);
+  }
+}
+
+// Returns all the blocks, with the files in a random order and each file's blocks together.
+BlockQueue ByRandomFile(const InputBlocks& blocks, uint64_t key) {
+  std::vector<BlockQueue> files;
+  for (size_t i = 0; i < blocks.sizes().size(); ++i) {
+    if (i == 0 || blocks.block(i).file != blocks.block(i - 1).file) files.emplace_back();
+    files.back().push_back(i);
+  }
+  ShuffleInPlace(std::span(files), key);
+  BlockQueue all;
+  for (BlockQueue& file : files) {
+    ShuffleInPlace(std::span(file), DeriveKey(~key, file[0]));
+    all.insert(all.end(), file.begin(), file.end());
+  }
+  return all;
+}
+
+int64_t CountQueues(const InputBlocks& blocks) {
+  constexpr int64_t kLeastQueues = 8;
+  constexpr int64_t kMostBytesOpen = 512 << 20;
+  if (!blocks.held_whole() || blocks.sizes().empty()) return kMostQueues;
+  return std::clamp(kMostBytesOpen / std::ranges::max(blocks.sizes()), kLeastQueues, kMostQueues);
+}
+
+std::vector<BlockQueue> Deal(const InputBlocks& blocks, uint64_t key) {
+  const Sizes& sizes = blocks.sizes();
+  BlockQueue left = ByRandomFile(blocks, DeriveKey(key, 0));
+  int64_t total = SumOf(sizes);
+  int64_t count = CountQueues(blocks);
+
+  // A block that would fill a queue gets one to itself.
+  std::vector<BlockQueue> queues;
+  for (; count > 1 && !left.empty(); --count) {
+    const auto largest = std::ranges::max_element(left, {}, [&](size_t i) { return sizes[i]; });
+    if (sizes[*largest] * count < total) break;
+    total -= sizes[*largest];
+    queues.push_back({*largest});
+    left.erase(largest);
+  }
+
+  // The others are cut into runs of equal size, which therefore hold different files.
+  const size_t first = queues.size();
+  queues.resize(first + count);
+  int64_t before = 0;
+  for (const size_t block : left) {
+    queues[first + ((before + (sizes[block] / 2)) * count / total)].push_back(block);
+    before += sizes[block];
+  }
+  std::erase(queues, BlockQueue());
+  for (BlockQueue& queue : queues) ShuffleInPlace(std::span(queue), DeriveKey(key, queue[0] + 1));
+  return queues;
+}
+
+// Reads a queue's blocks one after another. Each call takes the queue's share of one step.
+class QueueReader {
+ public:
+  QueueReader(std::shared_ptr<const InputBlocks> blocks, BlockQueue queue, int64_t total,
+              uint64_t epoch_key, Purpose purpose)
+      : blocks_(std::move(blocks)),
+        queue_(std::move(queue)),
+        total_(total),
+        epoch_key_(epoch_key),
+        purpose_(purpose) {
+    for (const size_t block : queue_) size_ += blocks_->sizes()[block];
+  }
+
+  int64_t size() const { return size_; }
+
+  Status ReadStep(Piece* out) {
+    // A queue that outlasts its estimate gets at least an even share, or a small one might crawl.
+    const int64_t least = due_ < size_ ? 0 : due_ + (kStepBytes / kMostQueues);
+    due_ =
+        std::max(least, static_cast<int64_t>(__int128_t{size_} * ++steps_ * kStepBytes / total_));
+    // Aiming a byte further finds the end in the step that reaches it.
+    while (passed_ <= due_ && next_ < queue_.size()) {
+      RT_TRY(CheckInterrupt());
+      if (!reader_) {
+        RT_ASSIGN(reader_, blocks_->Open(queue_[next_], epoch_key_, purpose_));
+      }
+      Piece piece;
+      RT_TRY(reader_->Read(due_ + 1 - passed_, &piece));
+      out->rows.Append(std::move(piece.rows));
+      out->count += piece.count;
+      out->bytes += piece.bytes;
+      passed_ += piece.bytes;
+      if (!piece.last) continue;
+      reader_.reset();
+      ++next_;
+    }
+    out->last = next_ == queue_.size();
+    return {};
+  }
+
+ private:
+  std::shared_ptr<const InputBlocks> blocks_;
+  BlockQueue queue_;
+  int64_t total_;  // The size of all queues.
+  uint64_t epoch_key_;
+  Purpose purpose_;
+  int64_t size_ = 0;
+
+  size_t next_ = 0;
+  BlockReaderPtr reader_;
+  int64_t steps_ = 0;
+  int64_t due_ = 0;  // The bytes that the steps so far should have passed.
+  int64_t passed_ = 0;
+};
+
+// Hands out some rows in a random order.
+class Round {
+ public:
+  Round() = default;
+  Round(Rows rows, uint64_t key) : rows_(std::move(rows)), slots_(rows_.size()) {
+    Slot* slot = slots_.data();
+    for (uint32_t chunk = 0; chunk < rows_.chunks().size(); ++chunk) {
+      for (uint32_t row = 0; row < rows_.chunks()[chunk].size(); ++row) *slot++ = {chunk, row};
+    }
+    ShuffleInPlace(std::span<Slot>(slots_), key);
+    if (!rows_.empty()) row_bytes_ = DivideUp(rows_.ByteSize(), rows_.size());
+  }
+
+  bool empty() const { return taken_ == slots_.size(); }
+
+  Rows Take(int64_t max_rows) {
+    constexpr int64_t kRowsAhead = 8;
+    const int64_t count =
+        std::min({max_rows, slots_.size() - taken_, (MostBytesAtOnce() / row_bytes_) + 1});
+    const std::span<const Chunk> chunks = rows_.chunks();
+    Gatherer gatherer;
+    for (const int64_t end = taken_ + count; taken_ < end; ++taken_) {
+      const Slot later = slots_[std::min(taken_ + kRowsAhead, end - 1)];
+      __builtin_prefetch(&chunks[later.chunk].ids[later.row]);
+      gatherer.Add(chunks[slots_[taken_].chunk], slots_[taken_].row);
+    }
+    return gatherer.Finish();
+  }
+
+ private:
+  struct Slot {
+    uint32_t chunk;
+    uint32_t row;
+  };
+
+  Rows rows_;
+  Array<Slot> slots_;
+  int64_t row_bytes_ = 1;
+  int64_t taken_ = 0;
+};
+
+class BlockMixer : public RowReader {
+ public:
+  BlockMixer(std::shared_ptr<const InputBlocks> blocks, uint64_t key, const Context& context,
+             uint64_t epoch_key)
+      : blocks_(std::move(blocks)),
+        key_(key),
+        total_(SumOf(blocks_->sizes())),
+        whole_(!MixWell(blocks_->sizes())),
+        prefetcher_(blocks_->remote() ? kMostQueues : NumThreads(), context) {
+    prefetcher_.SetBudget(std::min(kRoundBytes, 2 * MostBlockBytesAhead()));
+    for (BlockQueue& queue : Deal(*blocks_, key)) {
+      const auto reader = std::make_shared<QueueReader>(blocks_, std::move(queue), total_,
+                                                        epoch_key, context.purpose);
+      queues_.push_back({reader->size(),
+                         prefetcher_.Add([reader](Piece* out) { return reader->ReadStep(out); })});
+    }
+  }
+
+  Status Next(int64_t max_rows, Rows* out) override {
+    while (round_.empty()) {
+      round_ = {};
+      if (queues_.empty()) return {};
+      RT_ASSIGN(Rows rows, ReadRound());
+      round_ = Round(std::move(rows), DeriveKey(~key_, rounds_++));
+    }
+    out->Append(round_.Take(max_rows));
+    return {};
+  }
+
+ private:
+  struct Queue {
+    int64_t size;
+    Prefetcher::StreamPtr stream;
+  };
+
+  // Sizes are estimates, so some queues outlast others. Once a quarter have ended, the round goes
+  // on for longer, so that the rows of the last few are not left by themselves.
+  int64_t RoundLimit() const {
+    if (whole_) return kMostBytesMixedWhole + (kMostBytesMixedWhole / 2);
+    return ended_ > total_ / 4 ? 3 * kRoundBytes : kRoundBytes;
+  }
+
+  Result<Rows> ReadRound() {
+    Rows rows;
+    for (int64_t bytes = 0; !queues_.empty() && bytes < RoundLimit();) {
+      RT_TRY(CheckInterrupt());
+      for (Queue& queue : queues_) {
+        Piece piece;
+        RT_TRY(prefetcher_.Take(queue.stream, &piece));
+        bytes += piece.bytes + (piece.count * kBytesToTrackRow);
+        rows.Append(std::move(piece.rows));
+        if (!piece.last) continue;
+        ended_ += queue.size;
+        queue.stream = nullptr;
+      }
+      std::erase_if(queues_, [](const Queue& queue) { return !queue.stream; });
+    }
+    if (whole_ && !queues_.empty()) return TooFewToMix(*blocks_);
+    return rows;
+  }
+
+  std::shared_ptr<const InputBlocks> blocks_;
+  uint64_t key_;
+  int64_t total_;
+  bool whole_;  // The blocks do not mix unless all their rows are one round.
+  Prefetcher prefetcher_;
+  std::vector<Queue> queues_;  // Those that have rows left.
+  int64_t ended_ = 0;          // The size of the others.
+  int64_t rounds_ = 0;
+  Round round_;
+};
+
+}  // namespace
+
+Status CheckMixable(const InputBlocks& blocks) {
+  const bool fits = SumOf(blocks.sizes()) <= kMostBytesMixedWhole;
+  return fits || MixWell(blocks.sizes()) ? Status() : TooFewToMix(blocks);
+}
+
+Result<ReaderPtr> MixBlocks(std::shared_ptr<const InputBlocks> blocks, uint64_t key,
+                            const Context& context, uint64_t epoch_key) {
+  RT_TRY(CheckMixable(*blocks));
+  return std::make_unique<BlockMixer>(std::move(blocks), key, context, epoch_key);
+}
+
+}  // namespace rowtree
