@@ -53,6 +53,10 @@ def _at_least(least: int, for_all: int | None = None) -> Callable[[str], int]:
     return parse
 
 
+def _names(text: str) -> list[str]:
+    return text.split(",")
+
+
 def parser() -> argparse.ArgumentParser:
     top = _Parser(
         prog="rowtree", description="Look into, check and convert datasets.", epilog=_EXIT_CODES
@@ -105,11 +109,11 @@ def _add_reading(command: argparse.ArgumentParser, lists_damage: bool) -> None:
     add("--schema", help="of a table with arrays in its cells, or of TFRecord: ids:int:128,y:str:1")
     by_column: dict[str, Any] = {"action": _ByColumn}
     add("--type", dest="types", metavar="NAME=DTYPE", help="a column's dtype", **by_column)
-    nulls = "what stands for a column's nulls. With --schema and no NAME, for any missing number"
+    nulls = "what stands for a column's nulls, or without NAME for those of any that it fits"
     add("--fill-null", metavar="[NAME=]VALUE", help=nulls, **by_column)
     raw = "SequenceFile: values as bytes. TFRecord: --schema's numbers from bytes"
     add("--raw", action="store_true", default=None, help=raw)
-    add("--columns", type=lambda text: text.split(","), metavar="A,B", help="read only these")
+    add("--columns", type=_names, metavar="A,B", help="read only these")
     if lists_damage:
         command.set_defaults(on_error="skip", max_skipped=None)
     else:
@@ -123,6 +127,7 @@ def _add_reading(command: argparse.ArgumentParser, lists_damage: bool) -> None:
     ).add_argument
     add("--encoding", help="such as cp1252 or utf-16 (default: utf-8)")
     add("--delimiter", type=lambda text: text.replace("\\t", "\t"), help="one character, or \\t")
+    add("--names", type=_names, metavar="A,B", help="the columns of a file without a header")
     add("--header", action=argparse.BooleanOptionalAction, help="whether a row names the columns")
     add("--skip-lines", type=_at_least(0), metavar="N", help="the lines above the header")
     add("--quoted", action=argparse.BooleanOptionalAction, help='whether " encloses cells')

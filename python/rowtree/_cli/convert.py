@@ -12,9 +12,8 @@ import rowtree as rt
 from rowtree._cli import terminal
 from rowtree._cli.locations import Location
 from rowtree._cli.reading import Reading, open_input
-from rowtree._consumers.save import SAVED_FORMATS
-from rowtree._formats import registry
-from rowtree._formats.parquet import ParquetPass, ParquetSource
+from rowtree._consumers.save import SAVED_FORMATS, format_to_save
+from rowtree._formats import arrow, registry
 from rowtree._pipeline.outline import shortened
 from rowtree._pipeline.transform import Transform
 from rowtree._storage import urls
@@ -56,7 +55,7 @@ def _target_format(path: str) -> str:
     if suffix[1:] in _TABLES:
         return suffix[1:]
     if (named := registry.format_of_name(path)) and named.can_be_saved:
-        return named.name
+        return format_to_save(os.path.basename(path))
     raise ValueError(
         f"{path!r} is not named as a format that convert writes: end it in one of {SUFFIXES}, or "
         "pass --to"
@@ -72,7 +71,7 @@ def _with_header(dataset: rt.Dataset) -> rt.Dataset:
 
 
 def _keys_of_folders(files: list[Location], names: list[str]) -> Iterator[str]:
-    """Spark and Hive keep a partition's columns only in the names of its folders."""
+    """Spark and Hive keep a partition's columns in folders' names. Not every reader sees those."""
     folders = {os.path.dirname(file.name) for file in files}
     keys = {key for folder in folders for key in re.findall(r"([^/=]+)=[^/]*", folder)}
     if lost := sorted(keys - {*names}):
@@ -80,8 +79,8 @@ def _keys_of_folders(files: list[Location], names: list[str]) -> Iterator[str]:
 
 
 def _changes_in_reading(reading: Reading, args: Namespace, target: str) -> Iterator[str]:
-    names = reading.dataset.column_names()
     if reading.census:
+        names = reading.dataset.column_names()
         for name, count in reading.census.lacking().items():
             if name in names:
                 records = terminal.counted(count, "record")
@@ -95,12 +94,8 @@ def _changes_in_reading(reading: Reading, args: Namespace, target: str) -> Itera
         )
     if reading.reader == "csv":
         yield from _numbers_kept_as_text(reading.dataset, args.types or {})
-    if reading.reader == "jsonl":
-        yield "any null or missing key becomes its --fill-null, or else NaN or empty text"
-    if reading.reader == "parquet":
-        yield from _parquet_changes(
-            reading.source._plan.args[0].target, names, args.fill_null or {}
-        )
+    if (schema := arrow.stored_schema(reading.source._plan)) and reading.reader != "table":
+        yield from _changes_of_types(schema, reading.dataset.output_types(), target)
 
 
 def _numbers_kept_as_text(dataset: rt.Dataset, stated: dict[str, str]) -> Iterator[str]:
@@ -115,27 +110,16 @@ def _numbers_kept_as_text(dataset: rt.Dataset, stated: dict[str, str]) -> Iterat
             yield f"{name!r} holds mostly numbers, but is saved as text{such}: see --type"
 
 
-def _parquet_changes(
-    source: ParquetSource, names: list[str], fills: dict[str, str]
-) -> Iterator[str]:
-    wanted = {*names, *(name.partition(".")[0] for name in names)}
-    for name, kind in ((field.name, field.type) for field in source.schema if field.name in wanted):
-        leaf: Any = parts.leaf_of(kind)
-        if getattr(leaf, "scale", 0):
-            yield f"the decimals of {name!r} are rounded to float64"
-        if getattr(leaf, "tz", None):
-            yield f"the times of {name!r} are saved in UTC, without their zone"
-    nullable: dict[str, None] = {}
-    footers = ParquetPass(source.files)
-    for file in source.files:
-        with footers.open(file) as parquet:
-            for group in map(parquet.metadata.row_group, range(parquet.num_row_groups)):
-                for leaf, (name, *_) in enumerate(parquet.reader.column_paths):
-                    counts = group.column(leaf).statistics
-                    if not (counts and counts.has_null_count) or counts.null_count:
-                        nullable[name] = None
-    if unfilled := [name for name in nullable if name in wanted and name not in fills]:
-        yield f"any null in {terminal.listed(unfilled)} becomes NaN or empty text"
+def _changes_of_types(schema: Any, dtypes: dict[str, str], target: str) -> Iterator[str]:
+    """`schema` is the Arrow schema of the files, and `dtypes` is what they are read as."""
+    read_as = {name.partition(".")[0]: dtype for name, dtype in dtypes.items()} | dtypes
+    keeps_zones = target in SAVED_FORMATS and SAVED_FORMATS[target].host_writer
+    for field in (field for field in schema if field.name in read_as):
+        leaf: Any = parts.leaf_of(field.type)
+        if getattr(leaf, "scale", 0) and read_as[field.name] == "float64":
+            yield f"the decimals of {field.name!r} are rounded to float64"
+        if getattr(leaf, "tz", None) and not keeps_zones:
+            yield f"the times of {field.name!r} are saved in UTC, without their zone"
 
 
 def _changes_in_writing(dataset: rt.Dataset, target: str) -> Iterator[str]:

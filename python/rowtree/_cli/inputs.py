@@ -11,9 +11,10 @@ from rowtree import _core
 from rowtree._cli import errors, sniffing, terminal
 from rowtree._cli.locations import Location
 from rowtree._consumers.write_table import written_slices
-from rowtree._formats.registry import suffix_of
+from rowtree._formats.registry import FORMATS, suffix_of
 from rowtree._sources.basic import read_mindrecord
 from rowtree._storage import file_names
+from rowtree._storage.companions import without_companions
 from rowtree._storage.file_names import Match, Shard
 from rowtree._storage.files import check_subfolders, find_files, find_shards, locate, names_beside
 from rowtree._tables import odps_client
@@ -22,17 +23,32 @@ from rowtree._tables import odps_client
 class Input(NamedTuple):
     format: str  # One of `sniffing.FORMATS`, or "odps".
     files: list[Location]  # They may also be folders of images, or tables.
+    # What the reader is given. Folders and globs stay as they are, since it may find more in them.
+    paths: Location | list[Location]
+
+    @staticmethod
+    def of_files(format: str, files: list[Location]) -> Input:
+        return Input(format, files, files)
 
 
-def without_sidecars(paths: list[Location]) -> list[Location]:
-    """Drops what a shell's `*` matches beside the data: MindRecord's indexes, and Spark's mark."""
+def without_sidecars(paths: list[Location], stated: str | None) -> list[Location]:
+    """Drops what a shell's `*` matches beside the data, such as a README or a MindRecord index."""
+    if len(paths) == 1:
+        return paths
     indexes = {path.name + ".db" for path in paths}
-    return [
-        path
-        for path in paths
-        if path.name not in indexes
-        and not (os.path.basename(path.name) == "_SUCCESS" and len(paths) > 1)
-    ]
+    names = [path.name for path in paths if os.path.basename(path.name) != "_SUCCESS"]
+    data = set(without_companions(names, _suffixes_of(stated))) - indexes
+    if not data:
+        return paths
+    if ignored := [name for name in names if name not in data and name not in indexes]:
+        terminal.note(f"taken to describe the data, and not read: {terminal.listed(ignored)}")
+    return [path for path in paths if path.name in data]
+
+
+def _suffixes_of(stated: str | None) -> list[str]:
+    """Returns the suffixes beside which a document is no data. Beside plain text, it may be."""
+    names = {stated} if stated else set(FORMATS)
+    return [end for name in names & FORMATS.keys() - {"text"} for end in FORMATS[name].suffixes]
 
 
 def format_of_table_or_images(path: Location, stated: str | None) -> str | None:
@@ -56,13 +72,13 @@ def format_of_table_or_images(path: Location, stated: str | None) -> str | None:
     return "images"
 
 
-def files_of(path: Location) -> list[Location]:
+def files_of(path: Location, stated: str | None) -> list[Location]:
     """Returns the files that `path` matches, or else those that a save to it wrote."""
     if path.name == "-":
         raise ValueError("standard input cannot be read: save it to a file, and name that")
     if path.is_folder():
-        check_subfolders(path)
-    if matches := path.files():
+        check_subfolders(path, _suffixes_of(stated))
+    if matches := path.files(_suffixes_of(stated)):
         return matches
     slices = written_slices(os.fspath(path), None)
     return list(map(path.of_file, find_files(slices) if slices else find_shards(path)[0]))
@@ -81,7 +97,7 @@ def set_of(shard: Location) -> list[Location]:
 
 
 def find_input(paths: list[Location], stated: str | None, encoding: str | None) -> Input:
-    paths = without_sidecars(paths)
+    paths = without_sidecars(paths, stated)
     formats: dict[str, str] = {}  # It maps each format to one file that has it.
     files: list[Location] = []
     matched: list[tuple[Location, list[Location]]] = []
@@ -91,7 +107,7 @@ def find_input(paths: list[Location], stated: str | None, encoding: str | None) 
             formats.setdefault(whole, path.name)
             files.append(path)
             continue
-        found = files_of(path)
+        found = files_of(path, stated)
         matched.append((path, found))
         for file in found:
             if (suffix := suffix_of(file.name)) in sniffed:
@@ -106,21 +122,20 @@ def find_input(paths: list[Location], stated: str | None, encoding: str | None) 
             f"{first!r} is {one} and {second!r} is {other}: name files of one format, as a glob "
             "can, or pass the --format of all"
         )
-    found_input = Input(next(iter(formats), "text"), files)
-    _check_sets(matched, found_input)
+    format = next(iter(formats), "text")
+    patterns = {path for path, found in matched if found != [path] and path.is_pattern()}
+    given = [at for path, found in matched for at in ([path] if path in patterns else found)]
+    if format == "mindrecord":
+        if patterns:
+            read_mindrecord(given)  # It refuses a glob or a folder that lacks a shard.
+        found_input = Input.of_files(format, files)
+    else:
+        if patterns and any(Shard.of(file.name) for file in files):
+            find_files(given, None, _suffixes_of(format))  # So does this.
+        found_input = Input(format, files, given[0] if len(given) == 1 else given)
     for note in missing_shards(found_input):
         terminal.note(note)
     return found_input
-
-
-def _check_sets(matched: list[tuple[Location, list[Location]]], found: Input) -> None:
-    """Refuses a glob or a folder that lacks a shard, as a reader would."""
-    is_mindrecord = found.format == "mindrecord"
-    if not (is_mindrecord or any(Shard.of(file.name) for file in found.files)):
-        return
-    if patterns := {path for path, files in matched if files != [path] and path.is_pattern()}:
-        given = [at for path, files in matched for at in ([path] if path in patterns else files)]
-        (read_mindrecord if is_mindrecord else find_files)(given)
 
 
 def _in_set_order(path: Location, found: list[Location], alone: bool) -> list[Location]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import glob
 import os
+from collections.abc import Collection
 
 from rowtree._storage import urls
 from rowtree._storage.files import locate, match_files, name_of
@@ -37,10 +38,10 @@ class Location:
         here = "" if os.path.isabs(self.name) else os.path.join(os.getcwd(), "")
         return self.renamed(name_of(file).removeprefix(here))
 
-    def files(self) -> list[Location]:
+    def files(self, suffixes: Collection[str] = ()) -> list[Location]:
         """Returns the files that it matches, if any. They may be only a part of a set."""
         try:
-            return list(map(self.of_file, match_files(self)))
+            return list(map(self.of_file, match_files(self, suffixes=suffixes)))
         except FileNotFoundError:
             return []
 

@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import itertools
 import json
+import os
 import shutil
 from argparse import Namespace
 from typing import Any
 
+from rowtree import _core
 from rowtree._cli import terminal, values
 from rowtree._cli.features import ALL_RECORDS, SAMPLE_RECORDS
+from rowtree._cli.inputs import Input
 from rowtree._cli.reading import open_input
 from rowtree._dataset import Dataset
+from rowtree._formats.registry import FORMATS
 
 _NARROWEST_CELL = 24
 
@@ -29,7 +33,7 @@ def info(args: Namespace) -> None:
     shapes = dataset.output_shapes()
     facts: dict[str, Any] = {
         "format": found.format,
-        "files": [file.name for file in found.files],
+        "files": _files_read(found, reading.source),
         "rows": rows,
         "estimated": not counted,
         "columns": [
@@ -43,6 +47,15 @@ def info(args: Namespace) -> None:
         terminal.show(json.dumps(facts))
     else:
         _show_facts(facts)
+
+
+def _files_read(found: Input, source: Dataset) -> list[str]:
+    """A reader may leave out some of a folder's files, such as the caches of a saved dataset."""
+    names = [file.name for file in found.files]
+    if found.format not in FORMATS:
+        return names
+    read = {os.fsdecode(path) for path, _, _ in _core.identify(source._plan.node)[1]}
+    return [name for name in names if {name, os.path.join(os.getcwd(), name)} & read] or names
 
 
 def _count_good_rows(dataset: Dataset) -> int:

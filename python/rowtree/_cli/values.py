@@ -6,6 +6,7 @@ import base64
 import contextlib
 import json
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -23,21 +24,28 @@ def json_line(row: dict[str, Any]) -> str:
 
 
 def _plain(value: Any) -> Any:
-    if isinstance(value, str):
+    if value is None or isinstance(value, str | int):
         return value
     if isinstance(value, bytes):
         try:
             return value.decode()
         except UnicodeDecodeError:
             return {"base64": base64.b64encode(value).decode()}
-    if value.dtype.kind in "biu":
+    if isinstance(value, dict):
+        return {_plain_key(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "biu":
         return value.tolist()
-    if value.ndim:
+    if isinstance(value, list | np.ndarray):
         return list(map(_plain, value))
-    if value.dtype.kind == "f":
+    if isinstance(value, float | np.floating):
         # By way of text, so that the float32 0.1 does not become 0.10000000149011612.
         return float(str(value)) if math.isfinite(value) else _NOT_FINITE[str(value)]
-    return str(value)
+    return None if value != value else str(value)  # A missing time differs from itself.
+
+
+def _plain_key(key: Any) -> str:
+    """Arrow's maps may have keys of any type, and JSON's are text."""
+    return plain if isinstance(plain := _plain(key), str) else json.dumps(plain)
 
 
 def cell(value: Any, width: int) -> str:
@@ -49,12 +57,22 @@ def cell(value: Any, width: int) -> str:
             with contextlib.suppress(UnicodeDecodeError):
                 return cell(value.decode(), width)
         return f"<{len(value):,} bytes>"
-    if not isinstance(value, np.ndarray):
-        return str(value)
+    if isinstance(value, dict):
+        pairs = (f"{_item(key, width)}: {_item(item, width)}" for key, item in value.items())
+        return _enclosed("{}", pairs, width)
+    if isinstance(value, list | np.ndarray):
+        return _enclosed("[]", (_item(item, width) for item in value), width)
+    return str(value)
+
+
+def _item(value: Any, width: int) -> str:
+    return f"'{cell(value, width)}'" if isinstance(value, str | bytes) else cell(value, width)
+
+
+def _enclosed(brackets: str, items: Iterable[str], width: int) -> str:
     text = ""
-    for item in value:
+    for item in items:
+        text += f"{item}, "
         if len(text) > width:
             break
-        shown = cell(item, width)
-        text += f"'{shown}', " if isinstance(item, str | bytes) else f"{shown}, "
-    return shortened(f"[{text[:-2]}]", width)
+    return shortened(brackets[0] + text[:-2] + brackets[1], width)

@@ -16,12 +16,13 @@ from rowtree._cli.errors import Exit
 from rowtree._cli.inputs import Input
 from rowtree._cli.locations import Location
 from rowtree._cli.reading import Reading, check_flags
+from rowtree._formats.registry import FORMATS
 from rowtree._pipeline.outline import printable
 from rowtree._pipeline.plan import Plan
 from rowtree._pipeline.transform import Transform
 
 _ROWS_PER_UPDATE = 256
-_RECORDS = ("tfrecord", "mindrecord", "sequencefile", "parquet")
+_RECORDS = [name for name, format in FORMATS.items() if not format.is_text]
 _FAILURES = (rt.Error, OSError, ValueError, TypeError)
 
 _CHANGE = "a change that leaves a value well formed cannot be seen"
@@ -40,7 +41,7 @@ _CAVEATS = {
     "images": "a JPEG has no checksum, so a change that leaves it valid cannot be seen, nor can "
     "the loss of a file. Files that are not named as images are not read",
     "odps": "the checksums of a download cover only its way here",
-    **dict.fromkeys(("text", "csv", "jsonl"), _TEXT),
+    **{name: _TEXT for name, format in FORMATS.items() if format.is_text},
 }
 _NO_CHECKSUMS = f"MindRecord that MindSpore wrote has no checksums, so {_CHANGE}"
 _CHECKSUM_KEY = b'{"rowtree_crc32c":"'
@@ -88,7 +89,7 @@ def verify(args: Namespace) -> Exit:
     if [part.files for part in parts] != [args.paths]:
         for format in formats:
             files = [part.files[0] for part in parts if part.format == format]
-            for note in inputs.missing_shards(Input(format, files)):
+            for note in inputs.missing_shards(Input.of_files(format, files)):
                 report.fault(note)
 
     verdict = terminal.counted(report.faults, "fault") if report.faults else "no damage found"
@@ -101,14 +102,15 @@ def verify(args: Namespace) -> Exit:
 
 def _parts(args: Namespace, report: _Report) -> Iterator[Input]:
     """Yields each file, folder of images or table."""
-    paths = inputs.without_sidecars(args.paths)
+    paths = inputs.without_sidecars(args.paths, args.format)
     files: list[Location] = []
     for path in paths:
         try:
             if whole := inputs.format_of_table_or_images(path, args.format):
-                yield Input(whole, [path])
+                yield Input.of_files(whole, [path])
             else:
-                files += _with_set(path, inputs.files_of(path), len(paths) == 1, report)
+                found = inputs.files_of(path, args.format)
+                files += _with_set(path, found, len(paths) == 1, report)
         except _FAILURES as error:
             report.failure(path.name, error)
     formats: dict[Location, str | None] = {}
@@ -126,7 +128,7 @@ def _parts(args: Namespace, report: _Report) -> Iterator[Input]:
         if is_json and folder in of_records and file not in paths:
             report.caveats[f"{file.name!r} is taken to describe the data, and is not read"] = None
         else:
-            yield Input(format or beside.get(folder, "text"), [file])
+            yield Input.of_files(format or beside.get(folder, "text"), [file])
 
 
 def _with_set(
@@ -150,7 +152,8 @@ def _with_set(
 
 def _read(part: Input, args: Namespace, report: _Report) -> None:
     path = part.files[0]
-    report.caveats[_CAVEATS[part.format]] = None
+    unchecked = f"{part.format} has no checksums unless its compression does, so {_CHANGE}"
+    report.caveats[_CAVEATS.get(part.format, unchecked)] = None
     if part.format == "mindrecord" and not sniffing.head_of(path).startswith(_CHECKSUM_KEY, 8):
         report.caveats[_NO_CHECKSUMS] = None
     if args.schema or args.columns:

@@ -6,6 +6,7 @@ import os
 import re
 from typing import Any
 
+from rowtree import _core
 from rowtree._base import check
 from rowtree._base.extras import pyarrow
 from rowtree._formats.registry import FOREIGN, FORMAT_OF_SUFFIX, FORMATS, split_compression
@@ -17,7 +18,8 @@ from rowtree._storage.urls import bare, is_url
 SAVED_FORMATS = {name: format for name, format in FORMATS.items() if format.can_be_saved}
 
 _DEFAULT_FORMAT = "mindrecord"
-_NUMBER = re.compile(r"-\d+-of-\d+$|[-._]\d+$|(?<=[a-z]{3})\d+$")
+_AFTER_A_FORMAT = "|".join(f"(?<={name})" for name in SAVED_FORMATS)
+_NUMBER = re.compile(rf"(-\d+-of-|[-._]|{_AFTER_A_FORMAT})\d+$")
 # Files with these suffixes are read by a format that saves, but it would write them differently.
 _READ_ONLY = (".json", ".arrows")
 
@@ -36,7 +38,7 @@ def local_target_of(path: Path) -> str:
 
 def _format_of(name: str, stated: str | None) -> str:
     if stated is None:
-        stated = _format_of_name(name)
+        stated = format_to_save(name)
     if not isinstance(stated, str):
         raise check.wrong_type("format", "a name such as 'tfrecord'", stated)
     if stated in FORMATS and FORMATS[stated].host_writer:
@@ -44,7 +46,7 @@ def _format_of(name: str, stated: str | None) -> str:
     return stated
 
 
-def _format_of_name(name: str) -> str:
+def format_to_save(name: str) -> str:
     """Returns the format that the suffix names, or the default if it promises nothing."""
     unpacked, compression = split_compression(name)
     suffix = os.path.splitext(unpacked)[1]
@@ -56,7 +58,8 @@ def _format_of_name(name: str) -> str:
         if suffix in _READ_ONLY:
             remedy = f"end the name in {named.suffixes[0]!r}"
         elif is_numbered and named.name != _DEFAULT_FORMAT:
-            remedy = f"end the name in {suffix!r}, or pass format={named.name!r}"
+            option = _core.python_or_shell(f"format={named.name!r}", f"--to {named.name}")
+            remedy = f"end the name in {suffix!r}, or pass {option}"
         else:
             return named.name
     elif named and named.name == "csv":

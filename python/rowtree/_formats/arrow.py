@@ -77,3 +77,8 @@ def record_batches(plan: Plan) -> tuple[Any, Iterator[Any]]:
         raise failure
 
     return reader.schema, batches()
+
+
+def stored_schema(source: Plan) -> Any:
+    """Returns the Arrow schema of what `plan_of` was given, or None for any other source."""
+    return source.args[0].target.schema if source.builder == "from_arrow" else None

@@ -92,16 +92,18 @@ def find_any_files(files: Files, filesystem: Any) -> list[InputFile]:
     return [file for found, _ in expansions for file in found]
 
 
-def match_files(files: Files, enters: FolderFilter | None = None) -> list[InputFile]:
+def match_files(
+    files: Files, enters: FolderFilter | None = None, suffixes: Collection[str] = ()
+) -> list[InputFile]:
     """Returns whatever matches, even a part of a set. It raises if some path matches nothing."""
     paths = _locate_all(files, None)
-    rules = Rules(enters=enters, is_plain=True) if enters else Rules()
+    rules = Rules(enters=enters, is_plain=True) if enters else Rules(suffixes)
     return [file for path in paths for file in _nonempty(path, expand(path, rules)[0])]
 
 
-def check_subfolders(folder: Path) -> None:
+def check_subfolders(folder: Path, suffixes: Collection[str]) -> None:
     """Refuses a folder whose subfolders hold data. It does not look for missing shards."""
-    check_no_subfolders(expand(locate(folder, None), Rules())[1])
+    check_no_subfolders(expand(locate(folder, None), Rules(suffixes))[1])
 
 
 def find_shards(files: Files, filesystem: Any = None) -> tuple[list[InputFile], list[int]]:
