@@ -233,7 +233,7 @@ def test_pyarrow_is_an_extra(tmp_path):
     sys.modules["pyarrow"] = None
     assert len(list(rt.from_arrow(numbers(3)))) == 3
     try:
-        rt.read_csv(sys.argv[1])
+        rt.read_parquet(sys.argv[1])
     except ImportError as error:
         print(error)
     """

@@ -39,17 +39,25 @@ void ArrayCell(Choices choices, std::string_view text) {
   Expect(back->elements(0) == value->elements(0), "a cell's count changes");
 }
 
+// The decoder's quick paths agree with ParseCell.
 void CsvCell(Choices choices, std::string_view text) {
   const char decimal = choices.Flag() ? ',' : '.';
-  if (IsNullCell(text)) return;
+  if (IsNullCell(text) || text == "NaT") return;
   std::vector<char> number(sizeof(double));
   if (const DType guess = GuessDType({&text, 1}, decimal); guess != DType::kStr) {
     Expect(ParseCell(text, {guess, decimal}, "x", number.data()).ok(), "the guess does not fit");
   }
-  const DType stated = choices.Type();
-  if (IsText(stated) || IsTime(stated)) return;
-  number = std::vector<char>(ItemSize(stated));
-  std::ignore = ParseCell(text, {stated, decimal, true}, "x", number.data());
+  const CellForm form{choices.Type(), decimal, choices.Flag()};
+  if (form.dtype == DType::kObject) return;
+  const std::string padded = Cat(text, "1234567890123456");
+  const std::string_view cell(padded.data(), text.size());
+  CsvDecoder decoder("x", form, false, 1);
+  const bool added = decoder.Add({&cell, 1}, decimal).ok();
+  const Column column = std::move(decoder).Finish();
+  if (IsText(form.dtype)) return Expect(!added || column.bytes(0) == text, "a text changes");
+  number = std::vector<char>(ItemSize(form.dtype));
+  Expect(ParseCell(text, form, "x", number.data()).ok() == added, "the parsers disagree");
+  Expect(!added || column.bytes(0) == View(number), "the parsers give two numbers");
 }
 
 void NumberList(Choices choices, std::string_view text) {
@@ -77,26 +85,39 @@ void MessagePack(Choices /*choices*/, std::string_view text) {
   }
 }
 
+// Two ranges give the rows of the whole file, unless `found` shows that the guess was wrong.
 void DelimitedRows(Choices choices, std::string_view text) {
-  delimited::Layout layout{{choices.Flag() ? ',' : '\t', choices.Flag() ? '\r' : '\n'}};
-  layout.quoted = choices.Flag();
+  delimited::Layout layout{{choices.Flag() ? ',' : '\t', choices.Flag(), choices.Flag()}};
   layout.width = choices.UniformInt(4) + 1;
-  layout.empty_rows = choices.Flag();
-  Expect(delimited::FindWholeRows(text, layout.delimiter).end <= text.size(), "rows past the end");
-  const size_t end = delimited::FindRowEnd(text, layout);
-  Expect(end == std::string_view::npos || text.at(end) == layout.newline, "a row ends elsewhere");
+  layout.empty_rows = static_cast<delimited::EmptyRows>(choices.UniformInt(4));
+  layout.trusts_quotes = choices.Flag();
+  const bool resync = choices.Flag();
+  const size_t first = MeasureRow(text, layout, choices.Flag());
+  Expect(first == text.npos || first <= text.size(), "a row ends past the text");
 
   const InputFile input(text);
-  delimited::Scanner scanner(Expect(input.file()->OpenStream()), layout, choices.Flag());
   delimited::Splitter splitter;
-  for (std::string_view row; scanner.Next(&row).ok() && !row.empty();) {
-    Expect(text.substr(scanner.offset()).starts_with(row), "a row is not at its offset");
-    const std::vector<char> exact(row.begin(), row.end());
-    if (!splitter.Split(View(exact), layout).ok()) continue;
-    std::string cells;
-    for (size_t i = 0; i < splitter.size(); ++i) cells += splitter.Cell(i);
-    Expect(cells.size() + splitter.size() <= row.size() + 1, "cells overlap");
-  }
+  const auto scan = [&](ByteRange range, std::vector<int64_t>* rows) -> Result<ByteRange> {
+    RT_ASSIGN(auto scanner, delimited::Scanner::Open(input.file(), range, &layout, resync));
+    for (std::string_view row;; rows->push_back(scanner.offset())) {
+      RT_TRY(scanner.Next(&row));
+      if (row.empty()) return scanner.found();
+      Expect(text.substr(scanner.offset()).starts_with(row), "a row is not at its offset");
+      splitter.Clear();
+      std::ignore = splitter.SplitRow(row, layout);
+      size_t bytes = 0;
+      for (const std::string_view cell : splitter.cells()) bytes += cell.size() + 1;
+      Expect(bytes <= row.size() + 1, "cells overlap");
+    }
+  };
+  const int64_t size = std::ssize(text);
+  const int64_t cut = size * choices.UniformInt(8) / 8;
+  std::vector<int64_t> whole;
+  std::vector<int64_t> parts;
+  if (!scan({0, size}, &whole).ok()) return;
+  const ByteRange front = Expect(scan({0, cut}, &parts));
+  const Result<ByteRange> back = scan({cut, size}, &parts);
+  Expect(!back.ok() || back->begin != front.end || parts == whole, "ranges give other rows");
 }
 
 void Lines(Choices /*choices*/, std::string_view text) {

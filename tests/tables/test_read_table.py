@@ -59,7 +59,7 @@ def test_types_and_shapes(put):
 @pytest.mark.parametrize(
     "schema",
     ["", "a:int", "a:int:1:9", "a:int:1,", "a:long:1", "a:int:-1", "a:int:4x", "a:int:1,a:str:1",
-     "a:base64:?x?", "a:int:9999999x9999999"],
+     "a:object:1", "a:base64:?x?", "a:int:9999999x9999999"],
 )  # fmt: skip
 def test_bad_schemas(put, schema):
     with pytest.raises(ValueError, match="schema"):
@@ -148,6 +148,21 @@ def test_quotes_between_tabs_are_text(put):
     wanted = [['"a" b', 1], ['"c', 2], ["\\N", 3]]
     for content in (lines, "t\tn\n" + lines):
         assert lists(rt.read_table(put(content), "t:str:1,n:int:1")) == wanted
+
+
+def test_quotes_that_may_join_rows_are_refused_until_they_are_stated(put):
+    path, schema = put('t\tn\n"a\t1\nb"\t2\n'), "t:str:1,n:int:1"
+    with pytest.raises(rt.DataError, match="line 2.*quoted=False.*quoted=True"):
+        list(rt.read_table(path, schema))
+    assert lists(rt.read_table(path, schema, quoted=False)) == [['"a', 1], ['b"', 2]]
+    assert lists(rt.read_table(path, schema, quoted=True)) == [["a\t1\nb", 2]]
+
+
+def test_a_row_of_empty_cells_is_a_row_if_the_schema_allows_it(put):
+    path, schema = put("t,n\na,1\n,\nb,2\n,\n", "t.csv"), "t:str:1,n:int:1"
+    with pytest.raises(rt.DataError, match="line 3.*fill_null=0"):
+        list(rt.read_table(path, schema))
+    assert lists(rt.read_table(path, schema, fill_null=0)) == [["a", 1], ["", 0], ["b", 2]]
 
 
 def test_empty_first_and_last_cells_and_wide_scalars(put):

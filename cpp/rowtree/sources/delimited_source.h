@@ -1,6 +1,7 @@
-// TSV and CSV files, read by a schema of cells.
+// CSV and TSV files, for both `read_csv` and `read_table`.
 #pragma once
 
+#include "rowtree/data/nulls.h"
 #include "rowtree/data/skipped_rows.h"
 #include "rowtree/engine/plan/dataset_node.h"
 #include "rowtree/formats/text/array_cell.h"
@@ -9,10 +10,28 @@
 
 namespace rowtree {
 
-struct DelimitedFile {
-  FilePtr file;
-  delimited::Layout layout;
-  std::vector<size_t> cells;  // For each column of the schema, its cell in a row.
+struct FileLayout : delimited::Layout {
+  std::vector<size_t> cells;  // For each column of the table, its cell in a row.
+  std::vector<size_t> spare;  // These cells belong to no column, and must be empty.
+  char decimal = '.';
+};
+
+struct DelimitedTable {
+  Files files;
+  lines::Encoding encoding;
+  // Any thread may call it, with the number of a file whose turn has come.
+  std::function<Result<FileLayout>(size_t file)> find_layout;
+
+  Table<CellType> columns;
+  // With a schema, as in `read_table`, cells are as array_cell.h says, and a number cannot be null.
+  // Without one, they are as csv_cell.h says, and the next two apply.
+  bool has_schema = false;
+  Names stated;  // The columns whose dtypes were not guessed.
+  Fills fills;
+
+  OnError on_error;
+  // It joins the source's identity, and must hold every argument that chose the layouts.
+  std::string options;
 };
 
 // Returns the file's text as UTF-8, decompressed if need be.
@@ -21,11 +40,7 @@ Result<std::unique_ptr<ByteStream>> OpenText(const File& file, const lines::Enco
 // Returns the first `size` bytes of the file's text as UTF-8, or those before any damage.
 Result<std::string> ReadTextHead(const File& file, const lines::Encoding& encoding, size_t size);
 
-// Reads the files by `types`. The source is indexed unless a file is compressed or must be
-// converted to UTF-8. `options` joins its identity, and must hold every argument that chose the
-// layouts.
-Result<NodePtr> ReadDelimited(std::vector<DelimitedFile> files, Table<CellType> types,
-                              const lines::Encoding& encoding = {},
-                              const OnError& on_error = nullptr, std::string_view options = "");
+// The source is indexed unless a file is remote, is compressed or must be converted to UTF-8.
+Result<NodePtr> ReadDelimited(DelimitedTable table);
 
 }  // namespace rowtree

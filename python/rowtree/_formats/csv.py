@@ -1,208 +1,173 @@
-"""CSV files as typed columns. pyarrow splits the cells, and the engine parses them."""
+"""CSV files as typed columns. The first file with rows gives the names and the dtypes."""
 
 from __future__ import annotations
 
-import dataclasses
-import itertools
 from collections import Counter
-from collections.abc import Iterator
-from typing import Any
-
-import numpy as np
 
 from rowtree import _core
-from rowtree._base.errors import Argument, Message
-from rowtree._base.extras import pyarrow
-from rowtree._formats.arrow import Gap
-from rowtree._formats.arrow_files import (
-    SAMPLE_BYTES,
-    FileSource,
-    TableFile,
-    options_text,
-    unknown_type,
+from rowtree._base.errors import Argument, make_error
+from rowtree._formats.arrow_files import TableFile, options_text, unknown_type
+from rowtree._formats.csv_layout import Heading, Sniffer
+from rowtree._formats.text_sample import (
+    FIRST_RULES,
+    RULES,
+    EmptyRows,
+    Layout,
+    Sample,
+    Stated,
+    TextTable,
 )
-from rowtree._formats.csv_layout import Dialect, Layout, find_decimal, find_layout
-from rowtree._formats.csv_text import read_cells, sizes_of
-from rowtree._storage.interface import InputFile
+from rowtree._formats.text_types import Cell
 
-_MOST_SAMPLE_PARTS = 200  # Each bad row ends one.
-
-
-def _sample(file: TableFile, layout: Layout) -> dict[str, list[str]]:
-    """The distinct cells of each column in the first rows."""
-    cells: list[set[bytes]] = [set() for _ in range(layout.width)]
-    size = 0
-    try:
-        for batch in itertools.islice(read_cells(file, layout), _MOST_SAMPLE_PARTS):
-            if isinstance(batch, Gap):
-                continue
-            for found, column in zip(cells, batch.columns, strict=True):
-                found.update(column.view(pyarrow().binary()).to_pylist())
-            if (size := size + batch.nbytes) > SAMPLE_BYTES // 2:
-                break
-    except _core.DataError:
-        pass  # It is raised when reading reaches that row.
-    return {
-        name: [cell.decode(errors="replace") for cell in found]
-        for name, found in zip(layout.names, cells, strict=True)
-    }
+SAMPLE_BYTES = 1 << 20
+_MOST_ROW_BYTES = 64 << 20
 
 
-class CsvSource(FileSource):
+class _Head:
+    """The first rows of one file."""
+
+    def __init__(self, sample: Sample, heading: Heading) -> None:
+        self.sample, self.heading = sample, heading
+        self.indices = {name: index for index, name in enumerate(heading.names)}
+
+    @property
+    def has_rows(self) -> bool:
+        return not self.sample.whole or bool(self.sample.text[self.heading.start :].strip(b"\r\n"))
+
+    def cells(self, names: list[str]) -> dict[str, list[bytes]]:
+        sample, (marks, _, width, start) = self.sample, self.heading
+        indices = [self.indices[name] for name in names]
+        while indices:
+            cells, end = _core.split_columns(
+                sample.text, start, sample.whole, marks, width, indices
+            )
+            if end - start > SAMPLE_BYTES // 2 or not sample.read_more():
+                return dict(zip(names, cells, strict=True))
+        return {}
+
+    def decimal(self, dtypes: dict[str, str]) -> str:
+        numbers = [name for name in dtypes if dtypes[name].startswith(("int", "uint", "float"))]
+        return self.sample.decimal(self.heading.marks.delimiter, lambda: self.cells(numbers))
+
+
+class CsvTable(TextTable):
+    has_schema = False
+    empty_rows = EmptyRows.INNER
+
     def __init__(
         self,
-        files: list[InputFile],
+        files: list[TableFile],
         columns: list[str] | None,
         types: dict[str, str],
-        dialect: Dialect,
-        decimal: str | None,
-        skips: bool,
+        names: list[str] | None,
+        stated: Stated,
+        rules: int = RULES,
     ) -> None:
-        super().__init__("read_csv", files, columns, skips)
-        self._dialect, self._decimal, self._stated = dialect, decimal, set(types)
-        self.options = options_text(**dataclasses.asdict(dialect), decimal=decimal)
-        file, layout = self._first_layout()
-        if unknown := [name for name in types if name not in layout.names]:
-            raise unknown_type(unknown[0], layout.names)
-        sample = _sample(file, layout)
+        self.files, self.types, self.stated = files, types, stated
+        self._columns, self._names, self._rules = columns, names, rules
+        self.options = options_text(
+            delimiter=stated.delimiter,
+            header=stated.header,
+            skip_lines=stated.skip_lines,
+            encoding=stated.encoding,
+            quoted=stated.quoted is not False,
+            decimal=stated.decimal,
+            names=names,
+        )
+        head = self._first_head()
+        known = head.heading.names
+        if unknown := [name for name in types if name not in head.indices]:
+            raise unknown_type(unknown[0], known)
+        if unknown := [name for name in columns or () if name not in head.indices]:
+            what = f"there is no column {unknown[0]!r}: the columns are {known}"
+            raise make_error(ValueError, what, column=unknown[0])
+        if len(set(columns or ())) < len(columns or ()):
+            raise ValueError(f"{_core.argument_name('columns')} repeats a name: {columns}")
+        sample = head.cells([name for name in columns or known if name not in types])
         # A delimiter at the end of each line makes a column with no name and no cells.
-        header = layout.header or layout.names
-        self._unused = {
+        self._spare = {
             name
-            for name, cell in zip(layout.names, header, strict=True)
-            if not (cell or any(sample[name]) or name in types or name in (columns or ()))
+            for name, cell in zip(known, head.heading.header or known, strict=True)
+            if not (cell or columns or name in types or any(sample[name]))
         }
-        self._types = types
-        mark = self._mark(file, layout, sample)
-        self._types = {
-            name: types.get(name) or _core.guess_dtype(cells, mark)
-            for name, cells in sample.items()
-            if name not in self._unused
+        wanted = [name for name in columns or known if name not in self._spare]
+        mark = head.decimal({name: types.get(name, "float64") for name in wanted})
+        self.cells = {
+            name: Cell(types.get(name) or _core.guess_dtype(sample[name], mark)) for name in wanted
         }
-        self.schema = self._schema(list(self._types), mark)
 
-    def _first_layout(self) -> tuple[TableFile, Layout]:
-        """Returns the first file that has rows, or else the first with a header."""
+    def under(self, rules: int) -> TextTable:
+        if rules == self._rules:
+            return self
+        return type(self)(self.files, self._columns, self.types, self._names, self.stated, rules)
+
+    def _first_head(self) -> _Head:
+        """Returns that of the first file that has rows, or else of the first with a header."""
         found = None
         for file in self.files:
-            layout = self._layout(file)
-            if layout.has_rows:
-                return file, layout
-            found = found or (layout.width and (file, layout))
+            if (head := self._head(file)).heading.width:
+                if head.has_rows:
+                    return head
+                found = found or head
         if not found:
             raise self.files[0].damaged("it is empty: a CSV file needs at least its header")
         return found
 
-    def _layout(self, file: TableFile) -> Layout:
-        layout = find_layout(file, self._dialect, self.skips)
-        for name, count in Counter(layout.names).items():
-            if count > 1 and (self.columns is None or name in self.columns):
+    def _head(self, file: TableFile) -> _Head:
+        sample = Sample(file, self.stated, SAMPLE_BYTES, _MOST_ROW_BYTES, lone_cr=True)
+        heading = Sniffer(sample, self._names, self._rules).heading()
+        for name, count in Counter(heading.names).items():
+            if count > 1 and name in (self._columns or [name]):
                 raise file.damaged(
-                    f"{count} columns are named {name!r}: rename them, leave them out with ",
+                    f"{count} columns are named {name!r}: leave them out with ",
                     Argument("columns"),
                     ", or pass ",
-                    Argument("header", False),
-                    " and ",
-                    Argument("skip_lines"),
+                    Argument("header", True),
+                    " and new ",
+                    Argument("names"),
                     column=name,
                 )
+        found = self._columns and set(self._columns) <= set(heading.names)
+        if (
+            not found
+            and "\ufffd" in "".join(heading.names)
+            and "\ufffd".encode() not in sample.text
+        ):
+            raise file.damaged(
+                f"its header is not {self.stated.encoding.upper()}: pass the file's encoding, "
+                "such as ",
+                Argument("encoding", "cp1252"),
+            )
+        return _Head(sample, heading)
+
+    def layout(self, index: int) -> Layout:
+        head = self._head(self.files[index])
+        marks, _, width, start = head.heading
+        if not width:  # It has no rows, so any cell will do for each column.
+            head.indices, width, start = dict.fromkeys(self.cells, 0), 1, len(head.sample.text)
+        self._check_names(head)
+        layout = head.sample.layout(
+            marks,
+            start,
+            width,
+            cells=[head.indices[name] for name in self.cells],
+            spare=[index for name, index in head.indices.items() if name in self._spare],
+            decimal=head.decimal({name: cell.dtype for name, cell in self.cells.items()}),
+            empty_rows=self.empty_rows,
+        )
+        if self._rules == FIRST_RULES and self.empty_rows != EmptyRows.ALL:
+            return layout._replace(empty_rows=EmptyRows.NONE_EVEN_QUOTED, trusts_quotes=True)
         return layout
 
-    def _mark(self, file: TableFile, layout: Layout, sample: dict[str, list[str]] | None) -> str:
-        if self._decimal or layout.delimiter == ",":
-            return self._decimal or "."
-        numbers = {
-            name: cells
-            for name, cells in (sample or _sample(file, layout)).items()
-            if self._types.get(name, "int").startswith(("int", "uint", "float"))
-            and name in (self.columns or [name])
-        }
-        return find_decimal(file, layout.delimiter, numbers) or "."
-
-    def _schema(self, names: list[str], mark: str) -> Any:
-        pa = pyarrow()
-        fields = []
-        for name in names:
-            dtype, how = self._types[name], "stated" if name in self._stated else "guessed"
-            if dtype.startswith("datetime64"):
-                fields.append(pa.field(name, pa.from_numpy_dtype(np.dtype(dtype))))
-            else:
-                form = {"rowtree.cells": f"{dtype} {mark} {how}"}
-                fields.append(pa.field(name, pa.string(), metadata=form))
-        return pa.schema(fields)
-
-    def read(self, file: TableFile, fields: list[str]) -> Iterator[Any]:
-        layout = self._layout(file)
-        if not layout.width:
+    def _check_names(self, head: _Head) -> None:
+        """Refuses a file that lacks a wanted column, or has one that would be dropped unasked."""
+        names = [name for name in head.indices if name not in self._spare]
+        if missing := [name for name in self.cells if name not in head.indices]:
+            column, what = missing[0], f"it has no column {missing[0]!r}, but {names}"
+        elif not self._columns and (extra := [name for name in names if name not in self.cells]):
+            column, what = extra[0], f"it has a column {extra[0]!r} that the first file lacks"
+        else:
             return
-        indices = {name: index for index, name in enumerate(layout.names)}
-        self.check_names(file, [name for name in indices if name not in self._unused], fields)
-        unused = [name for name in indices if name in self._unused and self.columns is None]
-        schema = self._schema(fields, self._mark(file, layout, None))
-        done = 0
-        for cells in read_cells(file, layout):
-            if isinstance(cells, Gap):
-                yield cells
-                done += cells.rows
-                continue
-            while cells.num_rows:
-                batch, fault = self._convert(cells, indices, unused, schema)
-                yield batch
-                done += batch.num_rows
-                if not fault:
-                    break
-                yield file.gap(f"row {done}: ", fault, record=int(done))
-                cells, done = cells.slice(batch.num_rows + 1), done + 1
-
-    def _convert(
-        self, batch: Any, indices: dict[str, int], unused: list[str], schema: Any
-    ) -> tuple[Any, str]:
-        """Returns the rows before the first bad one, and what is wrong with that."""
-        rows, fault = batch.num_rows, ""
-        for name in unused:
-            for row in np.flatnonzero(sizes_of(batch.column(indices[name]))[:rows])[:1]:
-                remedy = Argument("types", {name: "str"})
-                fault = Message(f"column {name!r} has no name: pass ", remedy, column=name)
-                rows = row
-        columns = [batch.column(indices[name]) for name in schema.names]
-        for index, field in enumerate(schema):
-            if self._types[field.name] in ("str", "bytes"):
-                columns[index] = _empty_as_null(columns[index])
-            if field.type == columns[index].type:
-                continue
-            cells = columns[index].slice(0, rows)
-            columns[index] = _parse_times(cells, field.type)
-            if len(columns[index]) < rows:
-                rows = len(columns[index])
-                fault = Message(
-                    f"column {field.name!r}: {cells[rows].as_buffer().to_pybytes()[:60]!r} is not "
-                    f"{self._types[field.name]} in ISO 8601 without a zone: pass ",
-                    Argument("types", {field.name: "str"}),
-                    _core.python_or_shell(", and parse it in a map", ""),
-                    column=field.name,
-                )
-        columns = [column.slice(0, rows) for column in columns]
-        return pyarrow().RecordBatch.from_arrays(columns, schema=schema), fault
-
-
-def _empty_as_null(cells: Any) -> Any:
-    """Makes empty cells null, so that `fill_null` fills them."""
-    empty = sizes_of(cells) == 0
-    return pyarrow("compute").if_else(empty, None, cells) if empty.any() else cells
-
-
-def _parse_times(cells: Any, arrow_type: Any) -> Any:
-    """Parses the cells before the first that is not a time."""
-    pa, compute = pyarrow(), pyarrow("compute")
-    cells = compute.ascii_trim_whitespace(cells)
-    cells = compute.if_else(compute.equal(cells, ""), None, cells)
-    good, bad = 0, len(cells) + 1
-    rows = len(cells)
-    while good + 1 < bad:
-        try:
-            times = cells.slice(0, rows).cast(arrow_type)
-            good = rows
-        except pa.ArrowInvalid:
-            bad = rows
-        rows = (good + bad) // 2
-    return times if good else pa.array([], arrow_type)
+        raise head.sample.file.damaged(
+            what, ": pass the ", Argument("columns"), " that all files have", column=column
+        )

@@ -1,70 +1,30 @@
-"""Working out how a delimited file is laid out, from its first rows."""
+"""Finding the delimiter and the header of a file that has no schema."""
 
 from __future__ import annotations
 
-import codecs
 import itertools
-import re
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 from rowtree import _core
-from rowtree._base import check
-from rowtree._base.encoding import canonical
 from rowtree._base.errors import Argument
-from rowtree._formats.arrow_files import MOST_ROW_BYTES, ROW_LIMIT, SAMPLE_BYTES, TableFile
-
-DELIMITERS = "\t,;|"
-SAMPLE_ROWS = 100
-_GROUPED = re.compile(r"\s*[-+]?[1-9]\d{0,2}\.\d{3}\s*")
-_LINE_END = re.compile(r"\r\n?|\n")
-
-
-@dataclass(frozen=True)
-class Dialect:
-    """What the user says of a file. None is for `find_layout` to work out."""
-
-    delimiter: str | None = None
-    header: bool | None = None
-    skip_lines: int | None = None
-    encoding: str = "utf-8"
-    quoted: bool = True  # Otherwise a quote is a character like any other.
-    keeps_empty_rows: ClassVar[bool] = False  # Those of nothing but delimiters.
-
-    @classmethod
-    def checked(
-        cls,
-        delimiter: str | None,
-        header: bool | None,
-        skip_lines: int | None,
-        encoding: str,
-        quoted: bool = True,
-    ) -> Dialect:
-        if delimiter is not None and not isinstance(delimiter, str):
-            raise check.wrong_type("delimiter", "a character such as ';'", delimiter)
-        if delimiter is not None and not re.fullmatch(r'(?![\r\n"])[\x01-\x7f]', delimiter):
-            raise ValueError(
-                f"delimiter must be one ASCII character, such as ';', not {delimiter!r}"
-            )
-        return cls(
-            delimiter,
-            None if header is None else check.flag("header", header),
-            check.optional_integer("skip_lines", skip_lines, least=0),
-            canonical(encoding),
-            check.flag("quoted", quoted),
-        )
+from rowtree._formats.text_sample import (
+    DELIMITERS,
+    FIRST_RULES,
+    Marks,
+    Row,
+    Sample,
+    are_numbers,
+    has_suffix,
+    starts_with_names,
+)
 
 
-@dataclass(frozen=True)
-class Layout:
-    delimiter: str
+class Heading(NamedTuple):
+    marks: Marks
     header: list[str] | None  # Without the spaces around its cells.
     width: int  # 0 if the file holds nothing but blank lines.
-    skip_lines: int  # Those before the first row of data.
-    has_rows: bool
-    dialect: Dialect
+    start: int  # The offset of the first row of data.
 
     @property
     def names(self) -> list[str]:
@@ -72,248 +32,250 @@ class Layout:
         return [cell or f"column_{index}" for index, cell in enumerate(cells)]
 
 
-class Row(NamedTuple):
-    cells: list[str]
-    line: int  # From 0.
-    next_line: int
+class _Reading(NamedTuple):
+    """The first rows of a file, as one delimiter cuts them."""
+
+    marks: Marks
+    rows: list[Row]
+    width: int
+    top: int = 0  # The rows before this one are titles.
 
     @property
-    def blank(self) -> bool:
-        return not any(cell.strip() for cell in self.cells)
+    def agreement(self) -> float:
+        widths = [len(row.cells) for row in self.rows[self.top :]]
+        return widths.count(self.width) / max(len(widths), 1)
 
-
-def split_rows(text: str, delimiter: str, quoted: bool) -> Iterator[Row]:
-    """Splits rows as pyarrow does. The csv module would refuse long cells, by a global limit."""
-    plain = rf"([^{re.escape(delimiter)}\r\n]*)({re.escape(delimiter)}|\r\n?|\n|\Z)"
-    cell = re.compile((r'(?:"([^"]*(?:""[^"]*)*)(?:"|\Z))?' if quoted else "()") + plain)
-    cells: list[str] = []
-    line = next_line = 0
-    for match in cell.finditer(text):
-        inside, outside, end = match.groups("")
-        if not (match.group() or cells):
-            return
-        cells.append(inside.replace('""', '"') + outside)
-        next_line += len(_LINE_END.findall(inside))
-        if end != delimiter:
-            next_line += 1
-            yield Row(cells, line, next_line)
-            cells, line = [], next_line
-
-
-class _Reading:
-    """The first rows of a file, as one candidate delimiter splits them."""
-
-    def __init__(self, text: str, whole: bool, delimiter: str, dialect: Dialect) -> None:
-        self.delimiter = delimiter
-        rows = split_rows(text, delimiter, dialect.quoted)
-        self.rows = list(itertools.islice((row for row in rows if not row.blank), SAMPLE_ROWS + 1))
-        if not whole or len(self.rows) > SAMPLE_ROWS:
-            del self.rows[-1:]  # It may be cut.
-        widths = [len(row.cells) for row in self.rows]
-        common = Counter(width for width in widths if width > 1).most_common(1)
-        self.width = common[0][0] if common else 1
-        self.start = 0
-        if dialect.skip_lines is None and dialect.header is not False and self.rows:
-            self.start = self._find_header()
-        elif self.rows:
-            self.width = widths[0]
-        below = widths[self.start :]
-        self.agreement = below.count(self.width) / max(len(below), 1)
-        self.plausible = (
-            self.width > 1 and self.agreement >= 0.5 and (len(below) > 1 or self.start == 0)
-        )
-
-    def _find_header(self) -> int:
-        full = [index for index, row in enumerate(self.rows) if len(row.cells) == self.width]
-        # A spreadsheet pads a title to the table's width, and may fill a few cells of it.
-        for index, after in itertools.pairwise(full):
-            row, below = self.rows[index], self.rows[after]
-            filled = _count_filled(row)
-            apart = below.line > row.next_line and filled < _count_filled(below) == self.width
-            alone = self.width > 1 and _is_one_cell(row) and _count_filled(below) > 1
-            if not ((alone or apart) and not any(map(_is_number, below.cells))):
-                return index
-        return full[-1]
+    @property
+    def plausible(self) -> bool:
+        has_data = self.top == 0 or len(self.rows) > self.top + 1
+        return self.width > 1 and self.agreement >= 0.5 and has_data
 
     def number_columns(self, header_rows: int = 1) -> list[int]:
-        below = [
-            row.cells
-            for row in self.rows[self.start + header_rows :]
-            if len(row.cells) == self.width
-        ]
-        columns = enumerate(zip(*below, strict=True))
-        return [index for index, cells in columns if _are_numbers(list(cells))]
+        below = self.rows[self.top + header_rows :]
+        columns = zip(*(row.cells for row in below if len(row.cells) == self.width), strict=True)
+        return [index for index, cells in enumerate(columns) if are_numbers(cells)]
+
+    def has_text_above_numbers(self) -> bool:
+        cells = self.rows[self.top].cells
+        numbers = self.number_columns() if len(cells) == self.width else []
+        return any(not are_numbers([cells[index], b"0"]) for index in numbers)
+
+    def is_apart(self, index: int) -> bool:
+        """Whether a blank line follows this row."""
+        return index + 1 < len(self.rows) and self.rows[index].end < self.rows[index + 1].start
 
 
 def _count_filled(row: Row) -> int:
-    return sum(1 for cell in row.cells if cell.strip())
+    return sum(map(bool, row.names))
 
 
 def _is_one_cell(row: Row) -> bool:
-    return not any(cell.strip() for cell in row.cells[1:])
+    return not any(row.names[1:])
 
 
-def _are_numbers(cells: list[str]) -> bool:
-    return any(_core.guess_dtype(cells, mark) in ("int64", "float64") for mark in ".,")
+def _has_numbers(row: Row) -> bool:
+    return any(are_numbers([cell]) for cell in row.cells)
 
 
-def _is_number(cell: str) -> bool:
-    return _are_numbers([cell])
+def _below_titles(marks: Marks, rows: list[Row]) -> _Reading:
+    """Returns the reading that starts at the first row of the usual width that is no title."""
+    widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
+    width = max(widths, key=widths.__getitem__, default=1)
+    full = [index for index, row in enumerate(rows) if len(row.cells) == width]
+    # A spreadsheet pads a title to the table's width, and may fill a few cells of it.
+    for index, after in itertools.pairwise(full):
+        row, below = rows[index], rows[after]
+        apart = row.end < below.start and _count_filled(row) < _count_filled(below) == width
+        alone = width > 1 and _is_one_cell(row) and _count_filled(below) > 1
+        if not (alone or apart) or _has_numbers(below):
+            return _Reading(marks, rows, width, index)
+    return _Reading(marks, rows, width, full[-1] if full else 0)
 
 
-def two_delimiters(file: TableFile, one: str, other: str) -> _core.DataError:
-    """Returns the error for a file that two delimiters split equally well."""
-    both = f"both {one!r} and {other!r} would split its rows evenly: pass "
-    return file.damaged(both, Argument("delimiter"))
+def _from_first_row(marks: Marks, rows: list[Row]) -> _Reading:
+    return _Reading(marks, rows, len(rows[0].cells) if rows else 0)
 
 
-def _choose(file: TableFile, readings: list[_Reading]) -> _Reading | None:
-    """Returns the best candidate, or None if the file has one column."""
+class Sniffer:
+    """Where a file is ambiguous, the error names the argument of `read_csv` that settles it."""
 
-    def merit(reading: _Reading) -> tuple[float, int, bool]:
-        line = reading.rows[reading.start].line
-        return round(reading.agreement, 1), -line, reading.delimiter == "\t"
+    def __init__(self, sample: Sample, names: list[str] | None, rules: int) -> None:
+        self._sample, self._stated = sample, sample.stated
+        self._names, self._rules = names, rules
+        self._usual = "\t" if has_suffix(sample.file.location, "tsv") else ","
 
-    ranked = sorted((r for r in readings if r.plausible), key=merit, reverse=True)
-    if len(ranked) > 1 and merit(ranked[0]) == merit(ranked[1]):
-        raise two_delimiters(file, ranked[0].delimiter, ranked[1].delimiter)
-    return ranked[0] if ranked else None
+    def heading(self) -> Heading:
+        sample, header = self._sample, self._stated.header
+        reading = self._choose()
+        while not reading.rows and sample.read_more():
+            reading = self._choose()
+        if not reading.rows:
+            if not sample.whole:
+                raise sample.file.damaged(
+                    "its first row does not end within the limit of 64 MiB: close its quote, or "
+                    "write a row on each line"
+                )
+            return Heading(reading.marks, self._names, len(self._names or ()), sample.start)
+        if self._names:
+            header = self._fits_names(reading)
+        elif header is None:
+            self._check_header(reading)
+            self._check_second_header(reading)
+        if header is False:
+            return Heading(reading.marks, self._names, reading.width, sample.start)
+        row = reading.rows[reading.top]
+        names = self._names or row.names + [""] * (reading.width - len(row.cells))
+        return Heading(reading.marks, names, reading.width, row.end)
 
+    def _refuse(self, row: Row, *what: object) -> _core.DataError:
+        line = self._sample.line_of(row) + 1
+        return self._sample.file.damaged(f"line {line} ", *what, record=line)
 
-def _check_titles(file: TableFile, reading: _Reading, skipped: int) -> None:
-    """Refuses to take for a title what may be the header, or data."""
-    if reading.start == 0:
-        return
-    above, header = reading.rows[reading.start - 1 : reading.start + 1]
-    named = not any(map(_is_number, header.cells))
-    prose = all(cell.startswith(" ") for cell in header.cells[1:])
-    plain = header.line > above.next_line or above.cells[0].startswith(("#", "sep="))
-    if plain or (named and (reading.number_columns() or (_is_one_cell(above) and not prose))):
-        return
-    raise file.damaged(
-        f"line {skipped + above.line + 1} has {len(above.cells)} of the {reading.width} cells that "
-        f"{reading.delimiter!r} makes of later lines: pass ",
-        Argument("skip_lines", skipped + header.line),
-        " to start after it, or the right ",
-        Argument("delimiter"),
-        record=skipped + above.line + 1,
-    )
+    def _starting_at(self, row: Row) -> Argument:
+        return Argument("skip_lines", self._sample.line_of(row))
 
+    def _choose(self) -> _Reading:
+        sample, stated = self._sample, self._stated
+        order = self._usual + DELIMITERS.replace(self._usual, "")
+        candidates = [
+            Marks(mark, stated.quoted is not False, True) for mark in sample.delimiters(order)
+        ]
+        cut = {marks: sample.rows(marks) for marks in candidates}
+        may_have_header = stated.header or (stated.header is None and not self._names)
+        read = _below_titles if may_have_header and stated.skip_lines is None else _from_first_row
+        readings = list(itertools.starmap(read, cut.items()))
+        if self._names:
+            fitting = [reading for reading in readings if reading.width == len(self._names)]
+            readings = fitting or readings
 
-def _check_header(file: TableFile, reading: _Reading, skipped: int) -> None:
-    header = reading.rows[reading.start]
-    indices = reading.number_columns() if len(reading.rows) > reading.start + 1 else [0]
-    if indices and _are_numbers([header.cells[index] for index in indices]):
-        raise file.damaged(
-            f"line {skipped + header.line + 1} has numbers where names would be: pass ",
+        def merit(reading: _Reading) -> tuple[float, int, bool]:
+            top = reading.rows[reading.top]
+            return round(reading.agreement, 1), -top.start, reading.marks.delimiter == "\t"
+
+        ranked = sorted((r for r in readings if r.plausible), key=merit, reverse=True)
+        for best, rival in itertools.zip_longest(ranked, ranked[1:]):
+            if (settled := self._settle_titles(best)) is None:
+                continue
+            if rival and merit(best) == merit(rival):
+                raise sample.two_delimiters(best.marks.delimiter, rival.marks.delimiter)
+            return settled
+        # The first row is all that there is to go by.
+        return max((_from_first_row(r.marks, r.rows) for r in readings), key=lambda r: r.width)
+
+    def _settle_titles(self, reading: _Reading) -> _Reading | None:
+        """Keeps titles only if they cannot be the header. Returns None for a file of one column."""
+        top, rows, width = reading.top, reading.rows, reading.width
+        if top == 0 or self._rules == FIRST_RULES:
+            return reading
+        above, header, below = rows[top - 1], rows[top], rows[top + 1 :]
+        named = not _has_numbers(header)
+        recurs = any(set(filter(None, header.names)).intersection(row.names) for row in below)
+        apart = reading.is_apart(top - 1) and not reading.is_apart(top)
+        marked = apart or above.cells[0].startswith(b"#")
+        if above.cells[0].startswith(b"sep=") or (marked and not recurs):
+            return reading
+        if named and reading.has_text_above_numbers():
+            return reading
+        if len(above.cells) == width - 1 > 1 and not any(row.cells[-1] for row in rows[top:]):
+            return reading._replace(top=top - 1)  # A delimiter ends each row but the header.
+
+        prose = all(cell.startswith(b" ") for cell in header.cells[1:])
+        is_data = recurs or prose or not named
+        wordy = all(" " in row.names[0] for row in rows[:top])
+        if len(above.cells) == width:
+            wordlike = all(map(str.isidentifier, header.names))
+            if is_data or not (wordy or (wordlike and width > 2)):
+                return self._settle_titles(reading._replace(top=top - 1))
+            raise self._refuse(
+                above,
+                "may be a header with unnamed columns, or a title: pass ",
+                self._starting_at(above),
+                f" if it is the header, or {self._starting_at(header)}",
+            )
+        one_column = all(len(row.cells) == 1 for row in rows[:top])
+        is_title = not is_data and (wordy or starts_with_names(rows[top:]))
+        # Under the delimiter that its name implies, such a file is a sound table of one column.
+        if one_column and reading.marks.delimiter not in (
+            self._usual,
+            "\t",
+            self._stated.delimiter,
+        ):
+            if not is_title:
+                return None
+        elif is_title and _is_one_cell(above):
+            return reading
+        raise self._title_or_header(reading, one_column, named, recurs)
+
+    def _title_or_header(
+        self, reading: _Reading, one_column: bool, named: bool, recurs: bool
+    ) -> _core.DataError:
+        above, header = reading.rows[reading.top - 1 : reading.top + 1]
+        skip = self._starting_at(header)
+        absent = [mark for mark in DELIMITERS if mark.encode() not in self._sample.text]
+        # The first remedy must lose no row. Numbers are never taken for a header unasked.
+        safe = not named and self._stated.header is None
+        remedy: tuple[object, ...]
+        if one_column and absent and not safe:
+            as_one = Argument("delimiter", absent[0])
+            remedy = as_one, f" if it names the only column, or {skip} if it is a title"
+        elif safe or (named and not recurs):
+            remedy = skip, " if it is a title, or the right ", Argument("delimiter")
+        else:
+            remedy = (f"both {skip} and {Argument('header', False)}, or add the missing names",)
+        cells = f"has {len(above.cells)} of the {reading.width} cells that "
+        return self._refuse(
+            above, cells, f"{reading.marks.delimiter!r} makes of later lines: pass ", *remedy
+        )
+
+    def _fits_names(self, reading: _Reading) -> bool:
+        """Checks the stated names against the file, and returns whether it also has a header."""
+        names, first = self._names or [], reading.rows[reading.top]
+        if reading.width != len(names):
+            raise self._refuse(
+                first,
+                f"has {reading.width} cells, and {_core.argument_name('names')} has {len(names)}: "
+                "name each column, or pass the right ",
+                Argument("delimiter"),
+                " or ",
+                Argument("skip_lines"),
+            )
+        if self._stated.header is not None:
+            return self._stated.header
+        if [name.lower() for name in first.names] == [name.lower() for name in names]:
+            return True
+        if reading.has_text_above_numbers() and not _has_numbers(first):
+            raise self._refuse(
+                first,
+                "has text above columns of numbers: pass ",
+                Argument("header", True),
+                f" to replace it by the names, or {Argument('header', False)} if it is data",
+            )
+        return False
+
+    def _check_header(self, reading: _Reading) -> None:
+        header = reading.rows[reading.top]
+        indices = reading.number_columns() if len(reading.rows) > reading.top + 1 else [0]
+        if not (indices and are_numbers([header.cells[index] for index in indices])):
+            return
+        titles = (self._starting_at(header), " and ") if reading.top else ()
+        raise self._refuse(
+            header,
+            "has numbers where names would be: pass ",
+            *titles,
             Argument("header", False),
             f" if it is data, or {Argument('header', True)} if it names the columns",
-            record=skipped + header.line + 1,
         )
 
-
-def _check_second_header(file: TableFile, reading: _Reading, skipped: int) -> None:
-    """Taken for data, a second row of names or of units would turn numbers into text."""
-    numbers = reading.number_columns(header_rows=2)
-    if not numbers or reading.number_columns():
-        return
-    header, second = reading.rows[reading.start : reading.start + 2]
-    if len(numbers) > 1 or _count_filled(header) < _count_filled(second):
-        raise file.damaged(
-            f"line {skipped + second.line + 1} has text above columns of numbers: pass ",
-            Argument("skip_lines", skipped + second.line),
-            f" if it is the header, or {Argument('header', True)} if it is data",
-            record=skipped + second.line + 1,
-        )
-
-
-def _read_head(file: TableFile, encoding: str, lines: int) -> tuple[bytes, bool]:
-    """Text of at least `SAMPLE_BYTES` and that many lines, and whether that is all there is."""
-    size = SAMPLE_BYTES
-    while len(head := file.read_head(encoding, size)) == size:
-        if max(head.count(b"\n"), head.count(b"\r")) >= lines:
-            return head, False
-        if size > MOST_ROW_BYTES:
-            raise file.damaged(f"its lines pass {ROW_LIMIT}: write a row on each line")
-        size *= 2
-    return head, True
-
-
-def _decode(file: TableFile, head: bytes, whole: bool, encoding: str, skips: bool) -> str:
-    try:
-        return codecs.utf_8_decode(head, "strict", whole)[0]
-    except UnicodeDecodeError as error:
-        line = head.count(b"\n", 0, error.start) + 1
-        if skips and line > 1:
-            return head.decode(errors="replace")
-        remedy = "pass the file's ", Argument("encoding"), ", such as 'cp1252' or 'utf-16'"
-        raise file.damaged(
-            f"line {line} is not {encoding.upper()}: ", *remedy, record=line
-        ) from None
-
-
-def find_layout(file: TableFile, dialect: Dialect, skips: bool) -> Layout:
-    """Where the file is ambiguous, the error names the argument of `read_csv` that settles it."""
-    skipped = dialect.skip_lines or 0
-    head, whole = _read_head(file, dialect.encoding, skipped + 4)
-    text = _decode(file, head, whole, dialect.encoding, skips).removeprefix("\ufeff")
-    if "\0" in text[:4]:
-        remedy = "pass its ", Argument("encoding"), ", such as 'utf-16-le'"
-        raise file.damaged("it starts with NUL bytes: ", *remedy)
-    if skipped:
-        text = "".join(_LINE_END.split(text, skipped)[skipped:])
-
-    delimiters = dialect.delimiter or DELIMITERS
-    readings = [_Reading(text, whole, delimiter, dialect) for delimiter in delimiters]
-    reading = _choose(file, readings)
-    if reading is None:  # The first row is all that there is to go by.
-        first_row = Dialect(skip_lines=0, quoted=dialect.quoted)
-        order = dialect.delimiter or ",\t;|"
-        readings = [_Reading(text, whole, delimiter, first_row) for delimiter in order]
-        reading = max(readings, key=lambda reading: reading.width)
-    if not reading.rows:
-        if not whole:
-            raise file.damaged(
-                "its first row does not end: close its quote, or pass ", Argument("skip_lines")
+    def _check_second_header(self, reading: _Reading) -> None:
+        """Taken for data, a second row of names or of units would turn numbers into text."""
+        numbers = reading.number_columns(header_rows=2)
+        if not numbers or reading.number_columns():
+            return
+        header, second = reading.rows[reading.top : reading.top + 2]
+        if len(numbers) > 1 or _count_filled(header) < _count_filled(second):
+            raise self._refuse(
+                second,
+                "has text above columns of numbers: pass ",
+                Argument("header", True),
+                f" if it is data, or {self._starting_at(second)} if it is the header",
             )
-        return Layout(reading.delimiter, None, 0, 0, False, dialect)
-
-    _check_titles(file, reading, skipped)
-    if dialect.header is None:
-        _check_header(file, reading, skipped)
-        _check_second_header(file, reading, skipped)
-    first = reading.rows[reading.start]
-    header = None if dialect.header is False else [cell.strip() for cell in first.cells]
-    start = first.next_line if header else 0
-    has_rows = not (header and whole and start > len(_LINE_END.findall(text.rstrip("\r\n"))))
-    return Layout(reading.delimiter, header, reading.width, skipped + start, has_rows, dialect)
-
-
-def find_decimal(file: TableFile, delimiter: str, sample: dict[str, list[str]]) -> str | None:
-    """The decimal mark, if these columns show one."""
-    if delimiter == ",":
-        return "."
-
-    def marked(mark: str) -> dict[str, list[str]]:
-        found = {name: [cell for cell in cells if mark in cell] for name, cells in sample.items()}
-        return {
-            name: cells
-            for name, cells in found.items()
-            if cells and _core.guess_dtype(sample[name], mark) == "float64"
-        }
-
-    commas, points = marked(","), marked(".")
-    grouped = {name: c for name, c in points.items() if all(map(_GROUPED.fullmatch, c))}
-    surely_points = len(points) > len(grouped)
-    if delimiter == ";" and commas and not points:
-        return ","
-    if not commas and (surely_points or delimiter != ";" or not points):
-        return "." if points else None
-    name, cells = next(iter((grouped if delimiter == ";" and grouped else commas).items()))
-    raise file.damaged(
-        f"column {name!r} holds {min(cells)!r}, whose meaning depends on the decimal mark: pass ",
-        Argument("decimal", ","),
-        " or ",
-        Argument("decimal", "."),
-        column=name,
-    )

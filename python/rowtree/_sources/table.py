@@ -7,16 +7,15 @@ import re
 from typing import Any
 
 from rowtree import _core
-from rowtree._base import check, skipping
+from rowtree._base import skipping
 from rowtree._consumers.write_table import written_slices
 from rowtree._dataset import Dataset
 from rowtree._formats.arrow_files import TableFile, in_turn
-from rowtree._formats.csv_layout import Dialect
 from rowtree._formats.parquet import ParquetPass
-from rowtree._pipeline.plan import Plan
+from rowtree._formats.text_sample import Stated
 from rowtree._storage.files import Files, find_files
 from rowtree._tables import odps_client
-from rowtree._tables.layout import Stated, TextTable
+from rowtree._tables.layout import SchemaTable
 from rowtree._tables.odps import OdpsPart, OdpsTable
 from rowtree._tables.parts import ParquetPart, is_parquet, plan_of_slice
 from rowtree._tables.schema import check_slice, parse_schema, slice_of, with_fills
@@ -69,15 +68,7 @@ def read_table(
     cells = with_fills(parse_schema(schema), fill_null)
     limit = skipping.shared_limit(on_error, max_skipped)
     slice_id, slice_count = check_slice(slice_id, slice_count)
-    dialect = Dialect.checked(delimiter, header, skip_lines, encoding)
-    stated = Stated(
-        dialect.delimiter,
-        dialect.header,
-        dialect.skip_lines,
-        None if quoted is None else check.flag("quoted", quoted),
-        None if decimal is None else check.choice("decimal", decimal, ".", ","),
-        dialect.encoding,
-    )
+    stated = Stated.checked(delimiter, header, skip_lines, quoted, decimal, encoding)
     if urls := _urls_of(source):
         keys = odps_client.Keys(access_id, secret_access_key, sts_token)
         service = odps_client.Service(endpoint, tunnel_endpoint, keys, timeout).checked()
@@ -92,7 +83,7 @@ def read_table(
         sizes = [part.size() for part in parts]
         plan = plan_of_slice(sizes, parts.__getitem__, slice_id, slice_count, limit)
     else:
-        whole = Dataset(Plan("read_text_table", [], TextTable(files, cells, stated), limit))
+        whole = Dataset(SchemaTable(files, cells, stated).plan(None, limit))
         if slice_count == 1:
             return whole
         rows = slice_of(whole.size(), slice_id, slice_count)
@@ -116,7 +107,7 @@ def _urls_of(source: Files) -> list[str]:
 def _files_of(source: Files, filesystem: Any) -> list[TableFile]:
     if isinstance(source, str | bytes | os.PathLike):
         source = written_slices(os.fsdecode(source), filesystem) or source
-    return list(map(TableFile, find_files(source, filesystem)))
+    return list(map(TableFile, find_files(source, filesystem, [".csv", ".tsv", ".parquet"])))
 
 
 def _are_parquet(files: list[TableFile]) -> bool:

@@ -5,108 +5,85 @@ Unlike `read_csv`, this can try each way of cutting the first rows, and see whic
 
 from __future__ import annotations
 
-import codecs
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Any, NamedTuple
 
 from rowtree import _core
-from rowtree._base.errors import Argument, make_error
+from rowtree._base.errors import Argument
 from rowtree._formats.arrow_files import TableFile, in_turn, options_text
-from rowtree._formats.csv_layout import DELIMITERS, SAMPLE_ROWS, find_decimal, two_delimiters
+from rowtree._formats.text_sample import (
+    DELIMITERS,
+    FIRST_RULES,
+    EmptyRows,
+    Layout,
+    Marks,
+    Row,
+    Sample,
+    Stated,
+    TextTable,
+    has_suffix,
+    starts_with_names,
+)
 from rowtree._tables.schema import Cells, find_columns
 
 _SAMPLE_BYTES = 256 << 10
-_MOST_SAMPLE_BYTES = 256 << 20
+_MOST_ROW_BYTES = 256 << 20
 
 _NAME = re.compile(r"(?!(?:nan|inf|true|false)$)[^\W\d][\w .()/%-]*|", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Stated:
-    """What the user says of the files. None is to be worked out."""
-
-    delimiter: str | None
-    header: bool | None
-    skip_lines: int | None
-    quoted: bool | None
-    decimal: str | None
-    encoding: str
-
-
-class Marks(NamedTuple):
-    delimiter: str
-    newline: str
-    quoted: bool
-
-
-class Layout(NamedTuple):
-    """How one file holds its table. formats/text/delimited.h describes the fields."""
-
-    path: bytes | _core.File
-    marks: Marks
-    start: int
-    width: int
-    places: list[int]
-    terminated: bool
-    empty_rows: bool
-    decimal_comma: bool
-
-
-class TextTable:
+class SchemaTable(TextTable):
     """The layouts of some text files. Unpickling works them out again."""
 
+    has_schema = True
+
     def __init__(self, files: list[TableFile], cells: Cells, stated: Stated) -> None:
-        self._recipe = files, cells, stated
-        self.cells, self.encoding = cells, stated.encoding
+        self.files, self.cells, self.stated, self.types = files, cells, stated, {}
         self.options = options_text(**asdict(stated))
-        self.layouts = [_Sample(f, cells, stated).layout() for f in in_turn(files, heads=True)]
+        self._layouts = [_Fitter(f, cells, stated).layout() for f in in_turn(files, heads=True)]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return TextTable, self._recipe
+        return SchemaTable, (self.files, self.cells, self.stated)
+
+    def layout(self, index: int) -> Layout:
+        return self._layouts[index]
+
+    def under(self, rules: int) -> TextTable:
+        if rules != FIRST_RULES:
+            return self
+        return self._with(_layouts=list(map(_by_first_rules, self._layouts)))
+
+    def of_files(self, run: slice) -> TextTable:
+        return self._with(files=self.files[run], _layouts=self._layouts[run])
+
+
+def _by_first_rules(layout: Layout) -> Layout:
+    empty_rows = EmptyRows.NONE if layout.empty_rows == EmptyRows.INNER else layout.empty_rows
+    return layout._replace(empty_rows=empty_rows, trusts_quotes=True)
 
 
 def is_csv(path: str) -> bool:
-    return re.search(r"\.csv(\.\w+)?$", path, re.IGNORECASE) is not None
-
-
-class _Row(NamedTuple):
-    cells: list[bytes]  # None at all if its quotes are wrong.
-    end: int
-
-    @property
-    def names(self) -> list[str]:
-        return [cell.decode(errors="replace").strip() for cell in self.cells]
+    return has_suffix(path, "csv")
 
 
 class _Reading(NamedTuple):
     """The first rows that are not blank, as one set of marks cuts them."""
 
     marks: Marks
-    rows: list[_Row]
+    rows: list[Row]
     terminated: bool = False  # A delimiter ends each row, and `rows` lack the cell after it.
 
 
-def _starts_with_names(rows: list[_Row]) -> bool:
-    """Whether only the first row is all single words, and none of them comes again below it."""
-    first, *others = [row.names for row in rows]
-    return (
-        len(first) > 1
-        and len(others) > 1
-        and all(map(str.isidentifier, first))
-        and not any(all(map(str.isidentifier, row)) or set(row) & set(first) for row in others)
-    )
+def _cells_of(reading: _Reading) -> list[list[bytes]]:
+    return [row.cells for row in reading.rows]
 
 
-class _Sample:
+class _Fitter:
     def __init__(self, file: TableFile, cells: Cells, stated: Stated) -> None:
         self._file, self._cells, self._stated = file, cells, stated
         self._names = {name.lower() for name in cells}
-        self._text, self._newline, self._whole = self._read_head()
-        self._start = len(codecs.BOM_UTF8) if self._text.startswith(codecs.BOM_UTF8) else 0
-        for _ in range(min(stated.skip_lines or 0, len(self._text))):
-            end = self._text.find(self._newline.encode(), self._start) + 1
-            self._start = end or len(self._text)
+        self._sample = Sample(file, stated, _SAMPLE_BYTES, _MOST_ROW_BYTES, lone_cr=None)
 
     def layout(self) -> Layout:
         readings = [self._read(marks) for marks in self._candidates()]
@@ -116,58 +93,34 @@ class _Sample:
         if self._stated.header is not False:
             self._refuse_other_names(readings, reading)
         width = len(self._cells)
-        return self._finish(reading, self._start, width, list(range(width)), headed=False)
-
-    def _read_head(self) -> tuple[bytes, str, bool]:
-        lines, size = (self._stated.skip_lines or 0) + 4, _SAMPLE_BYTES
-        while True:
-            text = self._file.read_head(self._stated.encoding, size)
-            newline = "\r" if b"\n" not in text and b"\r" in text else "\n"
-            whole = len(text) < size
-            if whole or text.count(newline.encode()) >= lines or size >= _MOST_SAMPLE_BYTES:
-                break
-            size *= 4
-        if re.match(rb"(?s)\xff\xfe|\xfe\xff|.\0.\0|\0.\0.", text):
-            raise self._file.damaged(
-                "it is not UTF-8: pass its ", Argument("encoding"), ", such as 'utf-16'"
-            )
-        if not whole and text.count(newline.encode()) < lines - 4:
-            limit = f"{_core.argument_name('skip_lines')} must stay within {size} bytes of "
-            raise make_error(ValueError, limit, self._file.name)
-        return text + newline.encode() if whole else text, newline, whole
+        return self._finish(reading, self._sample.start, width, list(range(width)), headed=False)
 
     def _candidates(self) -> list[Marks]:
         """The likeliest first."""
-        delimiters = ",\t;|" if is_csv(self._file.location) else DELIMITERS
         stated = self._stated.quoted
-        candidates = []
-        for index, delimiter in enumerate(self._stated.delimiter or delimiters):
-            if index == 0 or delimiter == "\t" or delimiter.encode() in self._text:
-                usual = [False, True] if delimiter == "\t" else [True]
-                quotings = usual if stated is None else [stated]
-                candidates += [Marks(delimiter, self._newline, quoted) for quoted in quotings]
-        return candidates
+        return [
+            Marks(delimiter, quoted, self._sample.lone_cr)
+            for delimiter in self._sample.delimiters(
+                ",\t;|" if is_csv(self._file.location) else DELIMITERS
+            )
+            for quoted in (
+                [stated] if stated is not None else [False, True] if delimiter == "\t" else [True]
+            )
+        ]
 
     def _read(self, marks: Marks) -> _Reading:
-        rows: list[_Row] = []
-        end = self._start
-        while len(rows) < SAMPLE_ROWS and end < len(self._text):
-            end, cells = _core.split_row(self._text, end, marks)
-            if end < 0:
-                rows += [_Row([], len(self._text))] if self._whole else []
-                break
-            if cells is None or any(cell.strip() for cell in cells):
-                rows.append(_Row(cells or [], end))
-        return _Reading(marks, rows)
+        """A row whose quotes are wrong has no cells, so that it fits nothing."""
+        rows = self._sample.rows(marks)
+        return _Reading(marks, [row if row.sound else row._replace(cells=[]) for row in rows])
 
     def _without_terminator(self, reading: _Reading) -> _Reading:
         width = len(self._cells)
         if not reading.rows or any(row.cells[width:] != [b""] for row in reading.rows):
             return reading
-        rows = [_Row(row.cells[:width], row.end) for row in reading.rows]
+        rows = [row._replace(cells=row.cells[:width]) for row in reading.rows]
         return _Reading(reading.marks, rows, terminated=True)
 
-    def _fits(self, row: _Row) -> bool:
+    def _fits(self, row: Row) -> bool:
         """Whether the row is data, with the schema's columns by position."""
         return len(row.cells) == len(self._cells) and all(
             (cell.text and not cell.shape)
@@ -175,7 +128,7 @@ class _Sample:
             for text, cell in zip(row.cells, self._cells.values(), strict=True)
         )
 
-    def _known(self, row: _Row) -> int:
+    def _known(self, row: Row) -> int:
         """How many of the schema's names the row holds."""
         return len(self._names.intersection(name.lower() for name in row.names))
 
@@ -195,7 +148,7 @@ class _Sample:
         below = _Reading(marks, rows[index + 1 :])
         return self._finish(below, header.end, len(header.cells), indices, headed=True)
 
-    def _find_header(self, rows: list[_Row]) -> int | None:
+    def _find_header(self, rows: list[Row]) -> int | None:
         """The first row that holds all the names, if only titles are above it."""
         searched = rows if self._stated.skip_lines is None else rows[:1]
         full = (at for at, row in enumerate(searched) if self._known(row) == len(self._names))
@@ -236,8 +189,8 @@ class _Sample:
         best = [r for r, m in zip(readings, merits, strict=True) if m == max(merits)]
         if max(merits)[0] == 0:  # Reading will fail. Its error should use the likeliest delimiter.
             return max(readings, key=self._likeness)
-        if rival := next((r for r in best if r.rows != best[0].rows), None):
-            raise two_delimiters(self._file, best[0].marks.delimiter, rival.marks.delimiter)
+        if rival := next((r for r in best if _cells_of(r) != _cells_of(best[0])), None):
+            raise self._sample.two_delimiters(best[0].marks.delimiter, rival.marks.delimiter)
         return best[0]
 
     def _likeness(self, reading: _Reading) -> tuple[bool, bool]:
@@ -251,7 +204,7 @@ class _Sample:
         all_text = all(cell.text for cell in self._cells.values())
         is_data = self._fits(chosen.rows[0]) and not self._stated.header
         if is_data and not (all_text and self._known(chosen.rows[0])):
-            if all_text and _starts_with_names(chosen.rows):
+            if all_text and starts_with_names(chosen.rows):
                 raise self._file.damaged(
                     f"its first row, {chosen.rows[0].names}, may be a header with other names "
                     "than the schema's: use those names, or pass ",
@@ -279,23 +232,22 @@ class _Sample:
     def _finish(
         self, data: _Reading, start: int, width: int, indices: list[int], headed: bool
     ) -> Layout:
-        rows = [row.names for row in data.rows if len(row.cells) == width]
+        rows = [row.cells for row in data.rows if len(row.cells) == width]
         floats = {
             name: [row[index] for row in rows]
             for (name, cell), index in zip(self._cells.items(), indices, strict=True)
             if cell.one_float
         }
-        decimal = self._stated.decimal or find_decimal(self._file, data.marks.delimiter, floats)
-        return Layout(
-            self._file.path,
+        # Without quotes, a line of empty cells is the only way to write a row of them.
+        empty_rows = EmptyRows.INNER if headed or data.marks.quoted else EmptyRows.ALL
+        return self._sample.layout(
             data.marks,
             start,
             width + data.terminated,
-            indices,
-            data.terminated,
-            # Without quotes, a line of empty cells is the only way to write a row of them.
-            empty_rows=self._may_be_empty() and not (headed or data.marks.quoted),
-            decimal_comma=decimal == ",",
+            cells=indices,
+            spare=[width] if data.terminated else [],
+            decimal=self._sample.decimal(data.marks.delimiter, lambda: floats),
+            empty_rows=empty_rows if self._may_be_empty() else EmptyRows.NONE,
         )
 
     def _may_be_empty(self) -> bool:

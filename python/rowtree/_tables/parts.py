@@ -15,8 +15,9 @@ from rowtree._base.extras import pyarrow
 from rowtree._formats import arrow
 from rowtree._formats.arrow_files import TableFile
 from rowtree._formats.parquet import ParquetPass
+from rowtree._formats.text_types import Cell
 from rowtree._pipeline.plan import Plan
-from rowtree._tables.schema import Cell, Cells, find_columns, slice_of
+from rowtree._tables.schema import Cells, find_columns, slice_of
 
 
 def is_list(kind: Any) -> bool:

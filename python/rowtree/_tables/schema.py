@@ -4,35 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 from rowtree import _core
 from rowtree._base import check
 from rowtree._base.errors import make_error
+from rowtree._formats.text_types import Cell
 
 _DTYPES = {"int": "int64", "float": "float32", "base64": "float32"}
 _LENGTHS = re.compile(r"([0-9]{1,18}|\?)(x([0-9]{1,18}|\?))*")
-
-
-class Cell(NamedTuple):
-    """What the cells of one column hold."""
-
-    dtype: str
-    shape: tuple[int, ...]  # With -1 for a length that varies.
-    base64: bool
-    fill: Any = None  # What stands for a missing value.
-
-    @property
-    def text(self) -> bool:
-        return self.dtype in ("str", "bytes")
-
-    @property
-    def numeric(self) -> bool:
-        return not (self.text or self.dtype.startswith(("datetime", "timedelta")))
-
-    @property
-    def one_float(self) -> bool:
-        return self.dtype.startswith("float") and not (self.shape or self.base64)
 
 
 Cells: TypeAlias = dict[str, Cell]

@@ -11,9 +11,9 @@ import numpy as np
 import rowtree as rt
 from rowtree._base import check
 from rowtree._base.config import order_seed
-from rowtree._formats import arrow
-from rowtree._formats.csv import CsvSource
-from rowtree._formats.csv_layout import Dialect
+from rowtree._formats.arrow_files import TableFile
+from rowtree._formats.csv import CsvTable
+from rowtree._formats.text_sample import EmptyRows, Stated
 from rowtree._pipeline.plan import Plan
 from rowtree._storage.files import Files, find_files, match_files
 from rowtree.mindspore import config, samplers
@@ -140,8 +140,8 @@ def _without_empty_lines(lines: rt.Dataset) -> rt.Dataset:
     return lines if filled.all() else lines.select(np.flatnonzero(filled))
 
 
-class _KeepingDialect(Dialect):
-    keeps_empty_rows = True
+class _KeepingTable(CsvTable):
+    empty_rows = EmptyRows.ALL
 
 
 class CSVDataset(_FileDataset):
@@ -163,12 +163,12 @@ class CSVDataset(_FileDataset):
         check_workers(num_parallel_workers)
         files = _sorted_files(dataset_files)
         names = check.optional_names("column_names", column_names)
-        dialect = _KeepingDialect.checked(field_delim or ",", names is None, 0, "utf-8")
+        stated = Stated.checked(field_delim or ",", names is None, 0, True, ".", "utf-8")
 
         def read(some: list[str], fills: dict[str, Any]) -> rt.Dataset:
             types = {name: _type_like(value) for name, value in fills.items()}
-            source = CsvSource(find_files(some), None, types, dialect, ".", False)
-            return rt.Dataset(arrow.plan_of(source, None, fills, None))
+            found = list(map(TableFile, find_files(some)))
+            return rt.Dataset(_KeepingTable(found, None, types, None, stated).plan(fills, None))
 
         with in_pipeline():
             stored = read(files[:1], {}).column_names()

@@ -189,20 +189,9 @@ def _arrow(source: Plan) -> _Narrower:
     return narrow
 
 
-class _Deferred(NamedTuple):
-    """A call that is made when it is unpickled, so that the driver need not read the files."""
-
-    build: Callable[..., Any]
-    arguments: tuple[Any, ...]
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return self.build, self.arguments
-
-
 def _text_table(source: Plan) -> _Narrower:
-    table, limit = source.args
-    build, (paths, *options) = table.__reduce__()
-    return lambda run: (_Deferred(build, (paths[run], *options)), limit)
+    table, *options = source.args
+    return lambda run: (table.of_files(run), *options)
 
 
 _NARROWERS = {

@@ -1,7 +1,7 @@
 #include "rowtree/formats/text/array_cell.h"
 #include "rowtree/formats/text/base64.h"
 #include "rowtree/formats/text/csv_cell.h"
-#include "rowtree/formats/text/delimited.h"
+#include "rowtree/formats/text/delimited_marks.h"
 #include "rowtree/formats/text/number_text.h"
 #include "testing.h"
 
@@ -93,32 +93,48 @@ class Trickle : public ByteStream {
 };
 
 // Each cell in brackets and each row on a line, and then any failure.
-std::string Cut(std::string_view text, size_t step, bool by_offset) {
-  const delimited::Layout layout{{.delimiter = ',', .quoted = true}};
-  delimited::Scanner scanner(std::make_unique<Trickle>(text, step), layout);
+std::string Cut(std::string_view text, size_t step, bool lone_cr) {
+  const delimited::Layout layout{{',', /*quoted=*/true, lone_cr}, /*start=*/0, /*width=*/3};
+  delimited::Scanner scanner(ByteWindow(std::make_unique<Trickle>(text, step)), &layout, false);
   delimited::Splitter splitter;
   std::string cut;
   for (std::string_view row;; cut += '\n') {
     Status status = scanner.Next(&row);
     if (!status.ok() || row.empty()) return cut + status.message();
-    const Fenced exact(by_offset ? text.substr(scanner.offset()) : row);
-    status = splitter.Split(exact.view(), layout);
+    // The index gives a row with the blank lines after it.
+    status = splitter.Split(Fenced(step == 3 ? text.substr(scanner.offset()) : row).view(), layout);
     if (!status.ok()) return cut + status.message();
-    for (size_t i = 0; i < splitter.size(); ++i) cut += Cat("[", splitter.Cell(i), "]");
+    for (const std::string_view cell : splitter.cells()) cut += Cat("[", cell, "]");
   }
 }
 
 TEST(Delimited, CutsRowsAndCells) {
-  EXPECT_EQ(Cut("a\"b, \"c,\n\"\"\" ,\r\n\n,,\n\"\",d", 1, false), "[a\"b][c,\n\"][]\n[][d]\n");
+  EXPECT_EQ(Cut("a\"b, \"c,\n\"\"\" ,\r\n\n,,\n,\n\"\",d\n,,", 1, false),
+            "[a\"b][c,\n\"][]\n[][][]\n[][d]\n");
+  EXPECT_EQ(Cut("a\rb\r\nc", 1, false), "[a\rb]\n[c]\n");
+  EXPECT_EQ(Cut("a\rb\r\nc", 1, true), "[a]\n[b]\n[c]\n");
 }
 
 TEST(Delimited, NeitherReadsNorWhatFollowsChangeARow) {
   Dice dice(3);
   for (int i = 0; i < 3000; ++i) {
-    const std::string text = DrawText(dice, "aa,,\"\" \r\n", 16);
-    const std::string whole = Cut(text, text.size(), false);
-    EXPECT_EQ(Cut(text, 1, false), whole) << Quote(text);
-    EXPECT_EQ(Cut(text, 3, true), whole) << Quote(text);
+    const std::string text = i % 10 == 0 ? DrawText(dice, "aaaaaaaaaaaaaaaaaaaaaa,,,,,,\"\n", 300)
+                                         : DrawText(dice, "aa,,\"\" \r\n", 16);
+    const bool lone_cr = dice.Roll(2) == 1;
+    const std::string whole = Cut(text, text.size() + 4, lone_cr);
+    EXPECT_EQ(Cut(text, 1, lone_cr), whole) << Quote(text);
+    EXPECT_EQ(Cut(text, 3, lone_cr), whole) << Quote(text);
+  }
+}
+
+TEST(Delimited, VectorsFindTheMarksThatALoopDoes) {
+  Dice dice(4);
+  for (int i = 0; i < 1000; ++i) {
+    std::string text = DrawText(dice, "a,\t\"\r\n\x8a\xff", 80);
+    text.resize(delimited::kMarksAtOnce);
+    const delimited::Dialect dialect{i % 2 == 0 ? ',' : '\t', i % 4 < 2, i % 8 < 4};
+    EXPECT_EQ(FindMarks(Fenced(text).view().data(), dialect),
+              FindMarksScalar(text.data(), dialect));
   }
 }
 
@@ -131,21 +147,12 @@ void ForEveryCut(std::string_view text, Check check) {
   }
 }
 
-TEST(Cells, ACutWithinQuotesEndsAtTheRowBefore) {
-  const std::string_view first = "1,x\n";
-  ForEveryCut("1,x\n\"a\"\"\n,b\",\"\"\r\n", [&](std::string_view lines) {
-    const bool open = std::ranges::count(lines, '"') % 2 == 1;
-    const delimited::WholeRows rows = delimited::FindWholeRows(lines, ',');
-    EXPECT_EQ(rows.end, open ? first.size() : lines.size()) << lines;
-    EXPECT_FALSE(rows.stray_quote);
+TEST(Delimited, ARowThatIsCutHasNoSize) {
+  const std::string_view row = "5'11\",\"a\"\"\n,b\",\"\"\n";
+  ForEveryCut(row, [&](std::string_view text) {
+    EXPECT_EQ(MeasureRow(text, delimited::Dialect{',', true}, false),
+              text == row ? row.size() : text.npos);
   });
-}
-
-TEST(Cells, OnlyAQuoteThatStartsACellEnclosesIt) {
-  EXPECT_EQ(delimited::FindWholeRows("5'11\",a\n", ',').end, 8);
-  const delimited::WholeRows rows = delimited::FindWholeRows("a\n\"Hi\" she said\n", ',');
-  EXPECT_EQ(rows.end, 2);
-  EXPECT_TRUE(rows.stray_quote);
 }
 
 TEST(Cells, OnlyWholeGroupsOfDigitsAreNumbers) {

@@ -33,6 +33,9 @@ Status EncodeTexts(const Column& column, int64_t first, int64_t count, std::stri
 }  // namespace
 
 Status CheckCellType(const CellType& type) {
+  if (type.dtype == DType::kObject) {
+    return Status::Invalid("a cell of text holds no objects: read it as 'str'");
+  }
   if (type.base64 && IsText(type.dtype) && !type.shape.empty()) {
     return Status::Invalid("base64 holds one value of ", type.dtype, ", not shape ",
                            ShapeText(type.shape));

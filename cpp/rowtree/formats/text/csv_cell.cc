@@ -1,10 +1,13 @@
 #include "rowtree/formats/text/csv_cell.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "rowtree/base/bytes.h"
 #include "rowtree/data/convert.h"
 #include "rowtree/formats/text/number_text.h"
+#include "rowtree/formats/text/time_text.h"
+#include "rowtree/formats/text_column.h"
 
 namespace rowtree {
 namespace {
@@ -65,9 +68,21 @@ bool IsLongInteger(std::string_view text) {
          (ParseNumber(text, &number) != std::errc() || number > kMostExact);
 }
 
+// Whether a number would lose a leading zero of `text`, or round it.
+bool GuessWouldChange(std::string_view text, bool as_float) {
+  const std::string_view digits = text.substr(text.starts_with('-') ? 1 : 0);
+  return (digits.size() > 1 && digits[0] == '0' && IsDigit(digits[1])) ||
+         (as_float && IsLongInteger(text));
+}
+
 bool TryCell(std::string_view cell, const CellForm& form, char* out) {
   std::string_view text = Trimmed(cell);
   if (form.dtype == DType::kBool) return ParseFlag(text, form.stated, out);
+  if (IsTime(form.dtype)) {
+    const std::optional<int64_t> time = ParseTime(text, form.dtype);
+    if (time) Store(out, *time);
+    return time.has_value();
+  }
   if (RemovePlus(&text) && !form.stated && text.size() >= kPhoneDigits &&
       std::ranges::all_of(text, IsDigit)) {
     return false;
@@ -77,11 +92,7 @@ bool TryCell(std::string_view cell, const CellForm& form, char* out) {
     if (!Ungroup(text, form.decimal, &plain)) return false;
     text = plain;
   }
-  if (!form.stated) {
-    const std::string_view digits = text.substr(text.starts_with('-') ? 1 : 0);
-    if (digits.size() > 1 && digits[0] == '0' && IsDigit(digits[1])) return false;
-    if (IsFloat(form.dtype) && IsLongInteger(text)) return false;
-  }
+  if (!form.stated && GuessWouldChange(text, IsFloat(form.dtype))) return false;
   const DType to = form.dtype;
   // Rounding twice, by way of float64, could give another float32.
   if (to == DType::kFloat32 && ParseAs<float>(text, to, to, out)) return true;
@@ -90,6 +101,43 @@ bool TryCell(std::string_view cell, const CellForm& form, char* out) {
   if (form.stated && text.ends_with(".0")) text.remove_suffix(2);
   if (to == DType::kUInt64) return ParseAs<uint64_t>(text, to, to, out);
   return ParseAs<int64_t>(text, DType::kInt64, to, out);
+}
+
+bool Fits(std::string_view cell, const CellForm& form) {
+  std::array<char, sizeof(double)> ignored{};
+  return TryCell(cell, form, ignored.data());
+}
+
+// Returns the dtype to state for a column that `cell` does not fit. It holds the other cells too.
+DType WiderDType(std::string_view cell, const CellForm& form) {
+  if (form.dtype == DType::kBool || form.dtype == DType::kUInt64) return DType::kStr;
+  if (IsInteger(form.dtype) && Fits(cell, {DType::kInt64, form.decimal})) return DType::kInt64;
+  return Fits(cell, {DType::kFloat64, form.decimal}) ? DType::kFloat64 : DType::kStr;
+}
+
+// Each of these two parses the commonest cells as TryCell would, and leaves it the others.
+
+// An empty cell gives 0, so that no branch depends on it.
+template <std::integral T>
+bool TryQuickly(std::string_view cell, const CellForm& form, T* out) {
+  const size_t sign = cell.size() > 1 && cell[0] == '-' ? 1 : 0;
+  const char* const first = cell.data() + sign;
+  const size_t length = cell.size() - sign;
+  if (length > 8) return false;
+  const size_t half_shift = 32 - (4 * length);  // One shift cannot be by all 64 bits.
+  const uint64_t digits = (Load<uint64_t>(first) ^ kZeroDigits) << half_shift << half_shift;
+  const auto magnitude = static_cast<int64_t>(JoinDigits(digits));
+  const int64_t value = sign != 0 ? -magnitude : magnitude;
+  *out = static_cast<T>(value);
+  return (FindNonDigits(digits) == 0) & std::in_range<T>(value) &
+         (form.stated | (length < 2) | (*first != '0'));
+}
+
+template <std::floating_point T>
+bool TryQuickly(std::string_view cell, const CellForm& form, T* out) {
+  if (cell.empty()) *out = std::numeric_limits<T>::quiet_NaN();
+  return cell.empty() || (form.decimal == '.' && (form.stated || !GuessWouldChange(cell, true)) &&
+                          ParseNumber(cell, out) == std::errc());
 }
 
 }  // namespace
@@ -102,32 +150,131 @@ bool IsNullCell(std::string_view cell) {
          (cell[0] != '-' && !IsDigit(cell[0]) && std::ranges::find(kNulls, cell) != kNulls.end());
 }
 
+bool IsNumberCell(std::string_view cell) {
+  return Fits(cell, {DType::kFloat64, '.', true}) || Fits(cell, {DType::kFloat64, ',', true});
+}
+
 Status ParseCell(std::string_view cell, const CellForm& form, std::string_view column, char* out) {
   if (TryCell(cell, form, out)) return {};
-  const auto is_number = [&](char decimal) {
-    std::array<char, sizeof(double)> ignored{};
-    return TryCell(cell, {DType::kFloat64, decimal}, ignored.data());
-  };
+  const Message what(Quote(cell.substr(0, 60)), " is not ", form.dtype);
+  if (IsTime(form.dtype)) {
+    return Status::DataError(what, " in ISO 8601 without a zone: pass ",
+                             Argument{"types", "'str'", Cat(column)},
+                             PythonOrShell(", and parse it in a map", ""));
+  }
+  const DType wider = WiderDType(cell, form);
   const char* const other = form.decimal == ',' ? "." : ",";
-  const bool number = is_number(form.decimal);
+  const bool other_mark =
+      !Fits(cell, {DType::kFloat64, form.decimal}) && Fits(cell, {DType::kFloat64, *other});
   return Status::DataError(
-      Quote(cell.substr(0, 60)), " is not ", form.dtype,
-      form.stated ? "" : ", as the first rows are", ": pass ",
-      Argument{"types", number && form.dtype != DType::kBool ? "'float64'" : "'str'", Cat(column)},
-      !number && is_number(*other) ? Cat(", or 'float64' with ", Argument{"decimal", Quote(other)})
-                                   : "");
+      what, form.stated ? "" : ", as the first rows are", ": pass ",
+      Argument{"types", Quote(ToText(wider)), Cat(column)},
+      other_mark ? Cat(", or 'float64' with ", Argument{"decimal", Quote(other)}) : "");
 }
 
 DType GuessDType(std::span<const std::string_view> cells, char decimal) {
   if (std::ranges::all_of(cells, IsNullCell)) return DType::kStr;
   for (const DType dtype : {DType::kBool, DType::kInt64, DType::kFloat64}) {
-    std::array<char, sizeof(double)> ignored{};
     const auto fits = [&](std::string_view cell) {
-      return IsNullCell(cell) || TryCell(cell, {dtype, decimal}, ignored.data());
+      return IsNullCell(cell) || Fits(cell, {dtype, decimal});
     };
     if (std::ranges::all_of(cells, fits)) return dtype;
   }
   return DType::kStr;
+}
+
+CsvDecoder::CsvDecoder(std::string_view name, CellForm form, bool empty_is_null, int64_t rows)
+    : name_(name), form_(form), empty_is_null_(empty_is_null) {
+  if (IsText(form.dtype)) {
+    text_starts_ = Array<int64_t>(rows + 1);
+    text_starts_[0] = 0;
+  } else {
+    numbers_ = Array<char>(rows * ItemSize(form.dtype));
+  }
+  if (!IsText(form.dtype) || empty_is_null) nulls_ = Array<char>(rows);
+}
+
+Status CsvDecoder::Add(std::span<const std::string_view> cells, char decimal) {
+  form_.decimal = decimal;
+  if (IsText(form_.dtype)) return AddTexts(cells);
+  return VisitNumber(form_.dtype, [&]<typename T>(T) -> Status {
+    if constexpr (!std::is_same_v<T, bool>) {
+      if (!IsTime(form_.dtype) && form_.dtype != DType::kFloat16) return AddNumbers<T>(cells);
+    }
+    for (const std::string_view cell : cells) RT_TRY(AddAny(cell));
+    return {};
+  });
+}
+
+Status CsvDecoder::AddTexts(std::span<const std::string_view> cells) {
+  constexpr int64_t kShort = 16;
+  const int64_t first = text_.size();
+  int64_t end = first;
+  int64_t* ends = &text_starts_[size_ + 1];
+  for (const std::string_view cell : cells) *ends++ = end += std::ssize(cell);
+  char* to = text_.Peek(end - first + kShort);
+  for (const std::string_view cell : cells) {
+    if (cell.size() <= kShort) {
+      std::memcpy(to, cell.data(), kShort);
+    } else {
+      std::memcpy(to, cell.data(), cell.size());
+    }
+    to += cell.size();
+  }
+  const std::string_view copy(text_.Extend(end - first), end - first);
+  for (size_t i = 0; empty_is_null_ && i < cells.size(); ++i) nulls_[size_ + i] = cells[i].empty();
+
+  const auto is_valid = [](std::string_view cell) { return FindInvalidUtf8(cell) == kNone; };
+  const bool all_valid = form_.dtype == DType::kBytes || IsAscii(copy);
+  const auto bad = all_valid ? cells.end() : std::ranges::find_if_not(cells, is_valid);
+  size_ += bad - cells.begin();
+  if (bad == cells.end()) return {};
+  return Status::DataError("the cell is not UTF-8", DescribeInvalidByte(*bad),
+                           ": pass the file's encoding, such as ", Argument{"encoding", "'cp1252'"},
+                           ", or ", Argument{"types", "'bytes'", Cat(name_)});
+}
+
+template <typename T>
+Status CsvDecoder::AddNumbers(std::span<const std::string_view> cells) {
+  const CellForm form = form_;
+  auto* const numbers = reinterpret_cast<T*>(numbers_.data());
+  char* const nulls = nulls_.data();
+  int64_t row = size_;
+  for (const std::string_view cell : cells) {
+    nulls[row] = cell.empty();
+    if (!TryQuickly(cell, form, &numbers[row])) [[unlikely]] {
+      size_ = row;
+      RT_TRY(AddAny(cell));
+    }
+    ++row;
+  }
+  size_ = row;
+  return {};
+}
+
+Status CsvDecoder::AddAny(std::string_view cell) {
+  const DType dtype = form_.dtype;
+  char* const out = &numbers_[size_ * ItemSize(dtype)];
+  const bool is_null = IsNullCell(cell) || (IsTime(dtype) && cell == "NaT");
+  if (!is_null || IsFloat(dtype)) {
+    RT_TRY(ParseCell(is_null ? "nan" : cell, form_, name_, out));
+  } else if (IsTime(dtype)) {
+    Store(out, kNotATime);
+  } else {
+    std::fill_n(out, ItemSize(dtype), 0);
+  }
+  nulls_[size_++] = is_null;
+  return {};
+}
+
+Column CsvDecoder::Finish() && {
+  Column column = IsText(form_.dtype) ? Column(form_.dtype, std::move(text_).Finish(),
+                                               text_starts_.Slice(0, size_ + 1))
+                                      : Column(form_.dtype, size_, {}, numbers_);
+  if (nulls_.size() > 0 && std::memchr(nulls_.data(), 1, size_) != nullptr) {
+    column.SetNulls(nulls_.Slice(0, size_));
+  }
+  return column;
 }
 
 }  // namespace rowtree

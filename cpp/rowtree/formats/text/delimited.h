@@ -1,4 +1,5 @@
-// Tables as lines of text, with a delimiter between the cells.
+// Tables as lines of text, with a delimiter between the cells. A Scanner finds the rows, and a
+// Splitter cuts each into its cells.
 #pragma once
 
 #include <vector>
@@ -7,86 +8,113 @@
 
 namespace rowtree::delimited {
 
-inline constexpr size_t kMostRowBytes = 256 << 20;
-
 struct Dialect {
   char delimiter = '\t';
-  char newline = '\n';  // A carriage return before it is dropped.
-  bool quoted = false;  // A cell may stand in double quotes, with those inside it doubled.
+  bool quoted = false;   // A cell may stand in double quotes, with those inside it doubled.
+  bool lone_cr = false;  // A line may end in "\r", as well as in "\n" or "\r\n".
+};
+
+// Says which lines of empty cells are rows. One that has too few or too many cells never is.
+enum class EmptyRows : uint8_t {
+  kAll,
+  kInner,           // Not those that end the file, where a spreadsheet leaves them.
+  kNone,            // Only those that have quotes, as in `"",""`.
+  kNoneEvenQuoted,  // Only `""` in a table of one column.
+};
+
+struct RowLimit {
+  size_t bytes = 256 << 20;
+  std::string_view text = "268435456 bytes";
 };
 
 // How one file holds its table.
 struct Layout : Dialect {
-  int64_t start = 0;        // The offset of the first row.
-  size_t width = 0;         // The cells in a row.
-  bool terminated = false;  // A delimiter ends each row, so the last of its cells must be empty.
-  // Whether a line of `width` empty cells is a row. Any other line of empty cells is skipped.
-  bool empty_rows = false;
-  bool decimal_comma = false;
+  int64_t start = 0;  // The offset of the first row.
+  size_t width = 0;   // The cells in a row.
+  EmptyRows empty_rows = EmptyRows::kInner;
+  RowLimit limit = {};
+
+  // The rest is what the first rows show. It tells rows from the lines of a quoted cell.
+  std::vector<size_t> numbers = {};  // These cells hold numbers.
+  int64_t longest_row = 0;
+  bool needs_quotes = false;  // Its quotes surely enclose cells, and are not plain text.
+  bool trusts_quotes = true;  // If false, a row is refused if each of its lines could be a row.
 };
 
-// Returns the offset of the newline that ends the first row of `text`, or npos. It treats bad
-// quotes as a Scanner with `resync` does.
-size_t FindRowEnd(std::string_view text, const Dialect& dialect);
+// Returns the size of the first row of `text` with its line ending, or npos if it does not end. A
+// quote that encloses no whole cell takes in no more than its own line. So does one that is still
+// open, if `text` is `whole`.
+size_t MeasureRow(std::string_view text, const Dialect& dialect, bool whole);
 
-struct WholeRows {
-  size_t end = 0;
-  // Whether the next row has text after a closing quote. If not, a quote in it is still open.
-  bool stray_quote = false;
-  size_t quote = 0;  // The offset at which that row's bad cell opens.
+// Cuts rows into cells.
+class Splitter {
+ public:
+  // Splits the row at the start of `text`. If its quotes are wrong it fails, and the cells are
+  // those that taking the wrong quotes for text gives.
+  Status Split(std::string_view text, const Dialect& dialect);
+  // Does the same, and also refuses a row that stray quotes may have made of several. The errors
+  // name the remedy.
+  Status SplitRow(std::string_view text, const Layout& layout);
+
+  // Returns the cells of the last row, without their quotes. Their bytes stay valid until `Clear`,
+  // and `kSlack` more bytes may be read after each.
+  std::span<const std::string_view> cells() const { return {cells_.data(), count_}; }
+  void Clear();
+
+  static constexpr size_t kSlack = 64;
+
+ private:
+  char* Copy(std::string_view text);
+
+  std::vector<std::string_view> cells_;
+  size_t count_ = 0;
+  bool had_quotes_ = false;  // Some cell of the last row was quoted.
+  std::vector<Array<char>> copies_;
+  size_t used_ = 0;  // Of the last of the copies.
 };
-
-// Finds the rows at the start of `lines` whose quotes all enclose whole cells. As for pyarrow,
-// which then splits them, a quote opens a cell only as its first byte, and any line ending ends a
-// row.
-WholeRows FindWholeRows(std::string_view lines, char delimiter);
 
 // Reads the rows of a file, from first to last.
 class Scanner {
  public:
-  // With `resync`, a quote that encloses no whole cell takes in no more than its own line.
-  Scanner(std::unique_ptr<ByteStream> stream, const Layout& layout, bool resync = false)
-      : window_(std::move(stream)), layout_(layout), resync_(resync) {}
+  // `layout` must outlive it. With `resync`, bad quotes are treated as in `MeasureRow`.
+  Scanner(ByteWindow window, const Layout* layout, bool resync)
+      : window_(std::move(window)), layout_(layout), resync_(resync) {}
+
+  // Returns a scanner of the rows that start in `range` of a plain file. If cells may be quoted,
+  // the first row is a guess, which the caller must check with `found`.
+  static Result<Scanner> Open(const FilePtr& file, ByteRange range, const Layout* layout,
+                              bool resync);
 
   // Sets `*row` to the next row with its line ending, or to an empty view at the end. The view is
   // valid until the next call.
   Status Next(std::string_view* row);
   // Returns the offset of the row that `Next` last returned or failed at, or of the end.
   int64_t offset() const { return window_.offset(); }
+  const Array<char>& memory() const { return window_.memory(); }
+  // After the last row of a range, returns where the scan began and where it stopped.
+  ByteRange found() const { return {range_.begin, offset()}; }
 
  private:
+  Result<bool> Approach(int64_t target);
   Status Measure();
-  bool IsBlank(std::string_view row) const;
+  Status Widen(bool in_quotes);
+  Result<bool> IsRow();
+  Result<bool> DataFollows();
 
   ByteWindow window_;
-  Layout layout_;
+  const Layout* layout_;
   bool resync_;
-  size_t size_ = 0;
-  bool ended_ = false;  // The window holds all that is left.
-  Status failure_;      // The stream's failure is returned after the rows before it.
+  ByteRange range_ = {0, INT64_MAX};
+  size_t size_ = 0;         // Of the row at the start of the window.
+  int64_t data_ahead_ = 0;  // The offset of what followed the last run of empty rows.
+  bool ended_ = false;      // The window holds all that is left.
+  Status failure_;          // The stream's failure is returned after the rows before it.
 };
 
-// Cuts a row into cells.
-class Splitter {
- public:
-  // Splits the row at the start of `text`, which may go on past that row's end.
-  Status Split(std::string_view text, const Dialect& dialect);
+// Returns whether each line of `row` would be a row of the table, if quotes were plain text.
+bool LinesAreRows(std::string_view row, const Layout& layout);
 
-  size_t size() const { return cells_.size(); }
-  // Returns a cell without its quotes. The view is valid until the next call.
-  std::string_view Cell(size_t i);
-
- private:
-  struct Span {
-    std::string_view text;
-    bool doubled;  // It holds doubled quotes.
-  };
-
-  std::vector<Span> cells_;
-  std::string undoubled_;
-};
-
-// Returns the line, counted from 1, that holds the byte at `offset`.
-Result<int64_t> LineAt(std::unique_ptr<ByteStream> stream, char newline, int64_t offset);
+// Counts the lines that end between the window's offset and `end`.
+Result<int64_t> CountLines(ByteWindow window, const Dialect& dialect, int64_t end);
 
 }  // namespace rowtree::delimited

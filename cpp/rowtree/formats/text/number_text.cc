@@ -13,26 +13,6 @@
 namespace rowtree {
 namespace {
 
-// The caller must convert float16 itself.
-template <typename Visitor>
-auto VisitNumber(DType dtype, Visitor visit) {
-  // clang-format off
-  switch (dtype) {
-    case DType::kBool: return visit(bool{});
-    case DType::kInt8: return visit(int8_t{});
-    case DType::kInt16: return visit(int16_t{});
-    case DType::kInt32: return visit(int32_t{});
-    case DType::kInt64: return visit(int64_t{});
-    case DType::kUInt8: return visit(uint8_t{});
-    case DType::kUInt16: return visit(uint16_t{});
-    case DType::kUInt32: return visit(uint32_t{});
-    case DType::kUInt64: return visit(uint64_t{});
-    case DType::kFloat32: return visit(float{});
-    default: return visit(double{});
-  }
-  // clang-format on
-}
-
 Status Refuse(std::string_view item, const auto&... why) {
   constexpr size_t kMostShown = 40;
   return Status::Invalid(Quote(item.substr(0, kMostShown)), item.size() > kMostShown ? "..." : "",
@@ -61,7 +41,6 @@ Status ParseItem(std::string_view item, DType dtype, T* value) {
 // are such. Token ids and masks are hardly anything else.
 template <typename T>
 const char* ParseShortIntegers(const char* at, const char* end, T** out) {
-  constexpr uint64_t kZeros = 0x3030303030303030;
   constexpr uint64_t kFourDigitItems = 0x2c302c302c302c30;
   T* to = *out;
   while (end - at >= 8) {
@@ -73,14 +52,10 @@ const char* ParseShortIntegers(const char* at, const char* end, T** out) {
       at += 8;
       continue;
     }
-    const uint64_t digits = bytes ^ kZeros;
-    const uint64_t others = (digits | (digits + 0x0606060606060606)) & 0xf0f0f0f0f0f0f0f0;
-    const int length = std::countr_zero(others) / 8;
+    const uint64_t digits = bytes ^ kZeroDigits;
+    const int length = std::countr_zero(FindNonDigits(digits)) / 8;
     if (length == 0 || length == 8 || at[length] != ',') break;
-    uint64_t value = digits << (64 - (8 * length));
-    value = ((value * ((10 << 8) + 1)) >> 8) & 0x00ff00ff00ff00ff;
-    value = ((value * ((100 << 16) + 1)) >> 16) & 0x0000ffff0000ffff;
-    value = (value * ((uint64_t{10000} << 32) + 1)) >> 32;
+    const uint64_t value = JoinDigits(digits << (64 - (8 * length)));
     if (!std::in_range<T>(value)) break;
     *to++ = static_cast<T>(value);
     at += length + 1;
