@@ -68,6 +68,8 @@ def load_state(plan: Plan, state: Mapping[str, Any]) -> tuple[Plan, Position]:
     try:
         seeds = [int(seed, 16) % 2**64 for seed in state["seeds"]]
         difference = identity.difference(state["pipeline"])
+        if difference is not None and (chosen := _as_chosen(plan, state)):
+            plan, identity, difference = chosen, _identity_of(chosen), None
     except (TypeError, ValueError) as error:
         raise _damaged("its seeds or digests are malformed") from error
     if difference is None and len(seeds) != (drawn := len(plan.drawn_seeds())):
@@ -99,6 +101,15 @@ def _with_saved_files(plan: Plan, count: int) -> Plan:
     changes = {step: Plan(step.builder, [], files, *step.args[1:]) for step, files in whole.items()}
     [former] = rebuild([plan], changes)
     return former if _identity_of(former).summary()["files"] == count else plan
+
+
+def _as_chosen(plan: Plan, state: Mapping[str, Any]) -> Plan | None:
+    """Returns the plan with the state's choices, if they give it the state's columns and steps."""
+    try:
+        chosen = _with_saved_choices(plan, state.get("choices", {}))
+    except (ValueError, _core.DataError):
+        return None
+    return None if _identity_of(chosen).difference(state["pipeline"]) else chosen
 
 
 def _with_saved_choices(plan: Plan, saved: object) -> Plan:
