@@ -32,6 +32,11 @@ SOURCES = {
     "bad rows": (GAPS.replace("w2", '"w2'), lambda path: rt.read_csv(path, on_error="skip")),
     "header as a title": ("tags\n" + "".join(f"a{n}|b{n}\n" for n in range(12)), rt.read_csv),
     "padded header as a title": ("t,\n" + "".join(f"a {n},b\n" for n in range(12)), rt.read_csv),
+    "title that is now stated": (
+        "Staff list,\nname,city\n" + "".join(f"a{n},b\n" for n in range(12)),
+        lambda path: rt.read_csv(path, skip_lines=1),  # The state's run had no skip_lines.
+    ),
+    "title that was stated": ("Staff\n" + GAPS, lambda path: rt.read_csv(path, skip_lines=1)),
     "joined rows": (STRAY, rt.read_csv),
     "joined rows of a table": (STRAY, read_table),
 }

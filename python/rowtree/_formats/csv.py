@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
+import dataclasses
+import functools
 from collections import Counter
 
 from rowtree import _core
@@ -99,7 +102,15 @@ class CsvTable(TextTable):
     def under(self, rules: int) -> TextTable:
         if rules == self._rules:
             return self
-        return type(self)(self.files, self._columns, self.types, self._names, self.stated, rules)
+        build = functools.partial(type(self), self.files, self._columns, self.types, self._names)
+        table = build(self.stated, rules)
+        # A title that those rules skipped unasked may now need skip_lines, which their states lack.
+        if self.stated.skip_lines:
+            with contextlib.suppress(ValueError, _core.DataError):
+                unasked = build(dataclasses.replace(self.stated, skip_lines=None), rules)
+                if unasked._first_head().heading == table._first_head().heading:
+                    table.options = unasked.options
+        return table
 
     def _first_head(self) -> _Head:
         """Returns that of the first file that has rows, or else of the first with a header."""

@@ -174,17 +174,20 @@ class Sniffer:
         marked = apart or above.cells[0].startswith(b"#")
         if above.cells[0].startswith(b"sep=") or (marked and not recurs):
             return reading
-        if named and reading.has_text_above_numbers():
+        # An index of numbers, as pandas writes it, has no name.
+        numbers = reading.number_columns()
+        if named and (reading.has_text_above_numbers() or (0 in numbers and not header.cells[0])):
             return reading
         if len(above.cells) == width - 1 > 1 and not any(row.cells[-1] for row in rows[top:]):
             return reading._replace(top=top - 1)  # A delimiter ends each row but the header.
 
         prose = all(cell.startswith(b" ") for cell in header.cells[1:])
-        is_data = recurs or prose or not named
+        is_data = recurs or prose or bool(numbers) or not named
         wordy = all(" " in row.names[0] for row in rows[:top])
+        is_title = not is_data and (wordy or starts_with_names(rows[top:]))
         if len(above.cells) == width:
             wordlike = all(map(str.isidentifier, header.names))
-            if is_data or not (wordy or (wordlike and width > 2)):
+            if is_data or not (is_title or (wordlike and width > 2)):
                 return self._settle_titles(reading._replace(top=top - 1))
             raise self._refuse(
                 above,
@@ -193,7 +196,6 @@ class Sniffer:
                 f" if it is the header, or {self._starting_at(header)}",
             )
         one_column = all(len(row.cells) == 1 for row in rows[:top])
-        is_title = not is_data and (wordy or starts_with_names(rows[top:]))
         # Under the delimiter that its name implies, such a file is a sound table of one column.
         if one_column and reading.marks.delimiter not in (
             self._usual,

@@ -127,6 +127,58 @@ TEST(Delimited, NeitherReadsNorWhatFollowsChangeARow) {
   }
 }
 
+// Returns the offsets of the rows, as scanners of ranges of `step` bytes find them.
+std::vector<int64_t> ScanInRanges(const FilePtr& file, const delimited::Layout& layout,
+                                  int64_t step) {
+  std::vector<int64_t> offsets;
+  for (int64_t begin = 0, reached = layout.start; begin < file->size(); begin += step) {
+    const ByteRange range{begin, std::min(begin + step, file->size())};
+    delimited::Scanner scanner = Must(delimited::Scanner::Open(file, range, &layout, false));
+    for (std::string_view row; scanner.Next(&row).ok() && !row.empty();) {
+      offsets.push_back(scanner.offset());
+    }
+    EXPECT_EQ(scanner.found().begin, std::exchange(reached, scanner.found().end));
+  }
+  return offsets;
+}
+
+TEST(Delimited, RangesFindEachRowOnce) {
+  Dice dice(5);
+  const auto repeated = [](std::string_view line, int64_t count) {
+    std::string text;
+    while (count-- > 0) text += line;
+    return text;
+  };
+  const std::vector<std::function<std::string()>> cells = {
+      [&] { return "5'11\"" + DrawText(dice, "ab\"", 9); },
+      [&] { return '"' + repeated("1,looks like a row\n", dice.Roll(99)) + '"'; },
+      [&] { return '"' + repeated("long, \"\"prose\"\"\n", dice.Roll(5000)) + '"'; },
+      [&] { return '"' + DrawText(dice, "1,\n\r ", 200) + '"'; },
+  };
+  for (const auto& cell : cells) {
+    std::string text = "n,text\r\n";
+    delimited::Layout layout{{',', true, true}, std::ssize(text), 2};
+    layout.numbers = {0};
+    std::vector<int64_t> offsets;
+    while (text.size() < 200'000) {
+      offsets.push_back(std::ssize(text));
+      text += dice.Roll(9) == 0 ? ",\r\n" : Cat(offsets.size(), ",", cell(), "\r\n");
+    }
+    offsets.push_back(std::ssize(text));
+    const TempFile file(text + "0,last\n,\n,\n");
+    EXPECT_EQ(ScanInRanges(Must(FindLocalFile(file.path())), layout, 17'001), offsets);
+  }
+}
+
+TEST(Delimited, RangesOfAnySizeCutPlainRows) {
+  const TempFile file("x,y\n\"a,b\r\n,\n\nc,d\r,\n");
+  const delimited::Layout layout{{',', false, true}, 4, 2};
+  for (int step = 1; step < 20; ++step) {
+    EXPECT_EQ(ScanInRanges(Must(FindLocalFile(file.path())), layout, step),
+              (std::vector<int64_t>{4, 10, 13}));
+  }
+}
+
 TEST(Delimited, VectorsFindTheMarksThatALoopDoes) {
   Dice dice(4);
   for (int i = 0; i < 1000; ++i) {
