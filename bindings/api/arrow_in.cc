@@ -15,9 +15,16 @@ Result<Owned<arrow::CStream>> StreamOf(const py::handle& object) {
   return FromCapsule<arrow::CStream>(CallMethod(object, "__arrow_c_stream__"));
 }
 
+// Returns a view of None or of a contiguous NumPy array of int64.
+std::optional<Array<int64_t>> RowNumbersOf(const py::object& array) {
+  if (array.is_none()) return std::nullopt;
+  const py::buffer_info buffer = array.cast<py::buffer>().request();
+  return Array<int64_t>({Share(array), static_cast<int64_t*>(buffer.ptr)}, buffer.size);
+}
+
 class PythonPartReader : public ArrowTable::PartReader {
  public:
-  explicit PythonPartReader(py::object parts) : parts_(std::move(parts)) {}
+  explicit PythonPartReader(const py::object& parts) : parts_(Own(PyObject_GetIter(parts.ptr()))) {}
 
   // A generator's `finally` blocks belong on the thread that ran the rest.
   ~PythonPartReader() override {
@@ -29,15 +36,24 @@ class PythonPartReader : public ArrowTable::PartReader {
     return WithGil([&]() -> Result<ArrowTable::Part> {
       ArrowTable::Part part;
       while (!part.stream && part.gap.rows == 0) {
-        const py::object item = NextItem(parts_);
+        py::object item = NextItem(parts_);
         if (!item) break;
         if (py::isinstance<py::str>(item)) {
           part.name = MessageOf(item);
-        } else if (py::isinstance(item, gap_type_)) {
-          part.gap = {MessageOf(item.attr("why")), item.attr("rows").cast<int64_t>()};
-        } else {
-          RT_ASSIGN(part.stream, StreamOf(item));
+          continue;
         }
+        if (py::isinstance(item, module_.attr("Gap"))) {
+          part.gap = {MessageOf(item.attr("why")), item.attr("rows").cast<int64_t>()};
+          continue;
+        }
+        if (py::isinstance(item, module_.attr("Batch"))) {
+          part.first_row = item.attr("first_row").cast<std::optional<int64_t>>();
+          part.row_bytes = item.attr("row_bytes").cast<int64_t>();
+          part.kept = RowNumbersOf(item.attr("kept"));
+          part.stored = item.attr("stored").cast<int64_t>();
+          item = item.attr("rows");
+        }
+        RT_ASSIGN(part.stream, StreamOf(item));
       }
       return part;
     });
@@ -45,28 +61,56 @@ class PythonPartReader : public ArrowTable::PartReader {
 
  private:
   py::object parts_;
-  py::handle gap_type_ =
-      py::module_::import("rowtree._formats.arrow").attr("Gap");  // Its module keeps it.
+  py::handle module_ = py::module_::import("rowtree._formats.arrow");  // Python keeps it.
 };
 
 class PythonTable : public ArrowTable {
  public:
-  explicit PythonTable(const py::object& code)
+  PythonTable(const py::object& code, const py::object& source)
       : code_(code),
-        identity_(code.attr("target").attr("identity").cast<std::string>()),
-        fresh_(code.attr("target").attr("fresh").cast<bool>()),
-        sliced_(code.attr("target").attr("sliced").cast<bool>()) {}
+        identity_(source.attr("identity").cast<std::string>()),
+        traits_{source.attr("fresh").cast<bool>(), source.attr("sliced").cast<bool>(),
+                source.attr("indexed").cast<bool>(), source.attr("files_of_blocks").cast<size_t>(),
+                RowNumbersOf(CallMethod(source, "selection"))} {}
 
   std::string name() const override { return code_.name(); }
   std::string identity() const override { return identity_; }
-  bool fresh() const override { return fresh_; }
-  bool sliced() const override { return sliced_; }
+  const Traits& traits() const override { return traits_; }
 
-  Result<std::unique_ptr<PartReader>> Open(const NameList& fields, Purpose purpose) const override {
-    return WithGil([&]() -> Result<std::unique_ptr<PartReader>> {
+  Result<Parts> Open(const NameList& fields, Purpose purpose) const override {
+    return WithGil([&]() -> Result<Parts> {
       RT_ASSIGN(const py::object source, code_.Target());
-      const py::object parts = CallMethod(source, "open", py::cast(fields), PurposeName(purpose));
-      return std::make_unique<PythonPartReader>(Own(PyObject_GetIter(parts.ptr())));
+      return std::make_unique<PythonPartReader>(
+          CallMethod(source, "open", py::cast(fields), PurposeName(purpose)));
+    });
+  }
+
+  Status ListBlocks(size_t first, size_t end, std::vector<ArrowBlock>* out) const override {
+    return WithGil([&]() -> Status {
+      RT_ASSIGN(const py::object source, code_.Target());
+      const py::object files = CallMethod(source, "list_blocks", py::int_(first), py::int_(end));
+      for (size_t index = first; const py::object listed = NextItem(files); ++index) {
+        RT_ASSIGN(const FilePtr file, FindFile(listed[py::int_(0)]));
+        for (const py::handle block : listed[py::int_(1)]) {
+          const auto number = [&](const char* name) { return block.attr(name).cast<int64_t>(); };
+          out->push_back({{file, number("offset"), number("size"), number("decoded_size"),
+                           block.attr("rows").cast<std::optional<int64_t>>()},
+                          index,
+                          number("number"),
+                          block.attr("first_row").cast<std::optional<int64_t>>()});
+        }
+      }
+      return {};
+    });
+  }
+
+  Result<Parts> OpenBlock(const ArrowBlock& block, const NameList& fields,
+                          bool shuffled) const override {
+    return WithGil([&]() -> Result<Parts> {
+      RT_ASSIGN(const py::object source, code_.Target());
+      return std::make_unique<PythonPartReader>(
+          CallMethod(source, "read_block", py::int_(block.file_index), py::int_(block.number),
+                     py::int_(block.decoded_size), py::cast(fields), py::bool_(shuffled)));
     });
   }
 
@@ -87,11 +131,10 @@ class PythonTable : public ArrowTable {
  private:
   WeakCode code_;
   std::string identity_;
-  bool fresh_;
-  bool sliced_;
+  Traits traits_;
 };
 
-Result<Owned<arrow::CSchema>> SchemaOf(const py::object& object) {
+Result<Owned<arrow::CSchema>> SchemaOf(const py::handle& object) {
   if (py::hasattr(object, "__arrow_c_schema__")) {
     return FromCapsule<arrow::CSchema>(CallMethod(object, "__arrow_c_schema__"));
   }
@@ -104,17 +147,25 @@ Result<Owned<arrow::CSchema>> SchemaOf(const py::object& object) {
 
 Result<NodePtr> FromSource(const py::object& code, const std::optional<NameList>& columns,
                            const py::object& fill_null, const OnError& on_error) {
-  RT_ASSIGN(const Owned<arrow::CSchema> schema, SchemaOf(code.attr("target").attr("schema")));
-  RT_ASSIGN(const std::vector<arrow::Field> fields, arrow::SelectFields(*schema, columns));
-  NameList names;
-  Schema declared;
-  for (const arrow::Field& field : fields) {
-    names.push_back(field.name);
-    declared.columns.emplace_back(field.type);
+  const py::object source = code.attr("target");
+  StatedTypes types;
+  for (const auto& [name, dtype] : source.attr("stated").cast<py::dict>()) {
+    RT_ASSIGN(types[name.cast<std::string>()], ParseDType(dtype.cast<std::string>()));
   }
-  RT_ASSIGN(declared.names, Names::Make(std::move(names)));
-  RT_ASSIGN(const Fills fills, FillsOf(fill_null, declared));
-  return FromArrow(std::make_shared<PythonTable>(code), fields, fills, on_error);
+  std::vector<Owned<arrow::CSchema>> schemas;
+  RT_ASSIGN(schemas.emplace_back(), SchemaOf(source.attr("schema")));
+  ArrowInput input{.table = std::make_shared<PythonTable>(code, source),
+                   .identity = ArrowIdentity::Of(*schemas[0], columns, types),
+                   .on_error = on_error};
+  if (const auto all = source.attr("schemas").cast<py::tuple>(); !all.empty()) {
+    schemas.clear();
+    for (const py::handle schema : all) {
+      RT_ASSIGN(schemas.emplace_back(), SchemaOf(schema));
+    }
+  }
+  RT_ASSIGN(input.columns, ArrowColumns::Unify(schemas, columns, types));
+  RT_ASSIGN(input.fills, FillsOf(fill_null, input.columns.schema()));
+  return FromArrow(std::move(input));
 }
 
 }  // namespace

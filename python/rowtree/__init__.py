@@ -10,7 +10,7 @@ from rowtree._core import VERSION as __version__
 from rowtree._core import DataError, DeviceArray, Error
 from rowtree._dataset import Dataset, concat, mix, zip
 from rowtree._formats.feature import Feature
-from rowtree._sources.arrow import from_arrow, read_parquet
+from rowtree._sources.arrow import from_arrow, read_arrow, read_parquet
 from rowtree._sources.basic import (
     from_generator,
     from_numpy,
@@ -47,6 +47,7 @@ __all__ = [
     "from_numpy",
     "from_sequence",
     "mix",
+    "read_arrow",
     "read_csv",
     "read_files",
     "read_image_folder",

@@ -98,8 +98,13 @@ def test_parquet():
     pa, parquet = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
     parquet.write_table(pa.table({"x": [1, 2, None], "y": [1, 2, 3]}), "a")
     where = {"file": "a", "record": 2, "column": "x"}
-    fields = fields_of(lambda: rt.read_parquet("a"))
-    assert fields == {**where, "argument": ("fill_null", {"x": 0})}
+    fields = fields_of(lambda: rt.read_parquet("a", types={"y": "bool"}))
+    assert fields == {
+        "file": "a",
+        "record": 1,
+        "column": "y",
+        "argument": ("types", {"y": "int64"}),
+    }
     fields = fields_of(lambda: read_table("a", slice_id=1, slice_count=2))
     assert fields == {**where, "argument": ("fill_null", 0)}
 

@@ -85,7 +85,9 @@ std::vector<Format> AllFormats() {
        .suffixes = {".arrow", ".arrows", ".feather", ".ipc"},
        .reader = "read_arrow",
        .starts = StartsAsArrow,
-       .unpacks = true},
+       .unpacks = true,
+       .host_writer = "rowtree._formats.ipc",
+       .compressions = {".gz", ".bz2", ".zst", ".lz4"}},
 
       {.name = "csv",
        .title = "a CSV file",

@@ -42,6 +42,10 @@ class TableFile:
     def __reduce__(self) -> tuple[Any, ...]:
         return TableFile, (self.found,)
 
+    @property
+    def size(self) -> int:
+        return self.remote.size if self.remote else self._stamp.st_size
+
     def _look(self) -> os.stat_result:
         found = os.stat(self.location)
         if not stat.S_ISREG(found.st_mode):
@@ -62,27 +66,33 @@ class TableFile:
 
     def gap(self, *parts: object, rows: int = 1, **fields: object) -> Gap:
         """Is like `damaged`, for rows that may be skipped. It raises if the file has changed."""
-        self._check_unchanged()
+        self.check_unchanged()
         return Gap(Message(self.name, ": ", *parts, **fields), rows)
 
-    def _check_unchanged(self) -> None:
+    def check_unchanged(self) -> None:
         if self.remote.changed if self.remote else self._changed():
             raise self.damaged("it changed after the dataset was built: build the dataset again")
 
     @contextlib.contextmanager
-    def reading(self) -> Iterator[None]:
-        """Turns pyarrow's errors about the file's content into DataErrors."""
+    def reading(self, expected: str = "") -> Iterator[None]:
+        """Turns pyarrow's errors about the file's content into DataErrors.
+
+        If the file proves not to be of the `expected` format, the error says what it is.
+        """
         pa = pyarrow()
-        self._check_unchanged()
+        self.check_unchanged()
         try:
             yield
         except (pa.ArrowException, OSError) as error:
-            raise make_error(_core.DataError, self.gap(complaint_of(error)).why) from error
-        self._check_unchanged()
+            why = self.gap(complaint_of(error)).why
+            if expected:
+                _core.check_format(self.path, expected)
+            raise make_error(_core.DataError, why) from error
+        self.check_unchanged()
 
     def read_head(self, encoding: str, size: int) -> bytes:
         """Returns the start of its text as UTF-8, up to any damage. A BOM may come first."""
-        self._check_unchanged()
+        self.check_unchanged()
         head = _core.text_head(self.path, encoding, size)
         if head.startswith(b"PAR1\x15"):
             remedy = _core.python_or_shell("use read_parquet", "pass --format parquet")
@@ -100,7 +110,7 @@ class TableFile:
             try:
                 return stream.read(size)
             except _core.DataError as error:
-                self._check_unchanged()
+                self.check_unchanged()
                 raise make_error(Unreadable, error) from None
 
         line, held = 1, read(SAMPLE_BYTES).removeprefix(codecs.BOM_UTF8)
@@ -116,7 +126,7 @@ class TableFile:
             held = held[end:] + more
             if not more:
                 break
-        self._check_unchanged()
+        self.check_unchanged()
         if held:
             yield line, held
 
@@ -129,6 +139,12 @@ def in_turn(files: Sequence[TableFile], heads: bool = False) -> Iterator[TableFi
         if file.remote:
             ahead.reach(next(indices))
         yield file
+
+
+def sample_of(files: Sequence[TableFile], most: int) -> Sequence[TableFile]:
+    """Returns at most `most` files, evenly spaced from the first to the last."""
+    last = len(files) - 1
+    return files if last < most else [files[last * at // (most - 1)] for at in range(most)]
 
 
 def complaint_of(error: Exception) -> str:
@@ -181,7 +197,7 @@ class FileSource(ArrowSource):
 
     def check_names(self, file: TableFile, names: list[str], fields: list[str]) -> None:
         """Refuses a file that lacks a wanted column, or has one that would be dropped unasked."""
-        has, known = set(names), set(self.schema.names)
+        has, known = set(names), set((self.schemas or [self.schema])[0].names)
         if missing := [name for name in fields if name not in has]:
             column, what = missing[0], f"it has no column {missing[0]!r}, but {names}"
         elif self.columns is None and (extra := [name for name in names if name not in known]):

@@ -1,168 +1,116 @@
-"""Reading and writing Parquet files with pyarrow."""
+"""Decoding the row groups of Parquet files, and writing them, with pyarrow."""
 
 from __future__ import annotations
 
-import contextlib
-import itertools
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Collection, Iterator
+from typing import Any, NamedTuple
 
 from rowtree._base.extras import pyarrow
-from rowtree._formats.arrow_files import FileSource, TableFile, complaint_of
-from rowtree._formats.parquet_download import Range, excerpts_of, footers_of, range_of
-from rowtree._storage.interface import InputFile
+from rowtree._formats import int96
+from rowtree._formats.arrow import Capsules
+from rowtree._formats.arrow_files import TableFile, complaint_of
+from rowtree._formats.parquet_footer import Footer, SizeEstimator, open_parquet
+from rowtree._formats.ranges import excerpts_of, open_ranges
 
-_BATCH_BYTES = 8 << 20
 _MOST_BATCH_ROWS = 1 << 16
-_PROBE_ROWS = 32
 _BUFFER_BYTES = 32 << 10  # For each column. Without one, pyarrow loads a whole row group.
 
 
-def _parse(source: Any, **options: Any) -> Any:
-    return pyarrow("parquet").ParquetFile(
-        source, pre_buffer=False, page_checksum_verification=True, **options
-    )
+class Budget(NamedTuple):
+    """How many bytes the reader of one row group may hold."""
+
+    batch: int
+    download: int
 
 
-class ParquetPass:
-    """Opens each of `files` in turn, to read these `fields` of some `rows` or of all.
+IN_ORDER = Budget(batch=8 << 20, download=64 << 20)
+SHUFFLED = Budget(batch=1 << 20, download=8 << 20)
 
-    Of remote files it downloads the footers ahead, and the row groups once it is asked for one.
-    """
 
-    def __init__(
-        self, files: Sequence[TableFile], fields: list[str] | None = None, rows: range | None = None
-    ) -> None:
-        self._fields, self._rows = set(fields or ()), rows
-        remote = [file for file in files if file.remote]
-        self._footers = footers_of(remote)
-        if fields is not None:
-            self._footers, ahead = itertools.tee(self._footers)
-            self._groups = excerpts_of(_ranges_to_read(remote, ahead, self._fields, rows))
+class RowGroup(NamedTuple):
+    file: TableFile
+    footer: Footer
+    number: int
+    decoded_size: int
 
-    @contextlib.contextmanager
-    def open(self, file: TableFile) -> Iterator[Any]:
-        with file.reading():
-            if file.remote:
-                yield _parse(next(self._footers))
-            else:  # pyarrow closes it, once its threads are done with it.
-                yield _parse(pyarrow().OSFile(file.path), buffer_size=_BUFFER_BYTES)
+    def read(
+        self,
+        fields: Collection[str],
+        types: dict[str, str],
+        budget: Budget,
+        rows: range | None = None,
+        excerpt: Any = None,
+    ) -> Iterator[Any]:
+        """Yields batches of all its rows or of `rows`. Damage leaves a gap to their end.
 
-    def read_batches(self, file: TableFile, parquet: Any) -> Iterator[Any]:
-        """Batches of a few MiB. Damage leaves a gap to its row group's end."""
-        metadata = parquet.metadata
-        batcher = _Batcher(_leaves_of(parquet, self._fields))
-        for group, at, rows in _groups_with(metadata, self._rows):
-            excerpt = next(self._groups) if file.remote else None
-            fault = "a row group ends early: copy or write the file again"
+        `excerpt` is the group's part of a remote file, if that is downloaded already.
+        """
+        own = self.footer.rows_of(self.number)
+        rows, at = own if rows is None else rows, own.start
+        fault = "a row group ends early: copy or write the file again"
+        with self.file.reading():
             try:
-                holder = parquet if excerpt is None else _parse(excerpt, metadata=metadata)
-                for batch in batcher.read(holder.reader, group, metadata.row_group(group)):
-                    yield batch[max(rows.start - at, 0) : rows.stop - at]
-                    if (at := at + batch.num_rows) >= rows.stop:
+                for batch in self._batches(fields, types, budget, excerpt):
+                    end = at + batch.num_rows
+                    whole = rows.start <= at and end <= rows.stop
+                    yield batch if whole else batch[max(rows.start - at, 0) : rows.stop - at]
+                    if (at := end) >= rows.stop:
                         break
             except (pyarrow().ArrowException, OSError) as error:
                 fault = complaint_of(error)
-            if (lost := rows.stop - max(at, rows.start)) > 0:
-                first = rows.stop - lost
-                yield file.gap(f"rows {first} to {rows.stop - 1}: {fault}", rows=lost, record=first)
-        held = sum(metadata.row_group(group).num_rows for group in range(metadata.num_row_groups))
-        if held != (stated := metadata.num_rows):
-            raise file.damaged(f"it has {held} rows and claims {stated}: copy or write it again")
+        if (lost := rows.stop - max(at, rows.start)) > 0:
+            first = rows.stop - lost
+            yield self.file.gap(
+                f"rows {first} to {rows.stop - 1}: {fault}", rows=lost, record=first
+            )
+
+    def _batches(
+        self, fields: Collection[str], types: dict[str, str], budget: Budget, excerpt: Any
+    ) -> Iterator[Any]:
+        batches: Iterator[Any] = self._decode(fields, "us", budget, excerpt)
+        if not (times := self.footer.int96.intersection(fields)):
+            return batches
+        pairs = zip(batches, self._decode(times, "ns", budget, excerpt), strict=False)
+        return (int96.settle(self.file, *pair, types) for pair in pairs)
+
+    def _decode(self, fields: Collection[str], unit: str, budget: Budget, source: Any) -> Any:
+        pa, leaves = pyarrow(), self.footer.leaves_of(fields)
+        if not self.file.remote:
+            source = pa.OSFile(self.file.path)  # pyarrow closes it, once its threads are done.
+        elif source is None:
+            ranges = self.footer.ranges_of(self.number, leaves)
+            source = open_ranges(self.file, ranges, budget.download)
+        parquet = open_parquet(
+            source,
+            metadata=self.footer.metadata,
+            buffer_size=0 if isinstance(source, pa.Buffer) else _BUFFER_BYTES,
+            coerce_int96_timestamp_unit=unit,
+        )
+        count = len(self.footer.rows_of(self.number))
+        rows = min(max(budget.batch * count // self.decoded_size, 1), _MOST_BATCH_ROWS)
+        # Where there are few row groups, only their columns can be decoded in parallel.
+        threads = budget == IN_ORDER and rows < count and not isinstance(source, pa.PythonFile)
+        if rows < count:  # A power of two, as users' batches often are, which then need no copying.
+            rows = 1 << (rows.bit_length() - 1)
+        return parquet.reader.iter_batches(rows, [self.number], leaves, threads)
 
 
-def _leaves_of(parquet: Any, fields: set[str]) -> list[int]:
-    """Returns leaf indices, since pyarrow would take the dots in a name for steps into a struct."""
-    return [leaf for leaf, path in enumerate(parquet.reader.column_paths) if path[0] in fields]
-
-
-def _groups_with(metadata: Any, rows: range | None) -> Iterator[tuple[int, int, range]]:
-    """Each row group that has some of `rows`, its first row, and which it has."""
-    rows, end = range(metadata.num_rows) if rows is None else rows, 0
-    for group in range(metadata.num_row_groups):
-        start, end = end, end + metadata.row_group(group).num_rows
-        if shared := range(max(start, rows.start), min(end, rows.stop)):
-            yield group, start, shared
-
-
-def _ranges_to_read(
-    files: list[TableFile], footers: Iterator[Any], fields: set[str], rows: range | None
-) -> Iterator[tuple[TableFile, list[Range]]]:
-    """Yields the byte ranges of each row group that `read_batches` will read. It ignores damage."""
-    for file, footer in zip(files, footers, strict=True):
-        with contextlib.suppress(pyarrow().ArrowException, OSError):
-            parquet = _parse(footer)
-            leaves = _leaves_of(parquet, fields)
-            for group, _, _ in _groups_with(parquet.metadata, rows):
-                ranges, about = [], parquet.metadata.row_group(group)
-                with contextlib.suppress(pyarrow().ArrowException, OSError):
-                    ranges = [range_of(about.column(leaf)) for leaf in leaves]
-                yield file, ranges
-
-
-class _Batcher:
-    def __init__(self, leaves: list[int]) -> None:
-        self._leaves = leaves
-        self._text_bytes: float | None = None
-
-    def read(self, reader: Any, group: int, about: Any) -> Any:
-        chunks = {leaf: about.column(leaf) for leaf in self._leaves}
-        if self._text_bytes is None:
-            self._text_bytes = _text_row_bytes(reader, group, chunks)
-        stored = sum(_decoded_bytes(chunk, about.num_rows) for chunk in chunks.values())
-        rows = int(_BATCH_BYTES / max(stored / about.num_rows, self._text_bytes, 1))
-        # A power of two, as users' batches often are, which then need no copying.
-        rows = 1 << (min(max(rows, 1), _MOST_BATCH_ROWS).bit_length() - 1)
-        return reader.iter_batches(rows, [group], self._leaves)
-
-
-def _decoded_bytes(chunk: Any, rows: int) -> int:
-    value_bytes = 8 if chunk.num_values == rows else 16  # In lists, with their levels.
-    return int(max(chunk.total_uncompressed_size, value_bytes * chunk.num_values))
-
-
-def _text_row_bytes(reader: Any, group: int, chunks: dict[int, Any]) -> float:
-    """A dictionary stores a repeated text once, so only decoding shows how large rows are."""
-    texts = [leaf for leaf, chunk in chunks.items() if chunk.physical_type.endswith("BYTE_ARRAY")]
-    first = next(reader.iter_batches(_PROBE_ROWS, [group], texts), None) if texts else None
-    return float(first.nbytes / first.num_rows) if first else 0
-
-
-class ParquetSource(FileSource):
-    fresh = True
-
-    def __init__(self, files: list[InputFile], columns: list[str] | None, skips: bool) -> None:
-        super().__init__("read_parquet", files, columns, skips)
-        with ParquetPass(self.files[:1]).open(self.files[0]) as parquet:
-            self.schema = parquet.schema_arrow
-
-    def size(self) -> int:
-        footers, rows = ParquetPass(self.files), 0
-        for file in self.files:
-            with footers.open(file) as parquet:
-                rows += parquet.metadata.num_rows
-        return rows
-
-    def open(self, fields: list[str], purpose: str) -> Iterator[Any]:
-        reading = ParquetPass(self.files, fields)
-        for file in self.files:
-            yield file.name
-            with reading.open(file) as parquet:
-                self.check_names(file, parquet.schema_arrow.names, fields)
-                yield from reading.read_batches(file, parquet)
-
-
-class _Capsules:
-    """What the engine exports, in the form in which pyarrow imports it."""
-
-    def __init__(self, schema: object, array: object = None) -> None:
-        self._schema, self._array = schema, array
-
-    def __arrow_c_schema__(self) -> object:
-        return self._schema
-
-    def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
-        return self._schema, self._array
+def read_rows(file: TableFile, footer: Footer, fields: list[str], rows: range) -> Iterator[Any]:
+    """Yields batches and gaps for some rows of a file, with the footer's default schema."""
+    footer.check_count(file)
+    leaves, sizes = footer.leaves_of(fields), SizeEstimator()
+    groups = {
+        number: shared
+        for number, own in enumerate(map(footer.rows_of, range(footer.metadata.num_row_groups)))
+        if (shared := range(max(own.start, rows.start), min(own.stop, rows.stop)))
+    }
+    ahead = excerpts_of((file, footer.ranges_of(number, leaves)) for number in groups)
+    types = dict.fromkeys(footer.int96, "datetime64[ns]")
+    for number, shared in groups.items():
+        with file.reading():
+            group = RowGroup(file, footer, number, sizes.of_group(file, footer, number, leaves))
+            excerpt = next(ahead) if file.remote else None
+        yield from group.read(fields, types, IN_ORDER, shared, excerpt)
 
 
 class Writer:
@@ -172,11 +120,11 @@ class Writer:
         pa = pyarrow()
         self._file = pa.OSFile(path, "wb")
         self._writer = pyarrow("parquet").ParquetWriter(
-            self._file, pa.schema(_Capsules(schema)), write_page_checksum=True
+            self._file, pa.schema(Capsules(schema)), write_page_checksum=True
         )
 
     def write(self, schema: object, array: object) -> None:
-        batch = pyarrow().record_batch(_Capsules(schema, array))
+        batch = pyarrow().record_batch(Capsules(schema, array))
         self._writer.write_batch(batch, row_group_size=batch.num_rows)
 
     def close(self) -> None:

@@ -11,7 +11,7 @@ from rowtree._base import skipping
 from rowtree._consumers.write_table import written_slices
 from rowtree._dataset import Dataset
 from rowtree._formats.arrow_files import TableFile, in_turn
-from rowtree._formats.parquet import ParquetPass
+from rowtree._formats.parquet_footer import Footers
 from rowtree._formats.text_sample import Stated
 from rowtree._storage.files import Files, find_files
 from rowtree._tables import odps_client
@@ -78,8 +78,9 @@ def read_table(
             sizes, lambda at: OdpsPart(tables[at], cells), slice_id, slice_count, limit
         )
     elif _are_parquet(files := _files_of(source, filesystem)):
-        footers = ParquetPass(files)
-        parts = [ParquetPart(file, footers, cells) for file in files]
+        footers = Footers()
+        pairs = zip(files, footers.of_each(files), strict=True)
+        parts = [ParquetPart(file, footer, footers, cells) for file, footer in pairs]
         sizes = [part.size() for part in parts]
         plan = plan_of_slice(sizes, parts.__getitem__, slice_id, slice_count, limit)
     else:

@@ -14,7 +14,8 @@ from rowtree._base.errors import Argument, Message
 from rowtree._base.extras import pyarrow
 from rowtree._formats import arrow
 from rowtree._formats.arrow_files import TableFile
-from rowtree._formats.parquet import ParquetPass
+from rowtree._formats.parquet import read_rows
+from rowtree._formats.parquet_footer import Footer, Footers
 from rowtree._formats.text_types import Cell
 from rowtree._pipeline.plan import Plan
 from rowtree._tables.schema import Cells, find_columns, slice_of
@@ -183,10 +184,9 @@ def is_parquet(file: TableFile) -> bool:
 
 
 class ParquetPart(Part):
-    def __init__(self, file: TableFile, footers: ParquetPass, cells: Cells) -> None:
-        self._file = file
-        with footers.open(file) as parquet:
-            schema, size = parquet.schema_arrow, parquet.metadata.num_rows
+    def __init__(self, file: TableFile, footer: Footer, footers: Footers, cells: Cells) -> None:
+        self._file, self._footers = file, footers
+        schema, size = footer.default_schema, footer.metadata.num_rows
         indices = find_columns(file.location, schema.names, cells)
         super().__init__(file.location, size, cells, [schema.field(at) for at in indices])
 
@@ -198,6 +198,4 @@ class ParquetPart(Part):
         return [self._file.path]
 
     def read(self, columns: list[str]) -> Iterator[Any]:
-        reading = ParquetPass([self._file], columns, self.rows)
-        with reading.open(self._file) as parquet:
-            yield from reading.read_batches(self._file, parquet)
+        return read_rows(self._file, self._footers.of(self._file), columns, self.rows)

@@ -70,7 +70,7 @@ def test_pruned_columns_are_not_read(write):
 
 @pytest.mark.parametrize(
     ("second", "fact"),
-    [({"x": [1.5]}, "float64"), ({"y": [1]}, "no column 'x'"), ({"x": [1], "y": [1]}, "'y'")],
+    [({"x": ["a"]}, "int64"), ({"y": [1]}, "no column 'x'"), ({"x": [1], "y": [1]}, "'y'")],
 )
 def test_files_that_differ(write, second, fact):
     ds = rt.read_parquet([write({"x": [1]}, "a"), write(second, "b")])

@@ -1,0 +1,43 @@
+// The blocks of Parquet and Arrow files.
+#pragma once
+
+#include "rowtree/engine/plan/reader_operation.h"
+#include "rowtree/sources/arrow_source.h"
+
+namespace rowtree {
+
+// Lists a table's blocks once, for a source and all its pruned forms. It lists a few hundred files
+// at a time, so that reading in order starts soon however many there are. Any thread may use it.
+class ArrowBlockList : public std::enable_shared_from_this<ArrowBlockList> {
+ public:
+  explicit ArrowBlockList(std::shared_ptr<const ArrowTable> table);
+
+  // These read the columns of `input`.
+  BlocksPtr ForShuffle(std::shared_ptr<const ArrowInput> input) const;
+  Result<ReaderPtr> OpenInOrder(std::shared_ptr<const ArrowInput> input, const Context& context,
+                                uint64_t epoch_key, int64_t first) const;
+
+  RowLocation Locate(int64_t row) const;
+
+ private:
+  class View;
+  class InOrder;
+
+  // The blocks of consecutive files. If one cannot be listed, they end there with its `failure`.
+  struct Listing {
+    std::vector<ArrowBlock> details;
+    std::vector<Block> blocks;
+    Status failure;
+  };
+  using ListingPtr = std::shared_ptr<const Listing>;
+
+  Result<ListingPtr> ListGroup(size_t group) const;
+  Result<ListingPtr> ListAll() const;
+
+  std::shared_ptr<const ArrowTable> table_;
+  std::vector<Memo<ListingPtr>> groups_;
+  Memo<ListingPtr> all_;
+  PartStarts starts_;
+};
+
+}  // namespace rowtree

@@ -1,0 +1,151 @@
+#include "rowtree/sources/arrow_index.h"
+
+#include <set>
+
+#include "rowtree/data/gather.h"
+#include "rowtree/data/job_budget.h"
+#include "rowtree/threads/interrupt.h"
+
+namespace rowtree {
+
+class ArrowIndex::Fetch {
+ public:
+  Fetch(std::shared_ptr<const ArrowIndex> index, std::shared_ptr<const ArrowInput> input)
+      : index_(std::move(index)), input_(std::move(input)) {
+    for (const Stream& stream : index_->streams_) {
+      importers_.push_back(stream.schema ? BatchImporter::Make(input_->columns, *stream.schema)
+                                         : Status::DataError(stream.gap.why));
+    }
+  }
+
+  // The rows are first made as views, and then copied together.
+  Status operator()(std::span<const RowId> positions, Rows* out) const {
+    std::set<const File*> files;
+    Rows views;
+    Status status = MakeViews(positions, &files, &views);
+    Gatherer gatherer;
+    for (const Chunk& chunk : views.chunks()) {
+      for (int64_t row = 0; row < chunk.size(); ++row) gatherer.Add(chunk, row);
+    }
+    Rows copies = gatherer.Finish();
+    for (const File* file : files) RT_TRY(file->CheckUnchanged());
+    out->Append(std::move(copies));
+    return status;
+  }
+
+ private:
+  Status MakeViews(std::span<const RowId> positions, std::set<const File*>* files,
+                   Rows* out) const {
+    constexpr int64_t kMostRowsOfRun = 1024;
+    const Array<RowId> ids = Array<RowId>::CopyOf(positions);
+    OutputMeter meter(out);
+    for (int64_t done = 0; done < ids.size();) {
+      RT_TRY(meter.CheckBudget());
+      const int64_t first = index_->StoredRow(ids[done].row);
+      const size_t batch = index_->FindBatch(first);
+      const int64_t most =
+          std::min({ids.size() - done, index_->starts_[batch + 1] - first, kMostRowsOfRun});
+      int64_t count = 1;
+      while (count < most && index_->StoredRow(ids[done + count].row) == first + count) ++count;
+      // The offsets in a file that was rewritten could lead anywhere.
+      const FilePtr& file = index_->streams_[index_->batches_[batch].stream].file;
+      if (file && files->insert(file.get()).second) RT_TRY(file->CheckUnchanged());
+      RT_TRY(AddRun(batch, first, ids.Slice(done, count), out));
+      done += count;
+    }
+    return {};
+  }
+
+  Status AddRun(size_t number, int64_t first, const Array<RowId>& ids, Rows* out) const {
+    const Batch& batch = index_->batches_[number];
+    const Stream& stream = index_->streams_[batch.stream];
+    if (!stream.schema) return AddGap(stream.gap, input_->on_error, ids, out);
+    const Result<BatchImporter>& importer = importers_[batch.stream];
+    RT_TRY(importer.status().At(stream.name));
+    const auto import = [&](const Array<RowId>& left, Rows* made) {
+      const int64_t row = first + (left.data() - ids.data());  // It is a slice of `ids`.
+      const int64_t before = made->size();
+      const Status status =
+          importer->Import(batch.arrays, batch.offset + row - index_->starts_[number], left, true,
+                           input_->fills, made);
+      if (status.ok()) return status;
+      return status.At(RowOfPart(stream.name, row + made->size() - before - stream.name_start));
+    };
+    if (!input_->on_error) return import(ids, out);
+    const auto import_rest = [&](Rows left, Rows* made) {
+      return import(left.chunks()[0].ids, made);
+    };
+    return RunSkipping(input_->on_error, Rows(Chunk{{}, ids}), import_rest, out);
+  }
+
+  std::shared_ptr<const ArrowIndex> index_;
+  std::shared_ptr<const ArrowInput> input_;
+  std::vector<Result<BatchImporter>> importers_;  // One for each stream.
+};
+
+Result<std::shared_ptr<const ArrowIndex>> ArrowIndex::Load(const ArrowInput& input) {
+  const ArrowTable& table = *input.table;
+  auto index = std::make_shared<ArrowIndex>();
+  index->selection_ = table.traits().selection;
+  RT_ASSIGN(const Files files, table.FindFiles());
+  RT_ASSIGN(const ArrowTable::Parts parts, table.Open(input.columns.TopNames(), Purpose::kDeliver));
+  std::unordered_map<std::string_view, FilePtr> by_path;
+  for (const FilePtr& file : files) by_path[file->path()] = file;
+
+  Message name = table.name();
+  int64_t name_start = 0;
+  while (true) {
+    RT_TRY(CheckInterrupt());
+    Result<ArrowTable::Part> part = parts->Next();
+    RT_TRY(part.status().At(table.name()));
+    if (!part->stream && part->gap.rows == 0) break;
+    if (part->name) {
+      name = *part->name;
+      name_start = index->stored();
+    }
+    const auto file = by_path.find(name.file.value_or(""));
+    Stream& stream = index->streams_.emplace_back(
+        Stream{name, name_start, file == by_path.end() ? nullptr : file->second, {}, part->gap});
+    if (!part->stream) {
+      index->Add({.rows = part->gap.rows});
+      continue;
+    }
+    RT_ASSIGN(stream.schema, SchemaOfStream(part->stream.get()));
+    for (bool more = true; more;) {
+      Result<std::optional<ArrowBatch>> batch = NextBatch(part->stream.get());
+      RT_TRY(batch.status().At(name));
+      more = batch->has_value();
+      if (more) index->Add(std::move(**batch));
+    }
+  }
+
+  const auto outside = [&](int64_t row) { return row < 0 || row >= index->stored(); };
+  if (index->selection_ && std::ranges::any_of(*index->selection_, outside)) {
+    return Status::DataError(table.name(),
+                             ": it selects rows that its table lacks: build it again");
+  }
+  return std::shared_ptr<const ArrowIndex>(std::move(index));
+}
+
+void ArrowIndex::Add(ArrowBatch batch) {
+  if (batch.rows == 0) return;
+  starts_.push_back(stored() + batch.rows);
+  batches_.push_back({std::move(batch), streams_.size() - 1});
+}
+
+size_t ArrowIndex::FindBatch(int64_t stored_row) const {
+  return std::ranges::upper_bound(starts_, stored_row) - starts_.begin() - 1;
+}
+
+RowLocation ArrowIndex::Locate(int64_t row) const {
+  if (row >= size()) return {};
+  const Stream& stream = streams_[batches_[FindBatch(StoredRow(row))].stream];
+  return {Message(stream.name, ", row ", RecordNumber{row - stream.name_start})};
+}
+
+Fetcher ArrowIndex::OpenFetcher(std::shared_ptr<const ArrowInput> input) const {
+  return [fetch = std::make_shared<const Fetch>(shared_from_this(), std::move(input))](
+             std::span<const RowId> positions, Rows* out) { return (*fetch)(positions, out); };
+}
+
+}  // namespace rowtree
