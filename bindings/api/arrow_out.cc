@@ -2,6 +2,8 @@
 #include "bindings/convert/arrow_capsule.h"
 #include "bindings/module.h"
 #include "rowtree/consumers/arrow_consumer.h"
+#include "rowtree/consumers/check_rows.h"
+#include "rowtree/formats/arrow/infer.h"
 
 namespace rowtree::python {
 namespace {
@@ -92,9 +94,37 @@ class Export : public std::enable_shared_from_this<Export> {
   std::string message_;
 };
 
+// All the fields of an ObjectType, for pickling it.
+auto FieldsOf(auto& type) {
+  return std::tie(type.kind, type.dtype, type.length, type.stated, type.children, type.name,
+                  type.zone, type.first_row, type.has_nulls, type.has_objects, type.has_negatives,
+                  type.magnitudes);
+}
+
+template <typename... Fields>
+void Assign(std::tuple<Fields&...> fields, const py::tuple& state) {
+  fields = state.cast<std::tuple<Fields...>>();
+}
+
 }  // namespace
 
 void BindArrowExport(py::module_& module) {
+  py::class_<ObjectType> object_type(module, "ObjectType");
+  py::enum_<ObjectType::Kind>(object_type, "Kind");
+  object_type.def("__eq__", std::equal_to<ObjectType>(), py::is_operator())
+      .def("widened", arrow::Widest)
+      .def(py::pickle(
+          [](const ObjectType& type) {
+            return py::tuple(py::cast(FieldsOf(type), py::return_value_policy::copy));
+          },
+          [](const py::tuple& state) {
+            ObjectType type;
+            Assign(FieldsOf(type), state);
+            return type;
+          }));
+  module.def("check_arrays", [](const NodePtr& input, std::string holder) {
+    return DatasetNode::Make(CheckArrays(std::move(holder)), {input});
+  });
   py::class_<Export, std::shared_ptr<Export>>(module, "ArrowExport")
       .def(py::init<const py::object&, const py::object&>())
       .def(

@@ -1,6 +1,7 @@
 #include "bindings/distributed/packing.h"
 
 #include "bindings/callbacks/files.h"
+#include "rowtree/formats/arrow/object_type.h"
 
 namespace rowtree::python {
 namespace {
@@ -59,8 +60,10 @@ py::object PackSchema(const std::optional<Schema>& schema) {
   py::list packed;
   for (size_t index = 0; index < schema->columns.size(); ++index) {
     const std::optional<ValueType>& type = schema->columns[index];
-    packed.append(py::make_tuple(schema->names[index], type ? py::cast(type->dtype) : py::none(),
-                                 type ? type->shape : Shape()));
+    packed.append(
+        py::make_tuple(schema->names[index], type ? py::cast(type->dtype) : py::none(),
+                       type ? type->shape : Shape(),
+                       type && type->declared ? std::optional(*type->declared) : std::nullopt));
   }
   return packed;
 }
@@ -70,9 +73,11 @@ std::optional<Schema> UnpackSchema(const py::handle& packed) {
   NameList names;
   Schema schema;
   for (const py::handle column : packed) {
-    auto [name, dtype, shape] = column.cast<std::tuple<std::string, std::optional<DType>, Shape>>();
+    auto [name, dtype, shape, declared] = column.cast<
+        std::tuple<std::string, std::optional<DType>, Shape, std::optional<ObjectType>>>();
     names.push_back(std::move(name));
     schema.columns.push_back(dtype ? std::optional(ValueType{*dtype, shape}) : std::nullopt);
+    if (declared) schema.columns.back()->declared = std::make_shared<ObjectType>(*declared);
   }
   schema.names = Unwrap(Names::Make(std::move(names)));
   return schema;

@@ -18,7 +18,8 @@ Array<T> UnpackArray(const py::handle& packed) {
   return values;
 }
 
-// A list of (name, dtype, shape). A length that varies is -1, and an unknown dtype is None.
+// A list of (name, dtype, shape, declared). A length that varies is -1, and an unknown dtype is
+// None.
 py::object PackSchema(const std::optional<Schema>& schema);
 std::optional<Schema> UnpackSchema(const py::handle& packed);
 

@@ -60,7 +60,7 @@ def column(array, **options):
         (pa.binary(), b"\xff\0", b"\xff\0"),
         (pa.binary(2), b"\xff\0", b"\xff\0"),
         (pa.dictionary(pa.int8(), pa.string()), "a", "a"),
-        (pa.null(), None, ""),
+        (pa.null(), None, None),
         (pa.decimal128(10, 2), Decimal("-1.10"), -1.1),
         (pa.decimal256(50, 0), Decimal(-7), -7),
         (pa.date32(), datetime.date(1969, 1, 2), np.datetime64("1969-01-02")),
@@ -69,7 +69,7 @@ def column(array, **options):
         (pa.time32("s"), datetime.time(0, 1, 2), np.timedelta64(62, "s")),
         (pa.time64("us"), datetime.time(0, 0, 1), np.timedelta64(10**6, "us")),
         (pa.list_(pa.int16()), [1, 2], np.int16([1, 2])),
-        (pa.list_(pa.string()), ["a", None], ["a", ""]),
+        (pa.list_(pa.string()), ["a", ""], ["a", ""]),
         (pa.large_list(pa.list_(pa.float32(), 2)), [[1, None]], np.float32([[1, np.nan]])),
     ],
 )
@@ -77,7 +77,7 @@ def test_types(arrow_type, value, expected):
     assert_rows(column(pa.array([value] * 3, arrow_type).slice(1)), [{"x": expected}] * 2)
 
 
-def test_structs_and_maps_become_columns():
+def test_only_plain_structs_become_columns():
     table = pa.table(
         {
             "s": [{"a": 1, "b": {"c": "x"}}],
@@ -85,8 +85,8 @@ def test_structs_and_maps_become_columns():
             "m": pa.array([[("k", 0.5)]], pa.map_(pa.string(), pa.float64())),
         }
     )
-    row = {"s.a": 1, "s.b.c": "x", "l.a": [1, 2], "m.key": ["k"], "m.value": [0.5]}
-    assert_rows(rt.from_arrow(table), [row])
+    row = {"s.a": 1, "s.b.c": "x", "l": [{"a": 1}, {"a": 2}], "m": {"k": 0.5}}
+    assert list(rt.from_arrow(table)) == [row]
 
 
 @pytest.mark.parametrize("configuration", CONFIGURATIONS, ids=str)
@@ -117,11 +117,6 @@ def test_slices_and_chunks_with_nulls(configuration):
 @pytest.mark.parametrize(
     ("cells", "fact"),
     [
-        ([1, None], "fill_null={'x': 0}"),
-        ([True, None], "fill_null={'x': False}"),
-        ([datetime.date.min, None], "fill_null={'x': 'NaT'}"),
-        ([[1], None], "fill_null={'x': []}"),
-        ([[[1]], [[1], [2, 3]]], "differ in length"),
         ([Decimal("0.5"), Decimal("0.12345678901234567")], "more digits"),
         ([Decimal(1), Decimal(2**63)], "int64"),
         (pa.array([b"a", b"\xff"]).view(pa.string()), "UTF-8"),

@@ -106,3 +106,18 @@ def test_a_state_knows_its_frame(frame):
     assert_rows(again, ROWS[1:])
     with pytest.raises(ValueError, match="the data of from_arrow"):
         rt.from_arrow(frame(PLAIN[::-1])).iter_dicts().load_state_dict(first.state_dict())
+
+
+def test_they_read_nulls_and_objects(tmp_path):
+    rows = [
+        {"n": None, "turns": [{"text": "a", "calls": None}], "lists": [[1], [2, 3]]},
+        {"n": 1, "turns": [{"text": None, "calls": [{"id": 2}]}, None], "lists": [[4], [5]]},
+        {"n": 2, "turns": None, "lists": [None, [None]]},
+    ]
+    ds = rt.from_sequence(rows)
+    paths = ds.save(tmp_path / "a.parquet", 2)
+    assert pl.DataFrame(ds).to_dicts() == pl.read_parquet(paths).to_dicts() == rows
+    tuples = [tuple(row.values()) for row in rows]
+    assert duckdb.sql("from ds").fetchall() == duckdb.read_parquet(paths).fetchall() == tuples
+    for frame in (pl.DataFrame(rows), duckdb.connect().read_parquet(paths)):
+        assert [row["turns"] for row in rt.from_arrow(frame)] == [row["turns"] for row in rows]

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "rowtree/consumers/tree_getters.h"
-#include "rowtree/formats/arrow/abi.h"
+#include "rowtree/formats/arrow/export.h"
 
 namespace rowtree {
 
-// Where the plan does not fix a column's type, the first row gives its dtype and rank, and all its
-// lengths may vary.
+// Where the plan does not fix a column's type, the first rows give it, and all its lengths may
+// vary.
 class ArrowConsumer : public TreeGetters {
  public:
   Result<arrow::Owned<arrow::CSchema>> GetSchema();
@@ -16,10 +16,10 @@ class ArrowConsumer : public TreeGetters {
   Result<arrow::Owned<arrow::CArray>> GetNext();
 
  private:
-  Status FindSchema();
-  Status Conform(Chunk* chunk) const;
+  Status FindType();
+  Status CheckFit(Chunk* chunk);
 
-  std::optional<Schema> schema_;
+  std::optional<arrow::RowType> type_;
   Rows rows_;
   int64_t done_ = 0;
 };

@@ -1,6 +1,11 @@
 #include "rowtree/consumers/check_rows.h"
 
+#include "rowtree/data/column_builder.h"
+#include "rowtree/data/nulls.h"
+#include "rowtree/data/ragged.h"
 #include "rowtree/engine/execution/lower.h"
+#include "rowtree/engine/plan/kernel_operation.h"
+#include "rowtree/formats/arrow/infer.h"
 
 namespace rowtree {
 namespace {
@@ -43,10 +48,44 @@ class FlatShapes {
   Shape common_;
 };
 
+// Leaves the column without nulls, or else fails. `rows` are those of its chunk.
+Status MakeArrays(const Chunk& rows, size_t index, std::string_view holder, Column* column) {
+  const std::string& name = rows.names[index];
+  const int64_t null = FindNull(*column, Holder::kPlainValues);
+  if (column->dtype() == DType::kObject && null > 0) {
+    const bool ragged = IsRaggedBatch(*column, 0);
+    return Status::Invalid("row ", rows.ids[0].row, ": column ", ColumnName{name}, " is ",
+                           ragged ? "a ragged batch" : "an object, such as a dict or uneven lists",
+                           ", which ", holder, " cannot hold: save as Parquet or JSON Lines, or ",
+                           ragged ? "save before you batch"
+                                  : PythonOrShell("leave it out with project()", "leave it out"));
+  }
+  if (null < column->size()) {
+    return NullError(*column, null, name, holder).At("row ", rows.ids[null].row);
+  }
+  column->SetNulls({});
+  return {};
+}
+
+// Python's None has no dtype. Among floats or times it becomes one of their nulls.
+void TypeNones(const ValueType& type, Column* column) {
+  if (!(IsFloat(type.dtype) || IsTime(type.dtype)) || column->dtype() != DType::kObject ||
+      !AllNull(*column)) {
+    return;
+  }
+  ColumnBuilder nulls(type.dtype, type.shape.size());
+  while (nulls.size() < column->size()) nulls.AddNullRow();
+  *column = std::move(nulls).Finish();
+}
+
 class Checker : public RowReader {
  public:
-  Checker(ReaderPtr input, SharedSchema seen, int64_t first, bool flat)
-      : input_(std::move(input)), seen_(std::move(seen)), rows_(first), flat_(flat) {}
+  Checker(ReaderPtr input, Schema planned, SharedSchema seen, int64_t first, RowRules rules)
+      : input_(std::move(input)),
+        planned_(std::move(planned)),
+        seen_(std::move(seen)),
+        rows_(first),
+        rules_(std::move(rules)) {}
 
   Status Next(int64_t max_rows, Rows* out) override {
     Rows rows;
@@ -65,38 +104,62 @@ class Checker : public RowReader {
  private:
   Status Check(Chunk* chunk) {
     if (!*seen_) *seen_ = UntypedSchema(chunk->names);
-    Schema& schema = **seen_;
-    RT_TRY(AlignColumns(schema.names, chunk));
-    for (size_t index = 0; index < schema.columns.size(); ++index) {
-      const Column& column = chunk->columns[index];
-      std::optional<ValueType>& type = schema.columns[index];
-      if (!type) type = TypeOfFirst(column);
-      if (column.dtype() != type->dtype || column.rank() != type->shape.size()) {
-        return Status::Invalid("row ", rows_, ": column ", Quote(schema.names[index]), " is ",
-                               TypeOfFirst(column), " and earlier rows have ", *type,
-                               ": give every row the same dtype and rank");
-      }
-      NoteLengths(column, &type->shape);
-      // A padded feature list comes with its lengths.
-      if (flat_ && column.rank() > 1 && !schema.names.contains(schema.names[index] + "_lengths")) {
-        RT_TRY(flat_shapes_[index].Add(column).At("column ", ColumnName{schema.names[index]}));
-      }
+    RT_TRY(AlignColumns((*seen_)->names, chunk));
+    for (size_t index = 0; index < chunk->columns.size(); ++index) {
+      if (rules_.keeps == Keeps::kArrays) RT_TRY(CheckArray(index, chunk));
+      if (rules_.keeps == Keeps::kTyped) RT_TRY(CheckTyped(index, *chunk));
     }
     return {};
   }
 
+  Status CheckArray(size_t index, Chunk* chunk) {
+    const std::string& name = chunk->names[index];
+    Column& column = chunk->columns[index];
+    std::optional<ValueType>& type = (*seen_)->columns[index];
+    if (type) TypeNones(*type, &column);
+    RT_TRY(MakeArrays(*chunk, index, rules_.holder, &column));
+    if (!type) type = TypeOfFirst(column);
+    if (column.dtype() != type->dtype || column.rank() != type->shape.size()) {
+      return Status::Invalid("row ", rows_, ": column ", Quote(name), " is ", TypeOfFirst(column),
+                             " and earlier rows have ", *type,
+                             ": give every row the same dtype and rank");
+    }
+    NoteLengths(column, &type->shape);
+    // A padded feature list comes with its lengths.
+    if (!rules_.flat || column.rank() < 2 || chunk->names.contains(name + "_lengths")) return {};
+    return flat_shapes_[index].Add(column).At("column ", ColumnName{name});
+  }
+
+  Status CheckTyped(size_t index, const Chunk& chunk) {
+    const std::string& name = chunk.names[index];
+    if (index == whole_types_.size()) {
+      std::optional<ValueType>& type = (*seen_)->columns[index];
+      if (!type && planned_.names.contains(name)) {
+        type = planned_.columns[planned_.names.IndexOf(name)];
+      }
+      whole_types_.push_back(std::make_shared<ObjectType>(WholeTypeOf(type)));
+      type = ValueType{DType::kObject, {}, whole_types_.back()};
+    }
+    ObjectType* const whole = whole_types_[index].get();
+    if (!rules_.fixed) return arrow::Widen(chunk.columns[index], name, rows_, whole);
+    return arrow::CheckFit(chunk.columns[index], name, rows_,
+                           ", which the dataset declares: cast the column to 'object'", whole);
+  }
+
   ReaderPtr input_;
+  Schema planned_;
   SharedSchema seen_;
   int64_t rows_;
-  bool flat_;
+  RowRules rules_;
   std::map<size_t, FlatShapes> flat_shapes_;
+  std::vector<std::shared_ptr<ObjectType>> whole_types_;  // `seen_` declares these.
 };
 
 // A reader and not a kernel, since it must meet the first row first.
 class CheckOperation : public ReaderOperation {
  public:
-  CheckOperation(SharedSchema seen, int64_t first, bool flat)
-      : seen_(std::move(seen)), first_(first), flat_(flat) {}
+  CheckOperation(SharedSchema seen, int64_t first, RowRules rules)
+      : seen_(std::move(seen)), first_(first), rules_(std::move(rules)) {}
 
   std::string Identify() const override { return "check_rows()"; }
 
@@ -107,19 +170,49 @@ class CheckOperation : public ReaderOperation {
   Result<ReaderPtr> Open(const NodePtr& node, const Context& context, uint64_t epoch_key,
                          int64_t /*first*/) const override {
     RT_ASSIGN(ReaderPtr input, OpenReader(node->input(), context, epoch_key));
-    return std::make_unique<Checker>(std::move(input), seen_, first_, flat_);
+    return std::make_unique<Checker>(std::move(input),
+                                     node->input()->properties().schema.value_or(Schema()), seen_,
+                                     first_, rules_);
   }
 
  private:
   SharedSchema seen_;
   int64_t first_;
-  bool flat_;
+  RowRules rules_;
+};
+
+class CheckArraysOperation : public KernelOperation {
+ public:
+  explicit CheckArraysOperation(std::string holder) : holder_(std::move(holder)) {}
+
+  std::string Identify() const override { return "check_arrays()"; }
+
+  Status Infer(std::span<const Properties> /*inputs*/, Properties* /*out*/) const override {
+    return {};
+  }
+
+  Result<Kernel> MakeKernel(const NodePtr& /*node*/) const override {
+    return ForEachChunk([holder = holder_](Chunk chunk, Rows* out) -> Status {
+      for (size_t index = 0; index < chunk.columns.size(); ++index) {
+        RT_TRY(MakeArrays(chunk, index, holder, &chunk.columns[index]));
+      }
+      out->Append(std::move(chunk));
+      return {};
+    });
+  }
+
+ private:
+  std::string holder_;
 };
 
 }  // namespace
 
-OperationPtr CheckRows(SharedSchema seen, int64_t first, bool flat) {
-  return std::make_shared<CheckOperation>(std::move(seen), first, flat);
+OperationPtr CheckRows(SharedSchema seen, int64_t first, RowRules rules) {
+  return std::make_shared<CheckOperation>(std::move(seen), first, std::move(rules));
+}
+
+OperationPtr CheckArrays(std::string holder) {
+  return std::make_shared<CheckArraysOperation>(std::move(holder));
 }
 
 }  // namespace rowtree

@@ -6,6 +6,7 @@
 #include "rowtree/consumers/record_spool.h"
 #include "rowtree/consumers/replaced_files.h"
 #include "rowtree/engine/plan/kernel_operation.h"
+#include "rowtree/formats/arrow/infer.h"
 #include "rowtree/formats/compression/compress.h"
 #include "rowtree/formats/registry.h"
 #include "rowtree/io/staged_save.h"
@@ -153,10 +154,20 @@ Result<std::optional<int64_t>> KnownSize(const NodePtr& node) {
   return *size;
 }
 
-// The plan's schema, if no row could add to it.
-std::optional<Schema> FixedSchema(const std::optional<Schema>& schema) {
-  const auto is_fixed = [](const auto& type) { return type && CountVarying(type->shape) == 0; };
+// The plan's schema, if no row could add to it. Arrow must also know whether times have real nulls.
+std::optional<Schema> FixedSchema(const std::optional<Schema>& schema, Keeps keeps) {
+  const auto is_fixed = [&](const auto& type) {
+    return type && CountVarying(type->shape) == 0 && type->dtype != DType::kObject &&
+           (keeps != Keeps::kTyped || !IsTime(type->dtype) || type->declared);
+  };
   return schema && std::ranges::all_of(schema->columns, is_fixed) ? schema : std::nullopt;
+}
+
+Status CheckParquetStores(const Schema& schema) {
+  for (size_t index = 0; index < schema.columns.size(); ++index) {
+    RT_TRY(arrow::CheckNoEmptyStruct(WholeTypeOf(schema.columns[index]), schema.names[index]));
+  }
+  return {};
 }
 
 Status WithRemedy(const Status& status) {
@@ -239,13 +250,18 @@ Status SaveToDisk::Write(const std::string& folder, const std::string& scratch,
       format_ ? format_ : FindFormat(type_)->writer(lone != nullptr ? &lone->terms : nullptr);
   const std::optional<Schema>& planned = input->properties().schema;
 
+  const std::optional<Schema> fixed = FixedSchema(planned, format->keeps());
+  const RowRules rules{.keeps = format->keeps(),
+                       .holder = FindFormat(type_)->title,
+                       .flat = type_ == "tfrecord",
+                       .fixed = fixed.has_value()};
+
   const auto seen = std::make_shared<std::optional<Schema>>();
   if (lone != nullptr) *seen = lone->terms.schema;
   const auto schema = [&] { return seen->value_or(planned.value_or(Schema())); };
   const auto encode_into = [&](auto& sink) -> Status {
     const int64_t first = lone != nullptr ? lone->first_row : 0;
-    const bool flat = type_ == "tfrecord";
-    RT_ASSIGN(const NodePtr checked, input->Rewrite(CheckRows(seen, first, flat), {input}));
+    RT_ASSIGN(const NodePtr checked, input->Rewrite(CheckRows(seen, first, rules), {input}));
     return Drain(checked, std::make_shared<EncodeOperation>(format), [&](const Chunk& chunk) {
       RT_TRY(sink.Append(chunk.columns[0]));
       return progress ? progress(chunk.size()) : Status();
@@ -261,9 +277,8 @@ Status SaveToDisk::Write(const std::string& folder, const std::string& scratch,
   };
 
   // Records go straight to their files if it is known where each file ends, and few stay open.
-  const std::optional<Schema> fixed = FixedSchema(planned);
   std::optional<int64_t> size;
-  const bool may_start = fixed || !format->needs_schema();
+  const bool may_start = fixed || rules.keeps != Keeps::kTyped;
   const bool one_file = num_files_ == 1 || lone != nullptr;
   if (may_start && !one_file && (fixed || num_files_ <= kMostOpenShards)) {
     RT_ASSIGN(size, KnownSize(input));
@@ -272,6 +287,7 @@ Status SaveToDisk::Write(const std::string& folder, const std::string& scratch,
 
   RT_ASSIGN(RecordSpool spool, RecordSpool::Create(scratch));
   RT_TRY(encode_into(spool));
+  if (type_ == "parquet") RT_TRY(CheckParquetStores(schema()));
   return partition(spool.rows(), schema(), [&](ShardPartitioner& partitioner) {
     return spool.Replay([&](const Column& records) { return partitioner.Append(records); });
   });

@@ -35,15 +35,21 @@ class ShardWriter {
   virtual Status Finish(const Schema& schema) = 0;
 };
 
+// The values that a format stores. A save refuses any other before the format sees it.
+enum class Keeps : uint8_t {
+  kArrays,  // Each column has one dtype and rank, and no objects. Its only nulls are NaN and NaT.
+  kTyped,   // Nulls and objects too, if one Arrow type holds each column. `Begin` is always called.
+  kAnything,  // The schema gives no types.
+};
+
 class ShardFormat {
  public:
   virtual ~ShardFormat() = default;
 
-  // Whether `Begin` must be called on its writers.
-  virtual bool needs_schema() const { return false; }
+  virtual Keeps keeps() const { return Keeps::kArrays; }
 
-  // Makes one bytes value of each row, on any thread. The rows of a set all have the same names,
-  // dtypes and ranks. On failure, `*records` holds the rows before the one that failed.
+  // Makes one bytes value of each row, on any thread. The rows of a set all have the same names.
+  // On failure, `*records` holds the rows before the one that failed.
   virtual Status Encode(const Table<Column>& table, int64_t rows, Column* records) const = 0;
 
   // Returns the writer of `names[shard]` in `folder`. `names` lists the whole set, without side

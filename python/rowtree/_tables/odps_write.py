@@ -72,6 +72,7 @@ def _batches(
     pa = pyarrow()
     schema = pa.schema({column.name: odps_types.arrow_type(url, column) for column in columns})
     names = _match_columns(names, url, schema.names)
+    plan = Plan("check_arrays", [plan], "a table")
     if texts := [n for n, kind in zip(names, schema.types, strict=True) if kind == pa.string()]:
         steps = [Transform("encode_cells")]
         plan = Plan("map_native", [plan], steps, texts, None, Seed(0, stated=True), None)

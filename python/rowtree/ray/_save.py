@@ -22,7 +22,7 @@ from rowtree.ray._job import Job, Part
 from rowtree.ray._splitting import SplitAnalysis
 from rowtree.ray._spool import Spool, Spooled
 
-_Schema = list[tuple[str, str | None, list[int]]]
+_Schema = list[tuple[str, str | None, list[int], _core.ObjectType | None]]
 
 _VARIES = -1
 
@@ -36,17 +36,26 @@ class Terms(NamedTuple):
     set_id: int
 
     def widened(self, other: Terms) -> Terms:
-        """Returns terms that suit both. Columns that differ beyond lengths fail in the rewrite."""
-        theirs = {name: shape for name, _, shape in other.schema or []}
+        """Returns terms that suit both. Columns that no one type holds fail in the rewrite."""
+        shapes = {name: shape for name, _, shape, _ in other.schema or []}
+        types = {name: own for name, _, _, own in other.schema or [] if own}
         schema = self.schema and [
-            (name, dtype, _common_shape(shape, theirs.get(name, shape)))
-            for name, dtype, shape in self.schema
+            (
+                name,
+                dtype,
+                _common_shape(shape, shapes.get(name, shape)),
+                own and own.widened(types.get(name, own)),
+            )
+            for name, dtype, shape, own in self.schema
         ]
         sizes = max(self.header_size, other.header_size), max(self.page_size, other.page_size)
         return Terms(schema or other.schema, *sizes, self.set_id)
 
     def without_lengths(self) -> Terms:
-        schema = [(name, dtype, [_VARIES] * len(shape)) for name, dtype, shape in self.schema or []]
+        schema = [
+            (name, dtype, [_VARIES] * len(shape), own)
+            for name, dtype, shape, own in self.schema or []
+        ]
         return self._replace(schema=schema or None)
 
 

@@ -30,13 +30,15 @@ void CheckEveryRange(DType dtype) {
   constexpr int64_t kRows = 6;
   const Column column = Ragged(dtype, kRows);
   const ValueType type{dtype, {kVaries, 2}};
-  const Schema schema{*Names::Make({"x"}), {type}};
+  const RowType schema = RowTypeOf({*Names::Make({"x"}), {type}});
   const Result<std::vector<Field>> fields = SelectFields(**ExportSchema(schema), {});
   ASSERT_TRUE(fields.ok());
   ASSERT_EQ(fields->at(0).type, type);
+  ArrayExporter exporter(schema.columns[0]);
+  exporter.AddRows(column);
   // The child outlives its batch.
   const auto array =
-      std::make_shared<Owned<CArray>>((*ExportBatch(schema, {column}, kRows))->children[0]);
+      std::make_shared<Owned<CArray>>((*ExportBatch(schema.names, {exporter}, kRows))->children[0]);
   for (int64_t first = 0; first < kRows; ++first) {
     for (int64_t rows = 1; first + rows <= kRows; ++rows) {
       Runs runs;

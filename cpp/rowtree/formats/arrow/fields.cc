@@ -76,7 +76,7 @@ ValueType TypeOf(const Layout& top) {
   }
   if (!layout->is_scalar() || !CheckShape(shape, kMaxRank).ok()) return ObjectsOf(top);
   const DType dtype = layout->decoded().dtype;
-  return {dtype, shape, IsTime(dtype) ? ObjectsOf(*layout).declared : nullptr};
+  return {dtype, shape, ObjectsOf(*layout).declared};
 }
 
 class FieldSelector {

@@ -192,7 +192,7 @@ ObjectType ObjectTypeOf(const Layout& layout) {
     return {.kind = kScalar,
             .dtype = layout.dtype,
             .zone = layout.zone,
-            .null_times = !layout.null_is_nat};
+            .has_nulls = !layout.null_is_nat};
   }
   if (layout.kind == Stored::kStruct) {
     ObjectType record{kStruct};
@@ -210,7 +210,7 @@ ObjectType ObjectTypeOf(const Layout& layout) {
   }
   const Shape shape = layout.shape.empty() ? Shape{kVaries} : layout.shape;
   for (size_t axis = shape.size(); axis-- > 0;) {
-    type = {.kind = kList, .length = shape[axis], .children = {std::move(type)}};
+    type = {.kind = kList, .length = shape[axis], .stated = true, .children = {std::move(type)}};
   }
   return type;
 }

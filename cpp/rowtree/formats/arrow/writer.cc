@@ -4,27 +4,43 @@
 #include "rowtree/formats/arrow/export.h"
 #include "rowtree/threads/interrupt.h"
 
-// A record lasts only until its file is known. For each column it holds the i64 lengths of the
-// shape, and then the numbers, or each text after its i64 size.
+// A record lasts only until its file is known. For each column it holds a ValueHeader and, unless
+// the value is null, the i64 lengths of its shape, perhaps a flag for each null element, and then
+// the numbers, or each text or object after its i64 size.
 
 namespace rowtree::arrow {
 namespace {
+
+struct ValueHeader {
+  DType dtype;
+  uint8_t rank : 6;
+  bool is_null : 1;
+  bool has_flags : 1;
+};
 
 void AddInteger(int64_t number, ArrayBuilder<char>* record) {
   Store(record->Extend(sizeof number), number);
 }
 
 void AddValue(const Column& column, int64_t row, ArrayBuilder<char>* record) {
+  const ValueHeader header{column.dtype(), static_cast<uint8_t>(column.rank()), column.IsNull(row),
+                           column.rank() > 0 && column.null_elements().size() > 0};
+  Store(record->Extend(sizeof header), header);
+  if (header.is_null) return;
   for (const int64_t length : column.shape(row)) AddInteger(length, record);
-  if (!IsText(column.dtype())) return record->Append(column.bytes(row));
+  if (header.has_flags) {
+    record->Append(std::span(&column.null_elements()[column.start(row)], column.elements(row)));
+  }
+  if (!IsVariable(column.dtype())) return record->Append(column.bytes(row));
   for (int64_t i = column.start(row); i < column.start(row + 1); ++i) {
     AddInteger(std::ssize(column.element(i)), record);
     record->Append(column.element(i));
   }
 }
 
-int64_t TakeInteger(const char** at) {
-  return Load<int64_t>(std::exchange(*at, *at + sizeof(int64_t)));
+template <typename T>
+T Take(const char** at) {
+  return Load<T>(std::exchange(*at, *at + sizeof(T)));
 }
 
 std::string_view TakeBytes(const char** at, int64_t size) {
@@ -32,14 +48,68 @@ std::string_view TakeBytes(const char** at, int64_t size) {
 }
 
 // An empty list does not tell the length of the lists that it would hold.
-Status CheckRecoverable(ShapeView shape, ShapeView declared) {
-  for (size_t axis = std::ranges::find(shape, 0) - shape.begin(); axis < shape.size(); ++axis) {
-    if (shape[axis] == 0 || declared[axis] != kVaries) continue;
-    return Status::Invalid("lists cannot tell the shape ", ShapeText(shape),
-                           " where its later lengths vary: reshape it, or save as MindRecord");
+Status CheckRecoverable(ShapeView shape, const ObjectType* type) {
+  bool empty = false;
+  for (size_t axis = 0; axis < shape.size() && type->kind == ObjectType::Kind::kList; ++axis) {
+    if (empty && shape[axis] != 0 && type->length == kVaries) {
+      return Status::Invalid("lists cannot tell the shape ", ShapeText(shape),
+                             " where its later lengths vary: reshape it, or save as MindRecord");
+    }
+    empty |= shape[axis] == 0;
+    type = type->children.data();
   }
   return {};
 }
+
+// Collects the values of one column from records.
+class ValueCollector {
+ public:
+  explicit ValueCollector(const ObjectType& type) : type_(&type), array_(type) {}
+
+  // Adds the value at `*at`, and moves past it.
+  Status Add(const char** at) {
+    const auto header = Take<ValueHeader>(at);
+    if (header.is_null) {
+      run_.AddNullRow();
+      return {};
+    }
+    if (header.dtype != run_.dtype() || header.rank != run_.rank()) {
+      array_.AddRows(std::exchange(run_, ColumnBuilder(header.dtype, header.rank)).Finish());
+    }
+    shape_.resize(header.rank);
+    for (int64_t& length : shape_) length = Take<int64_t>(at);
+    const int64_t count = NumElements(shape_);
+    const std::string_view flags = TakeBytes(at, header.has_flags ? count : 0);
+    for (int64_t done = 0; done < count; ++done) {
+      const auto null = static_cast<int64_t>(std::min<size_t>(flags.find('\1', done), count));
+      AddElements(null - done, at);
+      if ((done = null) == count) break;
+      TakeBytes(at, IsVariable(header.dtype) ? Take<int64_t>(at) : ItemSize(header.dtype));
+      run_.AddNull();
+    }
+    run_.EndRows(shape_);
+    return count > 0 ? Status() : CheckRecoverable(shape_, type_);
+  }
+
+  ArrayExporter Finish() && {
+    array_.AddRows(std::move(run_).Finish());
+    return std::move(array_);
+  }
+
+ private:
+  void AddElements(int64_t count, const char** at) {
+    if (IsVariable(run_.dtype())) {
+      for (int64_t i = 0; i < count; ++i) run_.AddText(TakeBytes(at, Take<int64_t>(at)));
+    } else if (count > 0) {
+      CopyBytes(TakeBytes(at, count * ItemSize(run_.dtype())), run_.AddNumbers(count));
+    }
+  }
+
+  const ObjectType* type_;
+  ArrayExporter array_;
+  ColumnBuilder run_{DType::kObject, 0};  // The latest values, which have one dtype and rank.
+  Shape shape_;
+};
 
 class Writer : public ShardWriter {
  public:
@@ -47,8 +117,8 @@ class Writer : public ShardWriter {
       : open_(std::move(open)), path_(std::move(path)), batch_bytes_(batch_bytes) {}
 
   Status Begin(const Schema& schema) override {
-    schema_ = schema;
-    RT_ASSIGN(Owned<CSchema> exported, ExportSchema(schema_));
+    type_ = RowTypeOf(schema);
+    RT_ASSIGN(Owned<CSchema> exported, ExportSchema(type_));
     RT_ASSIGN(sink_, open_(path_, std::move(exported)));
     return {};
   }
@@ -69,22 +139,10 @@ class Writer : public ShardWriter {
  private:
   Status AddRow(std::string_view record) {
     const char* at = std::to_address(record.begin());
-    for (size_t index = 0; index < schema_.columns.size(); ++index) {
-      const ValueType& type = *schema_.columns[index];
-      if (rows_ == 0) builders_.emplace_back(type.dtype, type.shape.size());
-      ColumnBuilder& builder = builders_[index];
-      shape_.resize(builder.rank());
-      for (int64_t& length : shape_) length = TakeInteger(&at);
-      const int64_t count = NumElements(shape_);
-      if (count == 0) {
-        RT_TRY(
-            CheckRecoverable(shape_, type.shape).At("column ", ColumnName{schema_.names[index]}));
-      } else if (IsText(type.dtype)) {
-        for (int64_t i = 0; i < count; ++i) builder.AddText(TakeBytes(&at, TakeInteger(&at)));
-      } else {
-        CopyBytes(TakeBytes(&at, count * ItemSize(type.dtype)), builder.AddNumbers(count));
-      }
-      builder.EndRows(shape_);
+    for (size_t index = 0; index < type_.columns.size(); ++index) {
+      if (rows_ == 0) collectors_.emplace_back(type_.columns[index]);
+      const Status status = collectors_[index].Add(&at);
+      if (!status.ok()) return status.At("column ", ColumnName{type_.names[index]});
     }
     ++rows_;
     bytes_ += std::ssize(record);
@@ -94,26 +152,26 @@ class Writer : public ShardWriter {
   Status Flush() {
     if (rows_ == 0) return {};
     RT_TRY(CheckInterrupt());
-    std::vector<Column> columns;
-    for (ColumnBuilder& builder : std::exchange(builders_, {})) {
-      columns.push_back(std::move(builder).Finish());
+    std::vector<ArrayExporter> columns;
+    for (ValueCollector& collector : std::exchange(collectors_, {})) {
+      columns.push_back(std::move(collector).Finish());
     }
     bytes_ = 0;
-    RT_ASSIGN(Owned<CSchema> schema, ExportSchema(schema_));
-    RT_ASSIGN(Owned<CArray> batch, ExportBatch(schema_, columns, std::exchange(rows_, 0)));
+    RT_ASSIGN(Owned<CSchema> schema, ExportSchema(type_));
+    RT_ASSIGN(Owned<CArray> batch,
+              ExportBatch(type_.names, std::move(columns), std::exchange(rows_, 0)));
     return sink_->Write(std::move(schema), std::move(batch));
   }
 
   SinkOpener open_;
   std::string path_;
   int64_t batch_bytes_;
-  Schema schema_;
+  RowType type_;
   std::unique_ptr<Sink> sink_;
 
-  std::vector<ColumnBuilder> builders_;
+  std::vector<ValueCollector> collectors_;
   int64_t rows_ = 0;
   int64_t bytes_ = 0;
-  Shape shape_;
 };
 
 class Format : public ShardFormat {
@@ -121,7 +179,7 @@ class Format : public ShardFormat {
   Format(SinkOpener open, int64_t batch_bytes)
       : open_(std::move(open)), batch_bytes_(batch_bytes) {}
 
-  bool needs_schema() const override { return true; }
+  Keeps keeps() const override { return Keeps::kTyped; }
 
   Status Encode(const Table<Column>& table, int64_t rows, Column* records) const override {
     ColumnBuilder builder(DType::kBytes, 0);
