@@ -17,6 +17,8 @@ from rowtree.ray import _tasks
 from rowtree.ray._job import Job, Part
 from rowtree.ray._splitting import SplitAnalysis
 
+_SAMPLED_ROWS = 1000
+
 
 def to_dataset(dataset: Dataset) -> Any:
     """Epoch 0 as a `ray.data.Dataset`, whose read tasks each run a part of the plan.
@@ -62,10 +64,10 @@ def _as_tensors(column: Any) -> Any:
     from ray.data.extensions import ArrowTensorArray
 
     types, values, shape = pyarrow().types, column, []
-    while types.is_fixed_size_list(values.type):
+    while types.is_fixed_size_list(values.type) and not values.null_count:
         shape.append(values.type.list_size)
         values = values.flatten()
-    if not (
+    if values.null_count or not (
         shape and all(shape) and (types.is_integer(values.type) or types.is_floating(values.type))
     ):
         return column
@@ -95,7 +97,9 @@ class _Blocks(arrow.ArrowSource):
         first = list(_tables_of(dataset.limit(1)))
         if not first:
             raise ValueError("the Ray dataset has no rows to tell its columns by: check its source")
-        self.schema = first[0].schema
+        if "null" in str(first[0].schema.types):  # Ray types each block by its own values.
+            first = list(_tables_of(dataset.limit(_SAMPLED_ROWS)))
+        self.schema = pyarrow().unify_schemas([table.schema for table in first])
 
     def open(self, fields: list[str], purpose: str) -> Iterable[Any]:
         return _tables_of(self._dataset)

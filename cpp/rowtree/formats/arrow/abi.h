@@ -77,13 +77,9 @@ inline constexpr std::array<std::string_view, kNumDTypes> kFormats = {
     "b",   "c",    "s",    "i",    "l",    "C",   "S",   "I",   "L",   "e", "f", "g",
     "tdD", "tss:", "tsm:", "tsu:", "tsn:", "tDs", "tDm", "tDu", "tDn", "u", "z"};
 
-// Keys of a field's metadata.
-// On a time: the dtype that it was written from, since Parquet has no seconds. Its nulls were NaT,
-// unless kNullTimes follows.
+// A key in the metadata of a time: the dtype that it was written from, since Parquet has no
+// seconds. Its nulls were NaT, unless kNullTimes follows.
 inline constexpr std::string_view kTimeKey = "rowtree.time";
 inline constexpr std::string_view kNullTimes = " with nulls";
-// On the text of a CSV column: "DTYPE MARK HOW", as in "float64 , stated". See
-// formats/text/csv_cell.h.
-inline constexpr std::string_view kCellsKey = "rowtree.cells";
 
 }  // namespace rowtree::arrow

@@ -75,7 +75,7 @@ Result<int64_t> ArrayView::IndexAt(int64_t i) const {
 }
 
 std::string_view ArrayView::BytesAt(int64_t i) const {
-  if (kind() == Layout::Kind::kText || kind() == Layout::Kind::kCells) {
+  if (kind() == Layout::Kind::kText) {
     return {buffer(2) + IntegerAt(i), buffer(2) + IntegerAt(i + 1)};
   }
   if (kind() != Layout::Kind::kTextViews) {
@@ -99,9 +99,6 @@ Status ArrayView::ReadText(int64_t i, std::string_view* text) const {
 
 Status ArrayView::ReadNumber(int64_t i, char* out) const {
   if (kind() == Layout::Kind::kDecimals) return ConvertDecimal(BytesAt(i), layout_->scale, out);
-  if (kind() == Layout::Kind::kCells) {
-    return ParseCell(BytesAt(i), layout_->cells, layout_->name, out);
-  }
   if (kind() == Layout::Kind::kNumbers) {
     CopyBytes(BytesAt(i), out);
   } else if (kind() == Layout::Kind::kBits) {

@@ -39,8 +39,7 @@ class ArrayView {
   // Does not look into a dictionary or a struct.
   bool IsNull(int64_t i) const {
     return kind() == Layout::Kind::kNull ||
-           (validity() != nullptr && !BitAt(validity(), offset() + i)) ||
-           (kind() == Layout::Kind::kCells && IsNullCell(BytesAt(i)));
+           (validity() != nullptr && !BitAt(validity(), offset() + i));
   }
 
   // Returns an offset, a size or a time, of the layout's width.

@@ -126,23 +126,15 @@ void ApplyTensor(std::string_view json, Layout* list) {
   if (permutation == axes) list->strides.clear();
 }
 
-void ApplyMetadata(const CSchema& top, Layout* scalar) {
-  if (const auto written = FindMetadata(top, kTimeKey); written && IsTime(scalar->dtype)) {
-    if (written->starts_with(ToText(DType::kDatetimeS)) && scalar->dtype == DType::kDatetimeMs) {
-      *scalar = {.kind = Stored::kTimes,
-                 .dtype = DType::kDatetimeS,
-                 .width = 8,
-                 .divisor = 1000,
-                 .zone = scalar->zone};
-    }
-    scalar->null_is_nat = !written->ends_with(kNullTimes);
-  }
-  if (const auto form = FindMetadata(top, kCellsKey); form && scalar->kind == Stored::kText) {
-    scalar->dtype = *ParseDType(form->substr(0, form->find(' ')));
-    if (IsText(scalar->dtype)) return;
-    const char decimal = form->find(',') == std::string_view::npos ? '.' : ',';
-    scalar->kind = Stored::kCells;
-    scalar->cells = CellForm{scalar->dtype, decimal, form->ends_with("stated")};
+void ApplyTimeMetadata(const CSchema& holder, Layout* time) {
+  const std::optional<std::string_view> written = FindMetadata(holder, kTimeKey);
+  if (!written) return;
+  time->null_is_nat = !written->ends_with(kNullTimes);
+  if (written->starts_with(ToText(DType::kDatetimeS)) && time->dtype == DType::kDatetimeMs) {
+    time->kind = Stored::kTimes;
+    time->dtype = DType::kDatetimeS;
+    time->width = 8;
+    time->divisor = 1000;
   }
 }
 
@@ -159,9 +151,9 @@ Layout ParseLayout(const CSchema& schema, const CSchema& holder, size_t depth) {
   } else if (schema.dictionary != nullptr) {
     layout.kind = Stored::kDictionary;
     layout.children.push_back(ParseLayout(*schema.dictionary, holder, depth));
-  } else if (layout.is_scalar()) {
-    ApplyMetadata(holder, &layout);
-  } else {
+  } else if (IsTime(layout.dtype)) {
+    ApplyTimeMetadata(holder, &layout);
+  } else if (!layout.is_scalar()) {
     for (const CSchema* child : std::span(schema.children, schema.n_children)) {
       const CSchema& inner = layout.kind == Stored::kStruct ? *child : holder;
       layout.children.push_back(ParseLayout(*child, inner, depth));

@@ -3,7 +3,6 @@
 
 #include "rowtree/formats/arrow/abi.h"
 #include "rowtree/formats/arrow/object_type.h"
-#include "rowtree/formats/text/csv_cell.h"
 
 namespace rowtree::arrow {
 
@@ -19,7 +18,6 @@ struct Layout {
     kText,  // With offsets of `width` bytes.
     kTextViews,
     kFixedText,
-    kCells,  // Text that must be parsed as CSV cells.
     // The kinds from here on have children.
     kDictionary,  // Its indices are of `dtype`.
     kList,        // It, a kListView and a kMap have offsets of `width` bytes.
@@ -36,7 +34,6 @@ struct Layout {
   int64_t divisor = 1;
   int scale = 0;
   bool null_is_nat = false;
-  CellForm cells{};
   Shape shape;
   Shape strides;  // Counted in items. It is empty if they lie in C order.
   std::string name;
