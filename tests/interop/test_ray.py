@@ -42,6 +42,7 @@ ray = pytest.importorskip("ray")
 import fsspec  # noqa: E402
 import psutil  # noqa: E402 (Ray brings it)
 import pyarrow as pa  # noqa: E402
+import pyarrow.parquet as pq  # noqa: E402
 
 import rowtree.ray as rr  # noqa: E402
 import s3_server  # noqa: E402
@@ -664,6 +665,21 @@ def test_from_ray_data_with_tensors_and_nulls():
     assert values(rr.from_dataset(nulls, fill_null={"x": -1})) == [1, -1]
     with pytest.raises(TypeError, match="ray.data.Dataset"):
         rr.from_dataset([1])
+
+
+def test_nulls_and_objects_go_to_ray_data_and_back(out):
+    grids = pa.array([None, [1, 2], [3, None]], pa.list_(pa.int32(), 2))
+    table = pa.table({"grid": grids, "turns": [[{"role": "user"}], None, []]})
+    pq.write_table(table, out / "a.parquet")
+    blocks = rr.to_dataset(rt.read_parquet(out / "a.parquet")).materialize()
+    assert pa.table(rr.from_dataset(blocks)).to_pylist() == table.to_pylist()
+    late = ray.data.from_arrow([pa.table({"x": [None]}), pa.table({"x": [1]})])
+    assert [row["x"] for row in rr.from_dataset(late)] == [None, 1]
+
+
+def test_files_agree_on_the_type_of_objects(records, out):
+    ds = records.map(lambda x: None if x < 50 else {"late": 0.5} if x == 90 else {"n": 1}, "x")
+    assert_saves_alike(ds, out, "a.parquet", 3, rt.read_parquet)
 
 
 # Failures of the cluster.

@@ -290,6 +290,17 @@ def test_append_overwrite_and_slices(service):
     assert service.rows("t") == {"x": [0]}
 
 
+def test_a_write_refuses_nulls_and_objects(service):
+    url = service.numbers(2)
+    nulls = rt.from_sequence([{"x": 5}, {"x": None}])
+    with pytest.raises(rt.DataError, match="row 1: column 'x' is null.*fill_null"):
+        service.write(nulls, url)
+    with pytest.raises(ValueError, match="row 0: column 'x' is an object"):
+        service.write(rt.from_sequence([{"x": {"a": 1}}]), url)
+    service.write(nulls.fill_null(-1), url)
+    assert service.rows("t") == {"x": [0, 1, 5, -1]}
+
+
 def test_a_partition_is_made(service):
     service.create("t", {"x": "bigint"}, "ds=1")
     service.write(numbers(2), "odps://p/tables/t/ds=2")
