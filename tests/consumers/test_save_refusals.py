@@ -15,10 +15,7 @@ from checks import numbers, values
         ("x.parquet.gz", "drop '.gz'"),
         ("x.tfrecord.zstd", "drop '.zstd', or replace it by one of '.gz'"),
         ("x.tfrecord-00000-of-00002", "format='tfrecord'"),
-        *(
-            (f"x.{end}", ".parquet")
-            for end in ["txt", "tar", "tar.gz", "npy", "h5", "br"]
-        ),
+        *((f"x.{end}", ".parquet") for end in ["txt", "tar", "tar.gz", "npy", "h5", "br"]),
     ],
 )
 def test_a_suffix_that_promises_something_else(tmp_path, name, remedy):

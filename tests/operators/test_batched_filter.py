@@ -74,6 +74,14 @@ def test_the_groups_are_always_the_same(source, bad):
         assert len(iterator.skipped) == len(bad)
 
 
+def test_writing_to_the_arguments_changes_no_row(source):
+    def centered(x):
+        x -= 5
+        return x > 0
+
+    assert values(source(8).filter(centered, "x", batched=True, batch_size=4)) == [6, 7]
+
+
 def test_it_resumes(source):
     assert_resumes(lambda: source(30).filter(above_the_mean, "x", batched=True, batch_size=7))
 

@@ -149,3 +149,26 @@ def test_a_device_gets_nan_and_never_the_zero_of_a_null(tmp_path):
     for x in ([1, None], [[1.5], None]):
         with pytest.raises(rt.DataError, match="'x' is null"):
             list(parquet_of(tmp_path, x).to_device())
+
+
+SENTENCES = [[["a", "b"], ["c"]], [["d"]], [[], [None, "e", "f"]]]
+
+
+def test_uneven_lists_are_padded_and_unbatched_as_arrays(tmp_path):
+    ds = parquet_of(tmp_path, SENTENCES).project("x")
+    padded = [
+        [["a", "b", "-"], ["c", "-", "-"]],
+        [["d", "-", "-"], ["-", "-", "-"]],
+        [["-", "-", "-"], [None, "e", "f"]],
+    ]
+    assert values(ds.padded_batch(3, {"x": "-"})) == [padded]
+    assert values(ds.bucket_by_length("x", [5], [3, 3], {"x": "-"}, axis=0)) == [padded]
+    sentences = [sentence for row in SENTENCES for sentence in row]
+    assert values(ds.unbatch().batch(5, ragged="x")) == [sentences]
+
+    polygons = pa.array([[[1.5], [2.5, None]], [[1.0], None]], pa.list_(pa.list_(pa.float32())))
+    batches, error = read_until_error(parquet_of(tmp_path, polygons).padded_batch(1), rt.DataError)
+    np.testing.assert_array_equal(
+        batches[0]["x"], np.float32([[[1.5, 0], [2.5, np.nan]]]), strict=True
+    )
+    assert_mentions(error, "row 1", "a.parquet", "'x'", "a null in place of a list")

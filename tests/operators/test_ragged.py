@@ -18,6 +18,7 @@ from checks import (
     read_until_error,
     values,
 )
+from rowtree.transforms import Bucketize, Cast, Hash, OneHot, Slice
 
 LENGTHS = np.random.default_rng(0).integers(0, 5, 23)
 KINDS = {
@@ -121,6 +122,33 @@ def test_later_steps_carry_it(step, kind):
     assert {type(ragged) for ragged in found} == {rt.Ragged}
     assert all(ragged.values.flags.aligned for ragged in found)
     assert sorted(repr(x.tolist()) for x in found) == sorted(map(repr, in_groups(lists, 4)))
+
+
+@pytest.mark.parametrize(
+    "step",
+    [Hash(100), Bucketize([0, 50]), Cast("float32"), [Hash(3), OneHot(3)]],
+    ids=repr,
+)
+def test_transforms_of_elements_work_after_batching(step):
+    ds = lists_of("pairs")[0]
+    after, before = ds.batch(4, ragged="x").map(step, "x"), ds.map(step, "x").batch(4, ragged="x")
+    assert values(after) == values(before)
+    assert after.output_shapes() == before.output_shapes()
+    assert {next(iter(after))["x"].values.dtype.name} == {after.output_types()["x"]}
+
+
+def test_other_transforms_must_come_before():
+    with pytest.raises(ValueError, match="'x'.*before batch"):
+        list(lists_of()[0].batch(4, ragged="x").map(Slice(0), "x"))
+
+
+@pytest.mark.parametrize("fill", ["?", {"x": "?"}])
+def test_fill_null_reaches_its_values(fill):
+    ds = lists_of("str")[0]
+    filled = ds.batch(4, ragged="x").fill_null(fill)
+    assert values(filled) == values(ds.fill_null(fill).batch(4, ragged="x"))
+    lookup = rt.text.Lookup(rt.Vocab.from_list(["?", "é"]), "?")
+    assert values(filled.map(lookup, "x").unbatch()) == values(ds.fill_null(fill).map(lookup, "x"))
 
 
 def test_a_process_takes_one_and_makes_another():

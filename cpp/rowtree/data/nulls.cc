@@ -4,6 +4,7 @@
 #include "rowtree/data/cast.h"
 #include "rowtree/data/column_builder.h"
 #include "rowtree/data/object.h"
+#include "rowtree/data/ragged.h"
 
 namespace rowtree {
 namespace {
@@ -88,6 +89,25 @@ Column Fill(const Column& column, const Column& fill, Shape shape) {
     }
   }
   return std::move(builder).Finish();
+}
+
+// Replaces the null elements of any ragged batches in the column. They hold no null arrays.
+Status FillRagged(const Column& given, bool named, Column* column) {
+  if (given.rank() > 0 || column->dtype() != DType::kObject) return {};
+  int64_t row = 0;
+  while (row < column->size() && !IsRaggedBatch(*column, row)) ++row;
+  if (row == column->size()) return {};
+  const auto fill_values = [&](Column* values) -> Status {
+    if (!values->nullable()) return {};
+    const ValueType type{values->dtype(), Shape(values->rank(), kVaries)};
+    std::optional<Column> fill = FitIfMeant(given, type);
+    if (named) {
+      RT_ASSIGN(fill, FitFill(given, type));
+    }
+    if (fill) *values = Fill(*values, *fill, type.shape);
+    return {};
+  };
+  return ChangeRaggedValues(std::exchange(*column, {}), fill_values, column);
 }
 
 // Returns the type in which the column is filled. Python's None has no type, and so takes the
@@ -184,8 +204,11 @@ Status Fills::Apply(Table<Column>* table) const {
   for (size_t i = 0; !empty() && i < table->columns.size(); ++i) {
     Column& column = table->columns[i];
     const std::string& name = table->names[i];
-    if (!column.nullable() || !(for_all_ || Covers(name))) continue;
+    if (!for_all_ && !Covers(name)) continue;
     const Column& given = Covers(name) ? values_.columns[values_.names.IndexOf(name)] : *for_all_;
+    RT_TRY(FillRagged(given, Covers(name), &column)
+               .At(ArgumentName("fill_null"), " of column ", ColumnName{name}));
+    if (!column.nullable()) continue;
     const size_t index = schema_.names.IndexOf(name);
     const ValueType type =
         TypeToFill(column, given, index == Names::kAbsent ? std::nullopt : schema_.columns[index]);

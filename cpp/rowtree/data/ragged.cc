@@ -3,6 +3,8 @@
 // kValuesAlignment, and the whole is a multiple of that, so they stay aligned as batches are moved.
 #include "rowtree/data/ragged.h"
 
+#include "rowtree/data/column_builder.h"
+
 namespace rowtree {
 namespace {
 
@@ -128,6 +130,26 @@ Column RaggedBatch::Unstack() const {
     shapes.Append(values.shape(0).subspan(1));
   }
   return values.Reshaped(size(), values.rank(), std::move(shapes).Finish());
+}
+
+Status ChangeRaggedValues(const Column& column, const std::function<Status(Column*)>& change,
+                          Column* out) {
+  ColumnBuilder changed(DType::kObject, 0);
+  Status status;
+  for (int64_t row = 0; row < column.size(); ++row) {
+    if (!IsRaggedBatch(column, row)) {
+      changed.AddRows(column, row);
+      continue;
+    }
+    RaggedBatch batch = RaggedBatch::Decode(object::View(column.bytes(row)), column.memory());
+    if (status = change(&batch.values); !status.ok()) break;
+    ArrayBuilder<char> encoded;
+    batch.Encode(&encoded);
+    changed.AddText({encoded.data(), static_cast<size_t>(encoded.size())});
+    changed.EndRows({});
+  }
+  *out = std::move(changed).Finish();
+  return status;
 }
 
 }  // namespace rowtree

@@ -4,6 +4,8 @@
 // value. The schema gives it the type of the array that it stands for, such as int64[32, None].
 #pragma once
 
+#include <functional>
+
 #include "rowtree/data/object.h"
 #include "rowtree/data/schema.h"
 
@@ -35,5 +37,10 @@ struct RaggedBatch {
   Column values;           // It has one row, which holds the values of all the batch's rows.
   Array<int64_t> offsets;  // Row i is the values from offsets[i] to offsets[i + 1].
 };
+
+// Copies a column of objects, and calls `change` on the values of each ragged batch in it. That
+// must keep their first length. On failure, `*out` holds the rows before the one that failed.
+Status ChangeRaggedValues(const Column& column, const std::function<Status(Column*)>& change,
+                          Column* out);
 
 }  // namespace rowtree

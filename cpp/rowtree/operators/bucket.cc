@@ -67,8 +67,13 @@ class BucketReader : public RowReader {
     return {};
   }
 
-  Status Sort(Chunk chunk) {
-    RT_TRY(batcher_.PadUneven(&chunk));
+  Status Sort(const Chunk& rows) {
+    Chunk chunk = rows;
+    if (Status status = batcher_.PadUneven(&chunk); !status.ok()) {
+      // The rows before the bad one may still fill a bucket.
+      for (int64_t row = 0; row + 1 < rows.size(); ++row) RT_TRY(Sort(rows.Slice(row, 1)));
+      return status;
+    }
     RT_ASSIGN(const size_t index, chunk.names.Find(buckets_.column));
     const Column& column = chunk.columns[index];
     if (column.IsNull(0)) return NullInBatch(batcher_.input, chunk, index, 0);

@@ -75,6 +75,17 @@ void AppendKept(const Chunk& chunk, RowNumbers kept, Rows* out) {
   out->Append(std::move(copy));
 }
 
+// A group of several chunks is always a copy. So that no row depends on where the chunks end, a
+// function that writes to its arguments must get a copy of a single chunk too.
+void CopyNumbers(Chunk* arguments) {
+  for (Column& column : arguments->columns) {
+    if (IsText(column.dtype())) continue;
+    ColumnBuilder copy(column.dtype(), column.rank());
+    copy.AddRows(column, 0, column.size());
+    column = std::move(copy).Finish();
+  }
+}
+
 class FilterOperation : public KernelOperation, public Prunable, public IgnoresOrder {
  public:
   FilterOperation(std::shared_ptr<const Predicate> predicate, std::optional<Names> inputs,
@@ -128,7 +139,8 @@ class FilterOperation : public KernelOperation, public Prunable, public IgnoresO
     std::vector<int64_t> kept;
     Status status;
     if (!arguments.empty()) {
-      RT_ASSIGN(const Chunk whole, Concatenate(arguments));
+      RT_ASSIGN(Chunk whole, Concatenate(arguments));
+      if (batch_size_ && arguments.chunks().size() == 1) CopyNumbers(&whole);
       status = predicate_->Call(whole, &kept);
     }
 

@@ -2,6 +2,7 @@
 
 #include "rowtree/data/column_builder.h"
 #include "rowtree/data/nulls.h"
+#include "rowtree/data/ragged.h"
 
 namespace rowtree {
 namespace {
@@ -16,9 +17,25 @@ bool StaysNull(const Column& column, int64_t row) {
   return column.IsNull(row) && (column.rank() > 0 || !IsFloat(column.dtype()));
 }
 
+Status ApplyToRagged(const Transform& transform, const Column& input, const Draws& draws,
+                     Column* out) {
+  const auto change = [&](Column* values) {
+    if (transform.elementwise()) {
+      return ApplyTransform(transform, std::exchange(*values, {}), draws, values);
+    }
+    return Status::Invalid("it is a ragged batch: apply this transform before batch");
+  };
+  int64_t rows = 0;
+  while (rows < input.size() && IsRaggedBatch(input, rows)) ++rows;
+  RT_TRY(ChangeRaggedValues(input.Slice(0, rows), change, out));
+  return rows == input.size() ? Status() : Nested();
+}
+
 // Applies the transform to rows of which none is null as a whole.
 Status ApplyToValues(const Transform& transform, const Column& input, const Draws& draws,
                      Column* out) {
+  if (input.size() > 0 && IsRaggedBatch(input, 0))
+    return ApplyToRagged(transform, input, draws, out);
   if (transform.opaque()) return transform.Apply(input, draws, out);
   const bool objects = input.dtype() == DType::kObject;
   const int64_t bad = objects ? 0 : FindNull(input, Holder::kPlainValues);

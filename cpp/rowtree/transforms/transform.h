@@ -35,6 +35,8 @@ class Transform {
   virtual bool blocks() const { return false; }
   // Returns whether it only moves or casts elements. No other is given nulls or objects.
   virtual bool opaque() const { return false; }
+  // Returns whether it changes each element by itself, and so can change those of a ragged batch.
+  virtual bool elementwise() const { return false; }
 
   // Returns the type of the result. It refuses a type only if no value of that type could be
   // transformed.

@@ -64,6 +64,7 @@ class HashTransform : public Transform {
   std::string Identify() const override {
     return Cat("Hash(", buckets_, seed_ == 0 ? "" : Cat(", seed=", seed_), ")");
   }
+  bool elementwise() const override { return true; }
 
   Result<ValueType> Infer(const ValueType& input) const override {
     RT_TRY(Check(input.dtype));
@@ -155,6 +156,7 @@ class BucketizeTransform : public Transform {
     if (texts_.size() <= kMaxShown) return Identify();
     return Cat("Bucketize([", texts_[0], ", ", texts_[1], ", ..., ", texts_.back(), "])");
   }
+  bool elementwise() const override { return true; }
 
   Result<ValueType> Infer(const ValueType& input) const override {
     RT_TRY(Check(input.dtype));

@@ -13,6 +13,7 @@ class CastTransform : public Transform {
 
   std::string Identify() const override { return Cat("Cast('", dtype_, "')"); }
   bool opaque() const override { return true; }
+  bool elementwise() const override { return dtype_ != DType::kObject; }
 
   Result<ValueType> Infer(const ValueType& input) const override {
     RT_TRY(CheckCast(input.dtype, dtype_));
@@ -35,6 +36,7 @@ class OneHotTransform : public Transform {
   std::string Identify() const override {
     return Cat("OneHot(", classes_, dtype_ ? Cat(", '", *dtype_, "'") : "", ")");
   }
+  bool elementwise() const override { return true; }
 
   Result<ValueType> Infer(const ValueType& input) const override {
     if (!IsInteger(input.dtype)) return NotLabels(input.dtype);

@@ -28,6 +28,7 @@ class LookupTransform : public Transform {
     for (const std::string& token : vocab_->tokens()) checksum = DeriveKey(checksum, Crc32c(token));
     return Text(Cat(", checksum ", checksum >> 32));
   }
+  bool elementwise() const override { return true; }
 
   Result<ValueType> Infer(const ValueType& input) const override {
     RT_TRY(CheckStr(input.dtype));
