@@ -208,6 +208,22 @@ def test_each_source_is_split_and_keeps_its_random_draws(source, tmp_path, out):
     assert_saves_alike(ds, out, "data.tfrecord", 3)
 
 
+def test_ragged_batches_come_from_the_cluster(records):
+    ds = records.map(lambda x: np.arange(x % 4), "x").batch(7, ragged="x")
+    assert values(rr.iter_dicts(ds)) == values(ds)
+
+
+def test_a_batched_filter_keeps_its_groups(records, out):
+    ds = records.filter(lambda x: x > x.mean(), "x", batched=True, batch_size=7)
+    assert values(rr.iter_dicts(ds)) == values(ds)
+    with pytest.raises(ValueError, match="cannot be split"):
+        rr.save(ds, out / "a.tfrecord")
+    masked = records.map(
+        lambda x: (x, x > x.mean()), "x", ["x", "mask"], batched=True, batch_size=7
+    )
+    assert rr.size(masked.filter(bool, "mask")) == ds.size()
+
+
 def test_both_nodes_do_the_work(records, out, tmp_path):
     def node_of(x):
         # Each waits for the other, so one node cannot take all the tasks.
