@@ -106,6 +106,17 @@ bool FitsTable(std::span<const std::string_view> cells, const Layout& layout, bo
          });
 }
 
+// Is a quick test, which most rows fail: they have one line, or one that starts with too many
+// cells.
+bool MayJoinLines(std::string_view row, const Layout& layout) {
+  const Dialect plain = Unquoted(layout);
+  if (row.size() >= kMarksAtOnce) {
+    const auto [delimiters, stops] = FindMarks(row.data(), plain);
+    if (stops == 0 && std::cmp_greater_equal(std::popcount(delimiters), layout.width)) return false;
+  }
+  return row.find('"', FindStop(row, 0, plain)) != kNone;
+}
+
 // Advances to the offset `end`, or to the end of the data, and shows `see` the bytes that it
 // passes.
 Status SkipTo(int64_t end, ByteWindow* window, const auto& see) {
@@ -195,8 +206,7 @@ Status Splitter::SplitRow(std::string_view text, const Layout& layout) {
   }
   // Where quotes surely enclose cells, only numbers are a strong enough sign against them.
   if (layout.trusts_quotes || (layout.needs_quotes && layout.numbers.empty())) return {};
-  const size_t ending = FindStop(text, 0, Unquoted(layout));
-  if (ending == kNone || text.find('"', ending) == kNone || !LinesAreRows(text, layout)) return {};
+  if (!MayJoinLines(text, layout) || !LinesAreRows(text, layout)) return {};
   const Message as_rows(Argument{"quoted", "False"}, " if they are rows, or ");
   return Status::DataError("quotes join lines that would each be a row: pass ",
                            layout.needs_quotes ? Message() : as_rows, Argument{"quoted", "True"},

@@ -60,6 +60,11 @@ const char* ParseShortIntegers(const char* at, const char* end, T** out) {
     *to++ = static_cast<T>(value);
     at += length + 1;
   }
+  // Padding and masks end a list with single digits, in fewer than eight bytes.
+  for (; at < end && *at >= '0' && *at <= '9' && (at + 1 == end || at[1] == ',');
+       at = std::min(at + 1, end - 1) + 1) {
+    *to++ = static_cast<T>(*at - '0');
+  }
   *out = to;
   return at;
 }
@@ -71,7 +76,7 @@ Result<int64_t> ParseList(std::string_view text, DType dtype, T* const out, bool
   T* to = out;
   while (at < end) {
     if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) {
-      at = ParseShortIntegers(at, end, &to);
+      if (at = ParseShortIntegers(at, end, &to); at == end) break;
     }
     auto [stop, error] = FromChars(at, end, to);
     if (error == std::errc() && (stop == end || *stop == ',')) [[likely]] {
