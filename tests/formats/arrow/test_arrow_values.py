@@ -242,3 +242,11 @@ def test_formats_without_nulls_take_those_of_floats_as_nan(tmp_path):
 def test_a_declared_type_pickles():
     schema = rt._core.facts_of(column(OBJECTS)._plan.node)["schema"]
     assert pickle.loads(pickle.dumps(schema)) == schema
+
+
+def test_any_column_can_be_kept_whole(tmp_path):
+    table = pa.table({"s": [{"a": 1, "b": {"c": [0.5]}}, None], "v": [[1, 2], [None]]})
+    pq.write_table(table, tmp_path / "a.parquet")
+    ds = rt.read_parquet(tmp_path / "a.parquet", types={"s": "object", "v": "object"})
+    assert list(ds) == table.to_pylist()
+    assert pa.table(ds).equals(table)
