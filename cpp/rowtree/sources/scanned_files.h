@@ -14,6 +14,7 @@
 #include <atomic>
 
 #include "rowtree/engine/execution/block_readers.h"
+#include "rowtree/engine/execution/read_ahead.h"
 #include "rowtree/io/remote_file.h"
 #include "rowtree/sources/record_source.h"
 #include "rowtree/threads/interrupt.h"
@@ -233,8 +234,13 @@ class LocateScanned : public LocateRecords {
 
   Result<ReaderPtr> Open(const NodePtr& /*node*/, const Context& context, uint64_t epoch_key,
                          int64_t /*first*/) const override {
-    // Scanning a plain local file costs too little to be worth more threads.
-    if (files_->indexed() || files_->files().size() == 1) {
+    // Scanning a plain local file costs too little to be worth more threads. And each open stream
+    // of a large remote file would download as far ahead as the limit allows.
+    const auto is_large_download = [](const FilePtr& file) {
+      return file->remote() && file->size() > MostBlockBytesAhead() / 4;
+    };
+    if (files_->indexed() || files_->files().size() == 1 ||
+        std::ranges::any_of(files_->files(), is_large_download)) {
       return std::make_unique<SerialReader>(files_, epoch_key);
     }
     return ReadInOrder(std::make_shared<WholeFiles>(files_), context, epoch_key);
@@ -303,15 +309,15 @@ class LocateScanned : public LocateRecords {
     }
 
    private:
-    // It keeps the file's head, which `ahead_` lets go of when it reaches the next file.
+    // It keeps the file's downloads, which `ahead_` lets go of when it reaches the next file.
     class FileReader : public ReferenceReader<Scanner> {
      public:
       FileReader(FilesPtr files, size_t file, RowId first)
           : ReferenceReader<Scanner>(files, file, first),
-            head_(files->files()[file]->Prefetch(1)) {}
+            downloads_(files->files()[file]->Prefetch(file == 0 ? 1 : kEndless)) {}
 
      private:
-      std::vector<DownloadPtr> head_;
+      std::vector<DownloadPtr> downloads_;
     };
 
     FilesPtr files_;

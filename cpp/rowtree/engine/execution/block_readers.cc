@@ -66,8 +66,8 @@ class InOrder : public RowReader {
  private:
   Status TakePiece() {
     for (bool ready = false; !ready;) {
-      while (next_block_ < count_ && (open_.empty() || prefetcher_.HasRoom())) OpenNext();
-      if (next_block_ == count_) break;
+      while (MayOpenNext() && (open_.empty() || prefetcher_.HasRoom())) OpenNext();
+      if (!MayOpenNext()) break;
       RT_ASSIGN(ready, prefetcher_.WaitForPieceOrRoom(open_.front()));
     }
     Piece piece;
@@ -78,6 +78,7 @@ class InOrder : public RowReader {
     if (firsts_.empty() && start_ > 0) Renumber();
     if (piece.last) {
       open_.pop_front();
+      ++finished_;
       start_ += std::exchange(passed_, 0);
     }
     // Reading ahead is earned by taking rows, so a reader that stops early has wasted little.
@@ -85,6 +86,11 @@ class InOrder : public RowReader {
     taken_ += held_.ByteSize();
     prefetcher_.SetBudget(std::min(kEarned * taken_, MostBlockBytesAhead()));
     return status;
+  }
+
+  // Opening a block may start a download, so that too is earned.
+  bool MayOpenNext() const {
+    return next_block_ < count_ && std::ssize(open_) <= finished_ + (taken_ / kMostPieceBytes);
   }
 
   // A block that cannot be opened fails when its turn comes.
@@ -119,9 +125,10 @@ class InOrder : public RowReader {
   Prefetcher prefetcher_;
   std::deque<Prefetcher::StreamPtr> open_;  // The blocks before `next_block_` that have rows left.
   size_t next_block_ = 0;
-  int64_t start_ = 0;   // The first row of the first open block.
-  int64_t passed_ = 0;  // Its rows so far.
-  int64_t taken_ = 0;   // The bytes of all pieces so far.
+  int64_t start_ = 0;     // The first row of the first open block.
+  int64_t passed_ = 0;    // Its rows so far.
+  int64_t taken_ = 0;     // The bytes of all pieces so far.
+  int64_t finished_ = 0;  // Blocks.
   Rows held_;
   Status failure_;
 };

@@ -88,7 +88,7 @@ class Prefetcher::State {
     awaited_ = stream;
     if (!stream->ready_.empty()) return {};
     work_.notify_one();
-    const Timer waiting(profile_.get());
+    // A profile charges this wait to the step that reads, in place of the threads' own time.
     RT_TRY(Wait(made_, lock, [&] {
       return !stream->ready_.empty() || (or_room && HasRoom()) || pool.stopped();
     }));
