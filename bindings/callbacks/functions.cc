@@ -4,6 +4,7 @@
 
 #include "bindings/convert/row_collector.h"
 #include "bindings/convert/to_python.h"
+#include "rowtree/data/block_row.h"
 #include "rowtree/data/nulls.h"
 #include "rowtree/engine/execution/read_ahead.h"
 #include "rowtree/threads/interrupt.h"
@@ -30,7 +31,7 @@ Status ForEachRow(std::span<const RowId> ids, Work work) {
   for (int64_t i = 0; i < std::ssize(ids); ++i) {
     RT_TRY(CheckInterrupt());
     const Status status = Catching([&] { return work(i); });
-    if (!status.ok()) return status.At("row ", ids[i].row);
+    if (!status.ok()) return status.At(RowName(ids[i].row));
   }
   return {};
 }
@@ -241,7 +242,7 @@ class IterableReader : public RowReader {
       RT_TRY(CheckInterrupt());
       const RowId id = IdOf(current_, item_);
       const Result<bool> added = Catching([&] { return ReadOne(id, collector); });
-      if (!added.ok()) return added.status().At("row ", id.row);
+      if (!added.ok()) return added.status().At(RowName(id.row));
       rows += *added ? 1 : 0;
       if (rows > 0 &&
           (std::chrono::steady_clock::now() > deadline || collector->ByteSize() > max_bytes))

@@ -3,6 +3,7 @@
 #include "bindings/convert/objects.h"
 #include "bindings/runtime/numpy_api.h"
 #include "rowtree/base/utf8.h"
+#include "rowtree/data/block_row.h"
 #include "rowtree/data/nulls.h"
 
 namespace rowtree::python {
@@ -69,7 +70,7 @@ Status CheckStackable(const Chunk& chunk) {
     const int64_t row = FindNull(column, Holder::kNumpyArray);
     if (row == column.size() || !Stacks(column)) continue;
     return NullError(column, row, chunk.names[i], Cat("an array of ", column.dtype()))
-        .At("row ", chunk.ids[row].row);
+        .At(RowName(chunk.ids[row].row));
   }
   return {};
 }

@@ -240,6 +240,9 @@ def test_a_later_step_names_the_row_that_it_fails_on(tmp_path):
     ds = rt.read_text(tmp_path).shuffle(seed=0, method="blocks")
     with pytest.raises(ValueError, match=r"a\.txt', row 6543"):
         list(ds.map([rt.text.WhitespaceTokenizer(), rt.transforms.Slice(1)], "text"))
+    with pytest.raises(ZeroDivisionError) as caught:
+        list(ds.map(lambda text: 1 / (len(text) - 3), "text"))
+    assert_mentions(caught.value, "of block 3")
 
 
 @pytest.mark.filterwarnings("ignore:.*skip")

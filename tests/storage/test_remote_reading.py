@@ -233,7 +233,7 @@ def test_a_full_shuffle_is_refused_with_the_remedy(store, tmp_path):
     store.upload(*numbers(500).save(tmp_path / "a.tfrecord", 2))
     ds = rt.read_tfrecord(store.url())
     with pytest.raises(ValueError) as caught:
-        ds.shuffle(seed=1)
+        ds.shuffle(seed=1, method="rows")
     assert_mentions(caught.value, "buffer_size", "cache()")
     store.relay.requests.clear()
     local = rt.read_tfrecord(tmp_path)

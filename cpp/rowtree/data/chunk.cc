@@ -1,5 +1,7 @@
 #include "rowtree/data/chunk.h"
 
+#include "rowtree/data/block_row.h"
+
 namespace rowtree {
 
 Array<RowId> ConsecutiveIds(RowId first, int64_t count) {
@@ -32,7 +34,7 @@ Status AlignColumns(const Names& names, Chunk* chunk) {
   if (chunk->names == names || chunk->hole) return {};
   Result<Chunk> aligned = chunk->SelectColumns(names);
   if (!aligned.ok() || names.size() != chunk->names.size()) {
-    return Status::Invalid("row ", chunk->ids[0].row, " has the columns ",
+    return Status::Invalid(RowName(chunk->ids[0].row), " has the columns ",
                            NamesText(chunk->names.list()), " and earlier rows have ",
                            NamesText(names.list()), ": give every row the same columns");
   }

@@ -1,5 +1,6 @@
 #include "rowtree/data/gather.h"
 
+#include "rowtree/data/block_row.h"
 #include "rowtree/data/column_builder.h"
 #include "rowtree/data/nulls.h"
 #include "rowtree/data/object.h"
@@ -58,12 +59,12 @@ Result<Column> ConcatenateColumn(std::span<const Chunk> chunks, size_t index) {
     } else if (model.dtype() == DType::kObject && column.rank() >= model.rank()) {
       builder.AddRows(object::FromColumn(column, model.rank()), 0, column.size());
     } else if (column.rank() != model.rank()) {
-      return Status::Invalid("row ", chunk.ids[0].row, " has shape ", ShapeText(column.shape(0)),
-                             " and row ", first.ids[0].row, " has shape ",
+      return Status::Invalid(RowName(chunk.ids[0].row), " has shape ", ShapeText(column.shape(0)),
+                             " and ", RowName(first.ids[0].row), " has shape ",
                              ShapeText(model.shape(0)), ": give them one rank, or cast them to ",
                              "'object'");
     } else {
-      return Status::Invalid("row ", chunk.ids[row].row, " is ", column.dtype(),
+      return Status::Invalid(RowName(chunk.ids[row].row), " is ", column.dtype(),
                              " and earlier rows are ", model.dtype(), ": cast them to one dtype");
     }
   }

@@ -1,5 +1,6 @@
 #include "rowtree/operators/batch.h"
 
+#include "rowtree/data/block_row.h"
 #include "rowtree/data/gather.h"
 #include "rowtree/data/job_budget.h"
 #include "rowtree/data/nulls.h"
@@ -14,7 +15,7 @@ namespace {
 
 Message RowAndFile(const NodePtr& input, int64_t row) {
   const Message from = input ? Provenance(input, row, "") : Message();
-  return {"row ", row, from.text.empty() ? "" : ", from ", from};
+  return {RowName(row), from.text.empty() ? "" : ", from ", from};
 }
 
 // Fails at the first row with a null that a batch cannot hold.
@@ -46,8 +47,8 @@ Status OtherShape(const Chunk& rows, size_t index, int64_t row, int64_t model,
                   std::string_view remedy) {
   const Column& column = rows.columns[index];
   return Status::Invalid("column ", ColumnName{rows.names[index]}, " has shape ",
-                         ShapeText(column.shape(row)), " in row ", rows.ids[row].row, " and ",
-                         ShapeText(column.shape(model)), " in row ", rows.ids[model].row, ": ",
+                         ShapeText(column.shape(row)), " in ", RowName(rows.ids[row].row), " and ",
+                         ShapeText(column.shape(model)), " in ", RowName(rows.ids[model].row), ": ",
                          remedy);
 }
 

@@ -1,6 +1,7 @@
 #include "rowtree/operators/bucket.h"
 
 #include "rowtree/base/list_text.h"
+#include "rowtree/data/block_row.h"
 #include "rowtree/data/gather.h"
 #include "rowtree/engine/execution/lower.h"
 #include "rowtree/engine/execution/skip_handling.h"
@@ -78,7 +79,7 @@ class BucketReader : public RowReader {
     const Column& column = chunk.columns[index];
     if (column.IsNull(0)) return NullInBatch(batcher_.input, chunk, index, 0);
     const Result<int64_t> axis = LengthAxis(buckets_, column.rank());
-    RT_TRY(axis.status().At("row ", chunk.ids[0].row));
+    RT_TRY(axis.status().At(RowName(chunk.ids[0].row)));
     const std::vector<int64_t>& bounds = buckets_.boundaries;
     for (int64_t row = 0; row < chunk.size(); ++row) {
       if (column.IsNull(row)) return NullInBatch(batcher_.input, chunk, index, row);

@@ -1,6 +1,7 @@
 #include "rowtree/operators/map.h"
 
 #include "rowtree/base/crc32c.h"
+#include "rowtree/data/block_row.h"
 #include "rowtree/data/gather.h"
 #include "rowtree/data/object.h"
 #include "rowtree/engine/optimizer/passes.h"
@@ -208,7 +209,7 @@ class NativeMap : public MapOperation, public Fusable {
         rows = column.size();
         const int64_t number = chunk.ids[rows].row;
         const Message from = Provenance(written_input_, number, given.columns[i].bytes(rows));
-        status = applied.At("row ", number, ", column ", ColumnName{made.names[i]},
+        status = applied.At(RowName(number), ", column ", ColumnName{made.names[i]},
                             from.text.empty() ? "" : ", from ", from);
       }
     }

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "rowtree/data/block_row.h"
 #include "rowtree/data/cast.h"
 #include "rowtree/data/column_builder.h"
 #include "rowtree/data/nulls.h"
@@ -60,7 +61,7 @@ class PackReader : public RowReader {
     RT_ASSIGN(const Table<Column> table, chunk.Select(packing_.inputs));
     for (int64_t row = 0; row < chunk.size(); ++row) {
       if (const Status status = Check(table, row); !status.ok()) {
-        return status.At("row ", chunk.ids[row].row);
+        return status.At(RowName(chunk.ids[row].row));
       }
       const int64_t size = table.columns[0].elements(row);
       if (size == 0) continue;

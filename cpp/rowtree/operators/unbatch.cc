@@ -1,5 +1,6 @@
 #include "rowtree/operators/unbatch.h"
 
+#include "rowtree/data/block_row.h"
 #include "rowtree/data/ragged.h"
 #include "rowtree/data/uneven.h"
 #include "rowtree/engine/plan/hooks.h"
@@ -29,7 +30,7 @@ Result<int64_t> FirstLength(const Column& column, int64_t row, std::string_view 
 
 // Returns the length that the row's columns share.
 Result<int64_t> CommonLength(const Chunk& batches, int64_t row, const NodePtr& input) {
-  const auto at_row = [&](const Status& fault) { return fault.At("row ", batches.ids[row].row); };
+  const auto at_row = [&](const Status& fault) { return fault.At(RowName(batches.ids[row].row)); };
   int64_t first = 0;
   for (size_t index = 0; index < batches.columns.size(); ++index) {
     const Column& column = batches.columns[index];
@@ -146,7 +147,7 @@ Status UnbatchChunk(const Chunk& batches, const NodePtr& input, Rows* out) {
     const std::string& name = batches.names[rows.columns.size()];
     Result<Column> items = UnstackObject(
         column, input ? UnevenType(input->properties().schema, name, column) : std::nullopt);
-    RT_TRY(items.status().At("row ", batches.ids[0].row, ", column ", ColumnName{name}));
+    RT_TRY(items.status().At(RowName(batches.ids[0].row), ", column ", ColumnName{name}));
     rows.columns.push_back(std::move(*items));
   }
   out->Append(std::move(rows));

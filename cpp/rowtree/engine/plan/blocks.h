@@ -4,6 +4,7 @@
 // shuffled (operators/block_mixer.h).
 #pragma once
 
+#include "rowtree/data/block_row.h"
 #include "rowtree/data/function.h"
 #include "rowtree/io/file.h"
 
@@ -80,23 +81,6 @@ class BlockSource {
 
   // Returns null if this instance has none, as when it reads a stream.
   virtual BlocksPtr blocks() const = 0;
-};
-
-// Numbers a row by its block, where the rows before it are not counted. The packed numbers are
-// larger than any row's number in a source. Random draws depend on them, so they must not change.
-struct BlockRow {
-  static constexpr int64_t kMark = int64_t{1} << 62;
-  static constexpr int kRowBits = 36;
-
-  static std::optional<BlockRow> Unpack(int64_t number) {
-    if (number < kMark) return std::nullopt;
-    return BlockRow{static_cast<size_t>((number - kMark) >> kRowBits),
-                    number % (int64_t{1} << kRowBits)};
-  }
-  int64_t Pack() const { return kMark + (static_cast<int64_t>(block) << kRowBits) + row; }
-
-  size_t block;
-  int64_t row;
 };
 
 // Returns the number of each block's first row and then the total, or nothing if any count is
