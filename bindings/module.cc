@@ -31,6 +31,7 @@ void Bind(py::module_& module) {
   BindFiles(module);
   BindFormats(module);
   BindSources(module);
+  BindJson(module);
   BindOperators(module);
   BindGetters(module);
   BindIterator(module);

@@ -9,6 +9,7 @@ void BindNode(py::module_& module);
 void BindFiles(py::module_& module);
 void BindFormats(py::module_& module);
 void BindSources(py::module_& module);
+void BindJson(py::module_& module);
 void BindOperators(py::module_& module);
 void BindTransforms(py::module_& module);
 void BindGetters(py::module_& module);

@@ -312,6 +312,15 @@ def read_image_folder(
     max_errors: int | None,
     /,
 ) -> Node: ...
+def read_jsonl(
+    files: list[Any],
+    columns: _Columns,
+    types: dict[str, str],
+    encoding: str,
+    fill_null: object,
+    max_errors: int | None,
+    /,
+) -> Node: ...
 def read_mindrecord(
     files: list[Any], how: Sequence[int], columns: _Columns, max_errors: int | None, /
 ) -> Node: ...

@@ -131,7 +131,7 @@ def test_a_bad_time_in_a_csv_file(tmp_path):
 
 
 @pytest.mark.parametrize("lost", [0, 3, 6])
-@pytest.mark.parametrize("bad", ['{"x": ', "[1]", '{"x": null}'])
+@pytest.mark.parametrize("bad", ['{"x": ', "[1]", '{"x": None}'])
 def test_a_bad_json_line(tmp_path, lost, bad):
     lines = [bad if i == lost else f'{{"x": {i}}}' for i in range(7)]
     (path := tmp_path / "a.jsonl").write_text("\n".join(lines))

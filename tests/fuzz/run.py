@@ -12,7 +12,16 @@ from pathlib import Path
 import seeds
 
 HERE = Path(__file__).parent
-TARGETS = ["tfrecord", "example", "mindrecord", "sequence_file", "cells", "resume", "states"]
+TARGETS = [
+    "tfrecord",
+    "example",
+    "mindrecord",
+    "sequence_file",
+    "cells",
+    "jsonl",
+    "resume",
+    "states",
+]
 FLAGS = ["-max_len=16384", "-timeout=25", "-malloc_limit_mb=1024", "-rss_limit_mb=4096"]
 
 

@@ -112,6 +112,17 @@ def cells():
         yield parser + CUT + b'a,b\r\n"1,""\n2",3\n\n,\r4,5'
 
 
+def jsonl():
+    rows = [
+        b'{"a": {"b": [[1, 2.5], [NaN]], "c": "\\ud83d\\ude00\\n caf\xc3\xa9"}, "b": -1e9}',
+        b'{"a": [{"b": {"c": true}}, null], "a.b": "2024-01-02", "b": 18446744073709551616}',
+    ]
+    for row in rows:
+        files = [row + b"\r\n\n" + row, b"[" + row + b",\n" + row + b"]"]
+        for choices in (b"\0\0\0\0", b"\0\1\2\0", b"\1\1\2\x0a", b"\1\0\0\x17"):
+            yield from (choices + file for file in files)
+
+
 def resume():
     for step in range(17):
         for inner in (0, 7):

@@ -15,6 +15,7 @@ void FuzzExample(std::string_view input);
 void FuzzMindRecord(std::string_view input);
 void FuzzSequenceFile(std::string_view input);
 void FuzzCells(std::string_view input);
+void FuzzJson(std::string_view input);
 void FuzzResume(std::string_view input);
 
 }  // namespace rowtree::fuzz

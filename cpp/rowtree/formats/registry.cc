@@ -2,6 +2,7 @@
 
 #include "rowtree/formats/compression/compression.h"
 #include "rowtree/formats/foreign_files.h"
+#include "rowtree/formats/json/writer.h"
 #include "rowtree/formats/mindrecord/writer.h"
 #include "rowtree/formats/tfrecord/example_encoder.h"
 #include "rowtree/formats/tfrecord/framing.h"
@@ -104,6 +105,7 @@ std::vector<Format> AllFormats() {
        .starts = StartsAsJson,
        .is_text = true,
        .unpacks = true,
+       .writer = [](SetTerms* /*terms*/) { return JsonLinesFormat(); },
        .compressions = {".gz", ".bz2", ".xz", ".zst", ".lz4"}},
 
       {.name = "text",

@@ -1,4 +1,4 @@
-"""JSON Lines files."""
+"""JSON Lines files, and files that hold one JSON array."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from typing import Any
 from rowtree._base import check, skipping
 from rowtree._base.encoding import canonical
 from rowtree._dataset import Dataset
-from rowtree._formats import arrow, text_types
-from rowtree._formats.jsonl import JsonlSource
+from rowtree._formats import registry, text_types
+from rowtree._pipeline.plan import Plan
 from rowtree._storage.files import Files, find_files
 
 
@@ -24,13 +24,16 @@ def read_jsonl(
     max_skipped: int | None = skipping.MAX_SKIPPED,
     filesystem: Any = None,
 ) -> Dataset:
-    """Reads files of one JSON object a line. Lists and objects are as in `read_parquet`.
+    """Reads files that have a JSON object on each line, or that are one array of objects.
 
-    The first lines give the keys and their dtypes, and `types` adds to them or overrides them. A
-    missing key is a null. `fill_null`, `on_error` and `max_skipped` are as for `read_parquet`.
+    The first MiB gives the keys and their dtypes, and `types` adds to them or overrides them. A
+    missing key is a null. A nested object gives columns such as `user.id`, and a list of records
+    comes as Python lists and dicts. Plain local UTF-8 files are indexed. `fill_null`, `on_error`
+    and `max_skipped` are as for `read_parquet`.
     """
     wanted = check.optional_names("columns", columns)
-    limit = skipping.shared_limit(on_error, max_skipped)
+    limit = skipping.skip_limit(on_error, max_skipped)
     dtypes, codec = text_types.types_of(types), canonical(encoding)
-    source = JsonlSource(find_files(files, filesystem), wanted, dtypes, codec, limit is not None)
-    return Dataset(arrow.plan_of(source, wanted, fill_null, limit))
+    fills = check.fills("fill_null", fill_null)
+    found = find_files(files, filesystem, registry.FORMATS["jsonl"].suffixes)
+    return Dataset(Plan("read_jsonl", [], found, wanted, dtypes, codec, fills, limit))

@@ -113,11 +113,7 @@ Status Scanner::FindEnds() {
     const size_t from = slab_ - offset();
     const bool suspect = from > kMostOnTrust && !mapped();
     RT_ASSIGN(const int64_t length, suspect ? Scout() : slab_ - offset());
-    if (length > kMaxLine) {
-      return Locate(Status::DataError("the line is longer than the limit of ", kMaxLine,
-                                      " bytes: check that the file is text, or break the line"),
-                    *file_, number_);
-    }
+    if (length > longest_) return Locate(too_long_, *file_, number_);
     if (failure_.ok()) failure_ = window_.Widen(from + 2);
     const std::string_view rest = window_.bytes().substr(from);
     if (rest.size() >= 2) {
@@ -139,7 +135,7 @@ Result<int64_t> Scanner::Scout() {
   if (!scout_) {
     RT_ASSIGN(scout_, open_());
   }
-  while (scout_->offset() - offset() <= kMaxLine) {
+  while (scout_->offset() - offset() <= longest_) {
     const Status status = scout_->Widen(1);
     if (status.interrupted()) return status;
     const std::string_view bytes = scout_->bytes();

@@ -30,6 +30,12 @@ class Scanner {
   // Opens the lines that start in `range` of a plain UTF-8 file. They are numbered from 0.
   static Result<Scanner> Open(FilePtr file, ByteRange range);
 
+  // Lowers the limit on a line from kMaxLine. One that is a few KiB longer may still pass.
+  void LimitLines(int64_t bytes, Status too_long) {
+    longest_ = bytes;
+    too_long_ = std::move(too_long);
+  }
+
   // Sets `*line` to the next line with its ending, or to an empty view at the end. The view is
   // valid until the next call.
   Status Next(std::string_view* line) {
@@ -67,6 +73,9 @@ class Scanner {
   Status failure_;  // The stream's failure is returned after the lines before it.
   int64_t number_ = -1;
   size_t size_ = 0;
+  int64_t longest_ = kMaxLine;
+  Status too_long_ = Status::DataError("the line is longer than the limit of ", kMaxLine,
+                                       " bytes: check that the file is text, or break the line");
   int64_t end_ = INT64_MAX;  // A line that starts here or later belongs to the next range.
 
   // A second pass over a stream, which measures a long line before memory is spent on it.
