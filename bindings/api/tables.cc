@@ -3,7 +3,6 @@
 #include "bindings/convert/value.h"
 #include "bindings/module.h"
 #include "rowtree/consumers/save_to_disk.h"
-#include "rowtree/formats/corruption.h"
 #include "rowtree/formats/text/csv_cell.h"
 #include "rowtree/formats/text/delimited_writer.h"
 #include "rowtree/formats/text/number_text.h"
@@ -65,29 +64,6 @@ Result<py::bytes> TextHead(const py::object& path, const std::string& encoding, 
             WithoutGil([&] { return ReadTextHead(*file, EncodingNamed(encoding), size); }));
   return py::bytes(head);
 }
-
-// The text of a file, as UTF-8.
-class TextStream {
- public:
-  TextStream(const py::object& path, const std::string& encoding)
-      : file_(Unwrap(FindFile(path))),
-        window_(Unwrap(WithoutGil([&] { return OpenText(*file_, EncodingNamed(encoding)); }))) {}
-
-  // Gives less than `size` only at the end, or before damage, which the next call raises.
-  py::bytes Read(size_t size) {
-    if (failure_.ok()) failure_ = WithoutGil([&] { return window_.Widen(size); });
-    const std::string_view text = window_.bytes().substr(0, size);
-    if (text.empty() || failure_.code() != Status::Code::kDataError)
-      Check(InFile(failure_, *file_));
-    window_.Advance(text.size());
-    return text;
-  }
-
- private:
-  FilePtr file_;
-  ByteWindow window_;
-  Status failure_;
-};
 
 // Calls `see(cells, start, end, sound)` on the rows of `text` from `start` that are not blank,
 // until it returns false. A row is sound if its quotes are right. Returns where the last row ends.
@@ -183,9 +159,6 @@ void BindTables(py::module_& module) {
     return GuessDType(cells, decimal);
   });
   module.def("text_head", TextHead);
-  py::class_<TextStream>(module, "TextStream")
-      .def(py::init<const py::object&, const std::string&>())
-      .def("read", &TextStream::Read);
   module.def("split_rows", SplitRows);
   module.def("split_columns", SplitColumns);
   module.def("read_text_table", ReadTextTable);

@@ -1,8 +1,7 @@
-"""What the readers of CSV, JSON Lines and Parquet files share."""
+"""What the readers of Parquet, Arrow and CSV files share."""
 
 from __future__ import annotations
 
-import codecs
 import contextlib
 import itertools
 import os
@@ -16,14 +15,6 @@ from rowtree._base.extras import pyarrow
 from rowtree._formats.arrow import ArrowSource, Gap
 from rowtree._storage.files import name_of
 from rowtree._storage.interface import InputFile
-
-SAMPLE_BYTES = 1 << 20  # Of text, from which its layout and types are worked out.
-MOST_ROW_BYTES = 64 << 20
-ROW_LIMIT = f"the limit of {MOST_ROW_BYTES >> 20} MiB"
-
-
-class Unreadable(_core.DataError):
-    """Nothing more of a file can be read."""
 
 
 class TableFile:
@@ -90,46 +81,6 @@ class TableFile:
             raise make_error(_core.DataError, why) from error
         self.check_unchanged()
 
-    def read_head(self, encoding: str, size: int) -> bytes:
-        """Returns the start of its text as UTF-8, up to any damage. A BOM may come first."""
-        self.check_unchanged()
-        head = _core.text_head(self.path, encoding, size)
-        if head.startswith(b"PAR1\x15"):
-            remedy = _core.python_or_shell("use read_parquet", "pass --format parquet")
-            raise self.damaged(f"it is a Parquet file: {remedy}")
-        if head.startswith(b"PK\x03\x04"):
-            raise self.damaged("it is a zip archive or a workbook: unpack it, or export it as text")
-        return head
-
-    def read_lines(self, encoding: str) -> Iterator[tuple[int, bytes]]:
-        """Yields blocks of whole lines in UTF-8, each after the number of its first line."""
-        self.read_head(encoding, 16)
-        stream = _core.TextStream(self.path, encoding)
-
-        def read(size: int) -> bytes:
-            try:
-                return stream.read(size)
-            except _core.DataError as error:
-                self.check_unchanged()
-                raise make_error(Unreadable, error) from None
-
-        line, held = 1, read(SAMPLE_BYTES).removeprefix(codecs.BOM_UTF8)
-        while True:
-            if end := held.rfind(b"\n") + 1 or held.rfind(b"\r", 0, -1) + 1:
-                yield line, held[:end]
-                line += count_lines(held, end)
-            elif len(held) > MOST_ROW_BYTES:
-                raise self.damaged(
-                    f"line {line} passes {ROW_LIMIT}: write a row on each line", record=line
-                )
-            more = read(max(SAMPLE_BYTES, (len(held) - end) // 2))
-            held = held[end:] + more
-            if not more:
-                break
-        self.check_unchanged()
-        if held:
-            yield line, held
-
 
 def in_turn(files: Sequence[TableFile], heads: bool = False) -> Iterator[TableFile]:
     """Yields each file, and meanwhile downloads the starts of later ones, or only their `heads`."""
@@ -152,10 +103,6 @@ def complaint_of(error: Exception) -> str:
     if isinstance(error, MemoryError) or getattr(error, "errno", None):
         raise error
     return f"{str(error).strip().rstrip('.')}: copy or write the file again"
-
-
-def count_lines(text: bytes, end: int) -> int:
-    return text.count(b"\n", 0, end) or text.count(b"\r", 0, end)
 
 
 def options_text(**options: object) -> str:
@@ -190,10 +137,7 @@ class FileSource(ArrowSource):
     def open(self, fields: list[str], purpose: str) -> Iterator[Any]:
         for file in in_turn(self.files):
             yield file.name
-            try:
-                yield from self.read(file, fields)
-            except Unreadable as error:
-                yield Gap(Message(error, " (the rest of the file is lost)" if self.skips else ""))
+            yield from self.read(file, fields)
 
     def check_names(self, file: TableFile, names: list[str], fields: list[str]) -> None:
         """Refuses a file that lacks a wanted column, or has one that would be dropped unasked."""
