@@ -8,7 +8,15 @@ import pyarrow.parquet as pq
 import pytest
 
 import rowtree as rt
-from checks import assert_mentions, assert_resumes, epoch_values, read_until_error, values
+from checks import (
+    assert_mentions,
+    assert_resumes,
+    epoch_values,
+    finish_script,
+    read_until_error,
+    start_script,
+    values,
+)
 from rowtree._formats import parquet, parquet_footer
 from rowtree._formats.arrow_files import TableFile
 
@@ -130,3 +138,18 @@ def test_a_file_that_is_something_else_is_named(tmp_path, read, content, fact):
     (tmp_path / "data").write_bytes(content)
     with pytest.raises(rt.DataError, match=f"data'.*{fact}"):
         read(tmp_path)
+
+
+def test_python_exits_while_row_groups_stream_from_a_store(tmp_path, store):
+    noise = np.random.default_rng(0).integers(0, 2**62, 1_200_000)
+    pq.write_table(pa.table({"x": noise}), tmp_path / "a.parquet", row_group_size=150_000)
+    store.upload_tree(tmp_path)
+    store.relay.delay = 0.02
+    script = """
+    from rowtree._formats import parquet, parquet_source
+    parquet_source.IN_ORDER = parquet.Budget(1 << 16, 1 << 20)
+    held = iter(rt.read_parquet(sys.argv[1]).repeat().batch(50_000))
+    for _ in range(5):
+        next(held)
+    """
+    assert finish_script(start_script(script, store.url())) == ("", "")
