@@ -13,6 +13,7 @@ from rowtree._formats.parquet_footer import Footer, SizeEstimator, open_parquet
 from rowtree._formats.ranges import excerpts_of, open_ranges
 
 _MOST_BATCH_ROWS = 1 << 16
+_SMALL_GROUP_BYTES = 3 << 20
 _BUFFER_BYTES = 32 << 10  # For each column. Without one, pyarrow loads a whole row group.
 
 
@@ -87,7 +88,9 @@ class RowGroup(NamedTuple):
             coerce_int96_timestamp_unit=unit,
         )
         count = len(self.footer.rows_of(self.number))
-        rows = min(max(budget.batch * count // self.decoded_size, 1), _MOST_BATCH_ROWS)
+        rows = max(budget.batch * count // self.decoded_size, 1)
+        # The pages of a small row group take as much memory as its rows, so it is decoded at once.
+        rows = min(count if self.decoded_size <= _SMALL_GROUP_BYTES else rows, _MOST_BATCH_ROWS)
         # Where there are few row groups, only their columns can be decoded in parallel.
         threads = budget == IN_ORDER and rows < count and not isinstance(source, pa.PythonFile)
         if rows < count:  # A power of two, as users' batches often are, which then need no copying.

@@ -42,7 +42,7 @@ class Footer:
     @property
     def memory(self) -> int:
         """About how many bytes it takes."""
-        return int(self.metadata.serialized_size) + 1000 * len(self._tops) * len(self.starts)
+        return int(self.metadata.serialized_size) + 1500 * len(self._tops) * len(self.starts)
 
     def leaves_of(self, fields: Collection[str]) -> list[int]:
         """Returns indices, since pyarrow would take the dots in a name for steps into a struct."""
