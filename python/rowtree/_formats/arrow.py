@@ -43,7 +43,7 @@ class Block(NamedTuple):
 class ArrowSource(user_code.Digestible):
     """A table that the engine reads as Arrow streams, on a thread of its own. It must pickle."""
 
-    name: str  # For `explain` and errors, such as "read_csv('a.csv')".
+    name: str  # For `explain` and errors, such as "read_arrow('a.arrow')".
     schema: Any  # It has `__arrow_c_schema__`, or else `__arrow_c_stream__`.
     # If its parts differ, these are the schemas to unify. States still know it by `schema`.
     schemas: tuple[Any, ...] = ()

@@ -111,7 +111,7 @@ def options_text(**options: object) -> str:
 
 
 class FileSource(ArrowSource):
-    """Files of one table, in order."""
+    """The files of one table, which it reads by blocks."""
 
     options = ""  # The `options_text` of those that decide its rows.
 
@@ -120,7 +120,7 @@ class FileSource(ArrowSource):
     ) -> None:
         self.reader, self.skips = reader, skips
         self.files = list(map(TableFile, files))
-        self.columns = columns
+        self.columns, self.files_of_blocks = columns, len(files)
         more = f" and {len(self.files) - 1} more" if len(self.files) > 1 else ""
         self.name = f"{reader}({self.files[0].name}{more})"
 
@@ -130,14 +130,6 @@ class FileSource(ArrowSource):
 
     def paths(self) -> list[bytes | _core.File]:
         return [file.path for file in self.files]
-
-    def read(self, file: TableFile, fields: list[str]) -> Iterator[Any]:
-        raise NotImplementedError
-
-    def open(self, fields: list[str], purpose: str) -> Iterator[Any]:
-        for file in in_turn(self.files):
-            yield file.name
-            yield from self.read(file, fields)
 
     def check_names(self, file: TableFile, names: list[str], fields: list[str]) -> None:
         """Refuses a file that lacks a wanted column, or has one that would be dropped unasked."""

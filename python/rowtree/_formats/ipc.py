@@ -174,10 +174,6 @@ class IpcSource(FileSource):
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_contents": {}}  # Local files are found again, and may differ.
 
-    @property
-    def files_of_blocks(self) -> int:  # type: ignore[override]
-        return len(self.files)
-
     def _schema_of(self, file: TableFile) -> Any:
         with file.reading("arrow"):
             tail = next(tails_of([file], _MAGIC))

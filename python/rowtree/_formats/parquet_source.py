@@ -47,10 +47,6 @@ class ParquetSource(FileSource):
             self.options = options_text(filters=row_filter.identity)
             self._plan_filter(row_filter, first, stored)
 
-    @property
-    def files_of_blocks(self) -> int:  # type: ignore[override]
-        return len(self.files)
-
     def _choose(self, found: list[tuple[InputFile, str]]) -> list[InputFile]:
         """Returns the files of the partitions that the filter allows, or else one for its types."""
         partitions = self._partitions
@@ -89,6 +85,7 @@ class ParquetSource(FileSource):
         self._chosen = chosen = row_filter.partitions(self._partitions, tested)
         kept = [file for file in self.files if self._partition_of[file.location] in chosen]
         self.files = kept or self.files[:1]
+        self.files_of_blocks = len(self.files)
         if kept and not set(tested.names) & set(first.schema.names):
             self._filter = None  # The folders have settled it.
 
