@@ -71,7 +71,7 @@ def epoch_values(ds, epoch, name="x"):
 
 def as_value(item):
     """What rowtree makes of a Python value."""
-    if type(item) in (str, bytes):
+    if type(item) in (str, bytes) or (type(item) is list and item and type(item[0]) is dict):
         return item
     array = np.asarray(item)
     return np.array(item, object) if array.dtype.kind in "SU" else array[()]

@@ -17,6 +17,8 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 import rowtree as rt
 from checks import as_value, configure, fingerprint
@@ -30,6 +32,18 @@ FEATURES = {
     "pair": rt.Feature("int32", [2]),
     "name": rt.Feature("bytes"),
 }
+TURN = pa.struct({"role": pa.string(), "calls": pa.list_(pa.int64())})
+# Half of the plans also have three columns with nulls, and keep their rows in Arrow or Parquet files.
+WITH_NULLS = pa.schema(
+    {
+        "id": pa.int64(),
+        "pair": pa.list_(pa.int32(), 2),
+        "name": pa.binary(),
+        "note": pa.string(),
+        "count": pa.int64(),
+        "turns": pa.list_(TURN),
+    }
+)
 MAX_ROWS = 6000
 OPERATORS = []
 
@@ -58,7 +72,7 @@ class Plan:
     text: str
     build: Callable  # The name of a source -> Dataset.
     rows: Callable  # Epoch -> the model's rows. Each has the int64 column "id".
-    columns: frozenset = frozenset(FEATURES)
+    columns: frozenset
     batched: bool = False
     varies: Varies = Varies.NOTHING
     sized: Holds = Holds.IF_INDEXED  # len() and ds[i] work.
@@ -123,6 +137,23 @@ def source_plan(folder, count, rng):
         for i in range(count)
     ]
     cuts = [0, *sorted(rng.randint(0, count) for _ in range(2)), count]
+    nulls = rng.random() < 0.5
+    for i, row in enumerate(rows if nulls else ()):
+        turns = [{"role": "tool", "calls": rng.choice([None, [], [i]])}] * rng.randint(1, 2)
+        for name, value in {"note": "é" * (i % 2), "count": np.int64(i), "turns": turns}.items():
+            row[name] = None if rng.random() < 0.3 else value
+
+    @functools.cache
+    def tables(suffix):
+        paths = [folder / f"{i}.{suffix}" for i in range(3)]
+        for path, first, end in zip(paths, cuts, cuts[1:], strict=False):
+            table = pa.Table.from_pylist(rows[first:end], WITH_NULLS)
+            if suffix == "parquet":
+                pq.write_table(table, path, row_group_size=20)
+            else:
+                with pa.ipc.new_file(path, WITH_NULLS) as writer:
+                    writer.write_table(table, max_chunksize=20)
+        return paths
 
     @functools.cache
     def files(compression):
@@ -146,10 +177,15 @@ def source_plan(folder, count, rng):
             return rt.from_generator(lambda: iter(rows))
         if source == "numpy":
             dtypes = {"id": "int64", "pair": "int32", "name": object}
-            return rt.from_numpy({n: np.array([r[n] for r in rows], dtypes[n]) for n in dtypes})
-        return rt.read_tfrecord(files(source), FEATURES)
+            arrays = {n: np.array([r[n] for r in rows], dtypes[n]) for n in dtypes}
+            return rt.from_numpy(arrays | {n: [r[n] for r in rows] for n in list(rows[0])[3:]})
+        if not nulls:
+            return rt.read_tfrecord(files(source), FEATURES)
+        if source == "plain":
+            return rt.read_arrow(tables("arrow"))
+        return rt.read_parquet(tables("parquet"))
 
-    return Plan(f"source({count})", build, lambda epoch: rows)
+    return Plan(f"source({count}, {nulls})", build, lambda epoch: rows, frozenset(rows[0]))
 
 
 def grow(plan, rng, steps, operators=OPERATORS):
@@ -423,6 +459,37 @@ def pad(plan, rng):
 
 
 @operator
+def fill_null(plan, rng):
+    """A batch holds no null integer, so the steps that make batches begin with this one."""
+    if "count" not in plan.columns or plan.batched:
+        return plan
+    return plan.then(
+        "fill_null(count: -1)",
+        lambda ds: ds.fill_null({"count": -1}),
+        with_column("count", lambda count: np.int64(-1) if count is None else count),
+    )
+
+
+@operator
+def hash_note(plan, rng):
+    if "note" not in plan.columns or "bucket" in plan.columns or plan.batched:
+        return None
+    hashed = transforms.Hash(100)
+
+    def add_copy(row):
+        return {**row, "bucket": row["note"]}
+
+    return plan.then(
+        "map(add_copy).map(Hash(100), bucket).fill_null(bucket: -1)",
+        lambda ds: ds.map(add_copy).map(hashed, "bucket").fill_null({"bucket": -1}),
+        lambda rows: [
+            {**row, "bucket": -1 if row["note"] is None else hashed(row["note"])} for row in rows
+        ],
+        columns=plan.columns | {"bucket"},
+    )
+
+
+@operator
 def project(plan, rng):
     names = ["id", *(name for name in sorted(plan.columns - {"id"}) if rng.random() < 0.6)]
     rng.shuffle(names)
@@ -463,6 +530,35 @@ def filter_rows(plan, rng):
 
 
 @operator
+def filter_batched(plan, rng):
+    if plan.batched:
+        return None
+    size = rng.choice([1, 5, 1024])
+    return plan.then(
+        f"filter((id + id[0]) % 3, batched=True, batch_size={size})",
+        lambda ds: ds.filter(
+            lambda ids: (ids + ids[0]) % 3 > 0, "id", batched=True, batch_size=size
+        ),
+        lambda rows: [r for i, r in enumerate(rows) if (r["id"] + rows[i - i % size]["id"]) % 3],
+        varies=plan.by_position(),
+        **STREAMED,
+    )
+
+
+@operator
+def ragged_and_back(plan, rng):
+    if plan.batched or "ragged" not in plan.columns:
+        return None
+    size = rng.choice([1, 3, 100])
+    return fill_null(plan, rng).then(
+        f"batch({size}, ragged=[ragged]).unbatch()",
+        lambda ds: ds.batch(size, ragged=["ragged"]).unbatch(),
+        lambda rows: rows,
+        **STREAMED,
+    )
+
+
+@operator
 def flat_map(plan, rng):
     def copies(row):
         return [{**row, "id": row["id"] + i} for i in range(total(row["id"]) % 4)]
@@ -480,7 +576,12 @@ def stacked(rows, pad):
     if "ragged" in rows[0]:
         longest = max(len(row["ragged"]) for row in rows)
         rows = [{**row, "ragged": np.append(row["ragged"], [pad] * 3)[:longest]} for row in rows]
-    return {name: as_value([row[name] for row in rows]) for name in rows[0]}
+    return {
+        name: np.fromiter((row[name] for row in rows), object)
+        if name in ("note", "turns")
+        else as_value([row[name] for row in rows])
+        for name in rows[0]
+    }
 
 
 @operator
@@ -494,7 +595,7 @@ def batch(plan, rng):
         groups = [rows[start : start + size] for start in range(0, len(rows), size)]
         return [stacked(group, -1) for group in groups if len(group) == size or not drop]
 
-    return plan.then(
+    return fill_null(plan, rng).then(
         f"padded_batch({size}, {pad}, {drop})" if pad else f"batch({size}, {drop})",
         lambda ds: ds.padded_batch(size, pad, drop) if pad else ds.batch(size, drop),
         model,
@@ -519,7 +620,7 @@ def bucket(plan, rng):
                 held[place] = []
         return [stacked(group, 0) for group in batches + ([] if drop else held) if group]
 
-    return plan.then(
+    return fill_null(plan, rng).then(
         f"bucket_by_length(ragged, [1, 3], {sizes}, drop_remainder={drop})",
         lambda ds: ds.bucket_by_length("ragged", [1, 3], sizes, drop_remainder=drop),
         model,
@@ -690,5 +791,5 @@ OPERATORS += [
     batch,
     batch,
     map_row,
-    *[unbatch, pad, bucket, distribute] * 5,
+    *[unbatch, pad, bucket, distribute, ragged_and_back] * 5,
 ]  # These apply seldom, so they get more chances.
