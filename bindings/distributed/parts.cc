@@ -3,7 +3,8 @@
 #include "bindings/distributed/packing.h"
 #include "bindings/module.h"
 #include "rowtree/distributed/chunk_consumer.h"
-#include "rowtree/distributed/spliced_source.h"
+#include "rowtree/distributed/slices.h"
+#include "rowtree/distributed/splice.h"
 #include "rowtree/distributed/stand_in.h"
 #include "rowtree/distributed/window.h"
 #include "rowtree/engine/plan/sinking.h"
@@ -19,11 +20,11 @@ py::dict FactsOf(const NodePtr& node) {
   const Properties& properties = node->properties();
   const bool plain = node->operation().subplan() == nullptr;
   py::dict facts;
-  facts["schema"] = PackSchema(properties.schema);
   facts["indexed"] = properties.access >= Access::kSlow;
   facts["fetches"] =
       traits.index != Traits::Index::kUnused && properties.access == Access::kIndexed;
-  facts["selects"] = (traits.kernel() && !plain) || node->As<MustSink>() != nullptr;
+  facts["selects"] = traits.kernel() && !plain;
+  facts["shuffles_blocks"] = node->As<MustSink>() != nullptr;
   facts["holds"] = traits.buffers && traits.role == Role::kReader;
   facts["seeks"] = traits.seek == Traits::Seek::kDirect ||
                    (plain && traits.kernel() && traits.role != Role::kVary);
@@ -54,17 +55,6 @@ Result<std::optional<int64_t>> Count(const NodePtr& node, uint64_t epoch_key, bo
   if (!reading && rows.status().code() == Status::Code::kUnsupported) return std::nullopt;
   RT_TRY(rows.status());
   return *rows;
-}
-
-Result<NodePtr> SpliceSlices(std::string description, const py::object& schema, bool skips,
-                             std::vector<int64_t> counts, py::object open) {
-  const auto open_slice = [open = Share(std::move(open))](size_t slice) {
-    return WithGil([&]() -> Result<NodePtr> {
-      return Invoke(open.get(), std::array<py::object, 1>{py::int_(slice)}).cast<NodePtr>();
-    });
-  };
-  return Splice({std::move(description), UnpackSchema(schema).value_or(Schema()), skips,
-                 std::move(counts), open_slice});
 }
 
 // Reads an iterator of packed rows.
@@ -156,7 +146,13 @@ void BindParts(py::module_& module) {
   module.def("files_of", FilesOf);
   module.def("count_rows", Count);
   module.def("window", Window);
-  module.def("splice", SpliceSlices);
+  module.def("count_slices",
+             [](const NodePtr& source) { return WithoutGil([&] { return CountSlices(source); }); });
+  module.def("count_rows_of_slice", [](const NodePtr& source, size_t slice) {
+    return WithoutGil([&] { return CountRowsOfSlice(source, slice); });
+  });
+  module.def("splice", Splice);
+  module.def("keep_reader", KeepReader);
   module.def("stand_in", [](const NodePtr& model, bool seeks, py::object count, py::object read,
                             std::shared_ptr<Unpacker> unpacker) {
     return StandIn(model, std::make_shared<PythonSupplier>(seeks, std::move(count), std::move(read),

@@ -2,9 +2,11 @@
 
 import fcntl
 import gzip
+import json
 import os
 import pty
 import shlex
+import shutil
 import signal
 import struct
 import subprocess
@@ -25,6 +27,7 @@ import tfrecord_writer as tfrecord
 from commands import columns, failure, info, output, put, rows, run
 from paths import SAMPLES
 from rowtree._cli import preview
+from rowtree._formats.registry import FORMATS
 
 ROWS = [{"key": 7, "value": "a b"}, {"key": 8, "value": "b"}]
 JSONL = b'{"key": 7, "value": "a b"}\n{"key": 8, "value": "b"}\n'
@@ -42,10 +45,18 @@ def saved(format):
     return lambda path: rt.from_sequence(ROWS).save(path, format=format)
 
 
+def arrow_stream(path):
+    table = pa.Table.from_pylist(ROWS)
+    with pa.ipc.new_stream(str(path), table.schema) as stream:
+        stream.write_table(table)
+
+
 WRITERS = [
     *(("tfrecord", examples(compression)) for compression in tfrecord.COMPRESSORS),
     ("mindrecord", saved("mindrecord")),
     ("parquet", saved("parquet")),
+    ("arrow", saved("arrow")),
+    ("arrow", arrow_stream),
     ("sequencefile", lambda path: sequence_files.write(path, ROWS)),
 ]
 
@@ -64,6 +75,9 @@ def test_content_tells_the_format_whatever_the_name(name, format, write):
     [
         ("a.jsonl", JSONL, []),
         ("part-0", gzip.compress(JSONL), []),
+        ("a.json", json.dumps(ROWS, indent=2), []),
+        ("array", json.dumps(ROWS, indent=2), []),
+        ("a.csv", b"7,a b\n8,b\n", ["--names", "key,value"]),
         ("a.CSV", b"key;value\n7;a b\n8;b\n", []),
         ("a.tsv.gz", gzip.compress(b"key\tvalue\n7\ta b\n8\tb\n"), []),
         ("a.txt", b"key,value\n7,a b\n8,b\n", ["--format", "csv"]),
@@ -84,18 +98,26 @@ def test_files_that_it_does_not_read_are_named_for_what_they_are():
     rt.from_sequence(ROWS).save("a")
     np.save("a.npy", [1])
     np.savez("a.npz", [1])
-    pa.ipc.new_file("a.arrow", pa.schema([])).close()
+    shutil.make_archive("all", "gztar", base_dir="a")
     put("a.gz", gzip.compress(Path("a").read_bytes()))
     for name, remedy in [
         ("a.db", "without .db"),
         ("a.npy", "from_numpy"),
         ("a.npz", "zip archive"),
-        ("a.arrow", "from_arrow"),
-        ("a.gz", "compressed mindrecord"),
+        ("all.tar.gz", "tar archive"),
+        ("a.gz", "MindRecord file that was compressed"),
         ("-", "standard input"),
     ]:
         assert remedy in failure(2, "info", name)
     assert "Not a directory" in failure(3, "info", "a", "--format", "images")
+
+
+@pytest.mark.parametrize("name", [f"a{format.suffixes[0]}" for format in FORMATS.values()])
+def test_a_git_lfs_pointer_is_named_whatever_its_suffix(name):
+    put(name, f"version https://git-lfs.github.com/spec/v1\noid sha256:{'4d' * 32}\nsize 9\n")
+    assert "git lfs pull" in failure(1, "head", name)
+    verified = run("verify", name)
+    assert verified.status == 1 and "git lfs pull" in verified.out
 
 
 def test_a_plain_tfrecord_that_starts_as_zlib_does():
@@ -118,6 +140,34 @@ def test_files_globs_and_folders():
     assert "'e.txt' is text and 'f.jsonl' is jsonl" in failure(
         2, "info", "e.txt", put("f.jsonl", JSONL)
     )
+
+
+def test_what_comes_with_the_data_is_not_read():
+    put("d/a.jsonl", JSONL)
+    for name in ["README.md", "load.py", "figures/loss.png"]:
+        put(f"d/{name}", "no data")
+    assert rows("d") == rows("d/*") == ROWS
+    by_shell = run("info", "d/README.md", "d/a.jsonl", "d/load.py")
+    assert by_shell.status == 0 and "not read: 'd/README.md', 'd/load.py'" in by_shell.err
+    assert rows("d/README.md") == [{"text": "no data"}]
+
+
+def test_the_folders_of_partitions_are_columns():
+    table = pa.table({"x": [1, 2], "day": ["a", "b"]})
+    pq.write_to_dataset(table, "run=1/t", partition_cols=["day"])
+    assert rows("run=1/t") == rows("run=1/t/**") == table.to_pylist()
+    assert rows("run=1/t/day=b") == [{"x": 2}]
+    assert "read 2 good rows from 2 files" in output("verify", "run=1/t")
+
+
+def test_a_saved_dataset_gives_the_files_that_it_lists():
+    os.mkdir("d")
+    for name in ["data-00000-of-00001.arrow", "cache-1f.arrow"]:
+        arrow_stream(Path("d", name))
+    put("d/state.json", '{"_data_files": [{"filename": "data-00000-of-00001.arrow"}]}')
+    put("d/dataset_info.json", "{}")
+    assert rows("d") == ROWS
+    assert info("d")["files"] == ["d/data-00000-of-00001.arrow"]
 
 
 def test_a_mindrecord_set_by_any_of_its_names():
@@ -200,6 +250,33 @@ def test_json_holds_every_value():
     floats, both = [0.1, "NaN", "Infinity", "-Infinity"], [{"base64": "/wA="}, "text"]
     expected = {"f": floats, "u": 2**64 - 1, "b": both, "t": "2024-05-01", "ok": True}
     assert rows("a.parquet") == [expected]
+
+
+NESTED = [
+    {"n": 1, "s": "a", "ids": [1, None], "chat": [{"role": "user", "cost": 0.5, "ok": True}]},
+    {"n": None, "s": None, "ids": None, "chat": None},
+]
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.parquet", "a.arrow"])
+def test_nulls_and_objects_are_shown(name):
+    rt.from_arrow(pa.Table.from_pylist(NESTED)).save(name)
+    assert rows(name) == NESTED
+    assert columns(name)["chat"] == ("object", [])
+    assert output("head", name, "--width", 30).splitlines() == [
+        "n     s     ids        chat",
+        "1     a     [1, None]  [{'role': 'user', 'cost': 0...",
+        "None  None  None       None",
+    ]
+    assert output("verify", name).startswith("no damage found: read 2 good rows")
+    assert output("vocab", name) == "a\t1\n"
+
+
+def test_a_fill_without_a_name_goes_to_each_column_that_it_fits():
+    put("a.jsonl", '{"m": 1, "n": 1, "s": "a"}\n{}\n')
+    assert rows("a.jsonl", "--fill-null", "0")[1] == {"m": 0, "n": 0, "s": None}
+    assert rows("a.jsonl", "--fill-null", "?")[1] == {"m": None, "n": None, "s": "?"}
+    assert rows("a.jsonl", "--fill-null=0", "--fill-null=n=7")[1] == {"m": 0, "n": 7, "s": None}
 
 
 def test_head_shows_the_rows_before_damage_or_skips_it():

@@ -26,7 +26,7 @@ def notes(*words):
     return outcome.err
 
 
-@pytest.mark.parametrize("target", ["out", "out.parquet", "out.tfrecord.gz"])
+@pytest.mark.parametrize("target", ["out", "out.parquet", "out.tfrecord.gz", "out.arrow"])
 @pytest.mark.parametrize("sample", ["scalars.tfrecord", "ragged_zlib.tfrecord.zz"])
 def test_rows_come_through(sample, target):
     assert (
@@ -116,19 +116,31 @@ def test_csv_has_a_header():
     assert "--columns" in refusal and "map(" not in refusal
 
 
-def test_the_columns_of_a_partition_are_told_to_be_lost():
-    pq.write_to_dataset(pa.table({"x": [1, 2], "day": ["a", "b"]}), "t", partition_cols=["day"])
-    assert "'day' is lost" in notes("t/**", "out")
+def test_the_columns_of_partitions_are_kept_or_told_to_be_lost():
+    table = pa.table({"x": [1, 2], "day": ["a", "b"]})
+    pq.write_to_dataset(table, "t", partition_cols=["day"])
+    assert notes("t", "out1") == ""
+    assert rows("out1") == table.to_pylist()
+    put("u/day=a/a.jsonl", '{"x": 1}\n')
+    assert "'day' is lost" in notes("u", "out2")
+
+
+@pytest.mark.parametrize("target", ["out.jsonl", "out.jsonl.zst", "out.arrow", "out.parquet"])
+def test_nulls_and_objects_come_through(target):
+    put("a.jsonl", '{"n": 1, "chat": [{"role": "user"}]}\n{"n": null, "chat": []}\n')
+    assert notes("a.jsonl", target, "--num-files", 2) == ""
+    assert rows(target) == [{"n": 1, "chat": [{"role": "user"}]}, {"n": None, "chat": []}]
 
 
 def test_what_reading_changes_is_told():
     noon = datetime.datetime(2024, 5, 1, 12, tzinfo=datetime.timezone.utc)
-    table = {"d": [decimal.Decimal("0.10")], "t": [noon], "s": pa.nulls(1, pa.string()), "x": [1.0]}
+    table = {"d": [decimal.Decimal("0.10")], "t": [noon], "x": [1.0]}
     pq.write_table(pa.table(table), "a.parquet")
     told = notes("a.parquet", "out1")
-    assert all(fact in told for fact in ["decimals of 'd'", "times of 't'", "null in 's' becomes"])
+    assert all(fact in told for fact in ["decimals of 'd'", "times of 't'"])
     assert notes("a.parquet", "out2", "--columns", "x") == ""
-    assert "null" in notes(put("a.jsonl", '{"s": "a"}\n{"s": null}\n'), "out3")
+    assert "times of" not in notes("a.parquet", "out3.arrow")
+    assert pa.ipc.open_file("out3.arrow").read_all()["t"].to_pylist() == [noon]
     images.write_tree(Path("pets"), {"cat/1.jpg": images.jpeg(), "dog/1.jpg": images.jpeg(1)})
     assert "'cat', 'dog'" in notes("pets", "out4")
     assert rt.read_mindrecord("out4")[1] == {"image": images.jpeg(1), "label": 1}
@@ -150,7 +162,7 @@ def test_a_missing_shard_is_told(name):
 
 def test_a_name_never_belies_its_format():
     put("a.txt", "a\n")
-    assert "head --json" in failure(2, "convert", "a.txt", "out.jsonl")
+    assert "'.jsonl'" in failure(2, "convert", "a.txt", "out.json")
     assert "--to" in failure(2, "convert", "a.txt", "out.npz")
     output("convert", "a.txt", "out.npz", "--to", "parquet")
     assert pq.read_table("out.npz").to_pydict() == {"text": ["a"]}

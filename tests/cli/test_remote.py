@@ -16,7 +16,9 @@ pytestmark = pytest.mark.usefixtures("here")
 ROWS = [{"x": x, "text": f"<row {x}>"} for x in range(6)]
 
 
-@pytest.mark.parametrize("name", ["a.mindrecord", "a.tfrecord", "a.parquet"])
+@pytest.mark.parametrize(
+    "name", ["a.mindrecord", "a.tfrecord", "a.parquet", "a.jsonl.zst", "a.arrow"]
+)
 def test_there_and_back(name, store):
     rt.from_sequence(ROWS).save("local")
     saved = output("convert", "local", store.url(name), "--num-files", 3).splitlines()

@@ -114,9 +114,8 @@ def test_it_goes_on_after_any_fault_and_mixes_formats():
 
 def test_json_that_describes_a_folder_is_no_damage():
     save("a.tfrecord")
-    put("dataset_info.json", '{\n  "rows": 6\n}\n')
-    assert "'./dataset_info.json' is taken to describe" in output("verify", ".")
-    assert faults("a.tfrecord", "dataset_info.json")
+    put("features.json", '{\n  "rows": 6\n}\n')
+    assert "'./features.json' is taken to describe" in output("verify", ".")
 
 
 def test_an_emptied_part_of_a_folder():

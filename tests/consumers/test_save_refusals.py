@@ -15,6 +15,10 @@ from checks import numbers, values
         ("x.parquet.gz", "drop '.gz'"),
         ("x.tfrecord.zstd", "drop '.zstd', or replace it by one of '.gz'"),
         ("x.tfrecord-00000-of-00002", "format='tfrecord'"),
+        ("x.jsonl2", "format='jsonl'"),
+        ("x.jsonl.zip", "one of '.gz', '.bz2', '.xz', '.zst', '.lz4'"),
+        ("x.json", "end the name in '.jsonl'"),
+        ("x.arrows", "end the name in '.arrow'"),
         *((f"x.{end}", ".parquet") for end in ["txt", "tar", "tar.gz", "npy", "h5", "br"]),
     ],
 )
@@ -26,7 +30,7 @@ def test_a_suffix_that_promises_something_else(tmp_path, name, remedy):
 
 
 @pytest.mark.parametrize(
-    ("name", "format"), [("x.v2", None), ("x.1", None), ("x.txt", "mindrecord")]
+    ("name", "format"), [("x.v2", None), ("x.1", None), ("x.txt2", None), ("x.txt", "mindrecord")]
 )
 def test_other_names_get_mindrecord(tmp_path, name, format):
     assert values(rt.read_mindrecord(numbers(2).save(tmp_path / name, format=format))) == [0, 1]

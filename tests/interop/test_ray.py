@@ -170,6 +170,26 @@ def read_table(files):
     return rt.read_table(files, "x:int:1")
 
 
+def read_contents(files):
+    return rt.read_files(files).project(["bytes"])
+
+
+def json_arrays(folder):
+    for i, run in enumerate(FILE_RUNS):
+        (folder / f"{i}.json").write_text(json.dumps([{"x": x} for x in run], indent=1))
+    return folder / "*.json"
+
+
+def partitions(folder):
+    table = pa.table({"x": range(ROWS), "part": np.arange(ROWS) % 3})
+    pq.write_to_dataset(table, folder / "table", partition_cols=["part"], row_group_size=8)
+    return folder / "table"
+
+
+def read_some_partitions(folder):
+    return rt.read_parquet(folder, filters=[("part", "!=", 1), ("x", ">", 30)])
+
+
 # Each reader, and how to make its argument in a folder.
 READERS = {
     "tfrecord": (read_tfrecord, write_records),
@@ -180,6 +200,11 @@ READERS = {
     "parquet": (rt.read_parquet, lambda at: ragged().save(at / "a.parquet", 3)),
     "csv": (rt.read_csv, lambda at: texts(at, ".csv", "{0},w{0}\n", "x,word\n")),
     "jsonl": (rt.read_jsonl, lambda at: texts(at, ".jsonl", '{{"x": {0}}}\n')),
+    "json arrays": (rt.read_jsonl, json_arrays),
+    "jsonl.gz": (rt.read_jsonl, lambda at: ragged().save(at / "a.jsonl.gz", 3)),
+    "arrow": (rt.read_arrow, lambda at: ragged().save(at / "a.arrow", 3)),
+    "partitions": (read_some_partitions, partitions),
+    "files": (read_contents, lambda at: texts(at, ".txt", "line {0}\n")),
     "text": (rt.read_text, lambda at: texts(at, ".txt", "line {0}\n")),
     "text table": (read_table, lambda at: texts(at, ".tsv", "{0}\n")),
     "parquet table": (read_table, lambda at: numbers(ROWS).save(at / "a.parquet", 3)),
@@ -222,6 +247,65 @@ def test_a_batched_filter_keeps_its_groups(records, out):
         lambda x: (x, x > x.mean()), "x", ["x", "mask"], batched=True, batch_size=7
     )
     assert rr.size(masked.filter(bool, "mask")) == ds.size()
+
+
+@pytest.mark.parametrize("source", ["gzip", "parquet", "partitions", "sequence blocks", "csv"])
+def test_a_shuffle_of_blocks_is_split(source, tmp_path, out):
+    read, make = READERS[source]
+    driver = os.getpid()
+    ds = with_draws(with_draws(read(make(tmp_path))).shuffle(seed=0, method="blocks"))
+    assert rr.size(ds) == ds.size()
+    assert_rows(rr.iter_dicts(ds.batch(1), epochs=2), ds.batch(1).iter_dicts(epochs=2))
+    assert not any(values(rr.iter_dicts(ds.map(lambda _: {"x": os.getpid() == driver}))))
+    assert_saves_alike(ds, out, "data.tfrecord", 3)
+
+
+def test_a_shuffle_of_blocks_after_a_filter_is_only_counted(tmp_path, out):
+    ds = read_tfrecord(write_records(tmp_path, "gzip")).filter(odd, "x").shuffle(seed=0)
+    assert rr.size(ds.batch(8)) == 7
+    with pytest.raises(ValueError, match="^shuffle.* cannot be split after filter"):
+        rr.save(ds, out / "set")
+
+
+def test_every_task_reads_with_the_types_of_the_first_file(tmp_path):
+    (tmp_path / "0.jsonl").write_text('{"x": 0.5, "y": "a"}\n')
+    (tmp_path / "1.jsonl").write_text('{"x": 1}\n{"x": 2, "late": 3}\n')
+    ds = rt.read_jsonl(tmp_path)
+    assert_rows(rr.iter_dicts(ds.project(["x", "y"])), ds.project(["x", "y"]))
+    assert outcome(lambda: list(rr.iter_dicts(ds)))[0] == outcome(lambda: list(ds))[0]
+
+
+def test_an_error_names_the_file_and_the_row_of_one_machine(tmp_path):
+    ds = rt.read_parquet(numbers(ROWS).save(tmp_path / "a.parquet", 3))
+    ds = ds.map(rt.transforms.OneHot(90), "x")
+    (_, message), _ = outcome(lambda: list(rr.iter_dicts(ds)))
+    assert "a-00002-of-00003.parquet', row 23" in message
+    assert message == outcome(lambda: list(ds))[0][1]
+
+
+def nested(x):
+    """The nulls and the keys differ from file to file."""
+    turn = {"role": "user"} if x < 70 else {"role": "tool", "calls": [x]}
+    return {"x": x, "n": x if x > 40 else None, "chat": [turn] * (1 + x % 2), "ids": [x] * (x % 3)}
+
+
+@pytest.mark.parametrize(
+    ("name", "read"),
+    [("a.parquet", rt.read_parquet), ("a.arrow", rt.read_arrow), ("a.jsonl.gz", None)],
+)
+def test_nulls_and_objects_are_saved(name, read, out):
+    assert_saves_alike(numbers(ROWS).map(lambda row: nested(int(row["x"]))), out, name, 3, read)
+
+
+def test_nulls_objects_and_ragged_batches_reach_the_trainer(tmp_path):
+    pq.write_table(pa.Table.from_pylist(list(map(nested, range(ROWS)))), tmp_path / "a", 16)
+    ds = rt.read_parquet(tmp_path / "a")
+    assert_rows(rr.iter_dicts(ds), ds)
+    batches = ds.fill_null({"n": -1}).batch(8, ragged=["ids"])
+    for far, near in zip(rr.iter_dicts(batches), batches, strict=True):
+        assert far["ids"].offsets.tolist() == near["ids"].offsets.tolist()
+        assert far["ids"].values.tolist() == near["ids"].values.tolist()
+        assert list(far["chat"]) == list(near["chat"])
 
 
 def test_both_nodes_do_the_work(records, out, tmp_path):
@@ -696,6 +780,11 @@ def test_nulls_and_objects_go_to_ray_data_and_back(out):
 def test_files_agree_on_the_type_of_objects(records, out):
     ds = records.map(lambda x: None if x < 50 else {"late": 0.5} if x == 90 else {"n": 1}, "x")
     assert_saves_alike(ds, out, "a.parquet", 3, rt.read_parquet)
+
+
+def test_a_column_that_is_null_in_the_first_rows_takes_its_stated_type():
+    blocks = ray.data.from_arrow([pa.table({"x": [None] * 2000}), pa.table({"x": [7]})])
+    assert list(rr.from_dataset(blocks, types={"x": "int8"}))[-1] == {"x": 7}
 
 
 # Failures of the cluster.

@@ -31,11 +31,17 @@ def read_tfrecord(files):
     return rt.read_tfrecord(files, {"x": rt.Feature("int64")})
 
 
+def read_jsonl(files):
+    return rt.read_jsonl(files, types={"x": "int64"})
+
+
 FORMATS = [
     Format("data.mindrecord", "data.mindrecord{shard}", rt.read_mindrecord, (".db",)),
     Format("data.tfrecord", "data-{shard:05}-of-{count:05}.tfrecord", read_tfrecord),
     Format("data.tfrecord.gz", "data-{shard:05}-of-{count:05}.tfrecord.gz", read_tfrecord),
     Format("data.parquet", "data-{shard:05}-of-{count:05}.parquet", rt.read_parquet),
+    Format("data.jsonl.zst", "data-{shard:05}-of-{count:05}.jsonl.zst", read_jsonl),
+    Format("data.arrow", "data-{shard:05}-of-{count:05}.arrow", rt.read_arrow),
 ]
 
 each_format = pytest.mark.parametrize("form", FORMATS, ids=lambda form: form.name)

@@ -164,6 +164,15 @@ std::optional<Schema> FixedSchema(const std::optional<Schema>& schema, Keeps kee
   return schema && std::ranges::all_of(schema->columns, is_fixed) ? schema : std::nullopt;
 }
 
+// The files of a format that stores no shapes need not agree on them.
+std::optional<Schema> WithoutLengths(std::optional<Schema> schema) {
+  if (!schema) return schema;
+  for (std::optional<ValueType>& type : schema->columns) {
+    if (type) std::ranges::fill(type->shape, kVaries);
+  }
+  return schema;
+}
+
 Status CheckParquetStores(const Schema& schema) {
   for (size_t index = 0; index < schema.columns.size(); ++index) {
     RT_TRY(arrow::CheckNoEmptyStruct(WholeTypeOf(schema.columns[index]), schema.names[index]));
@@ -273,7 +282,7 @@ Status SaveToDisk::Write(const std::string& folder, const std::string& scratch,
     ShardPartitioner partitioner(*format, folder, names, rows, std::move(known));
     if (lone != nullptr) partitioner.Only(lone->number);
     RT_TRY(fill(partitioner));
-    if (lone != nullptr) lone->terms.schema = *seen;
+    if (lone != nullptr) lone->terms.schema = rules.flat ? WithoutLengths(*seen) : *seen;
     return partitioner.Finish(schema());
   };
 

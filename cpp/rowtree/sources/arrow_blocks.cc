@@ -3,6 +3,7 @@
 #include "rowtree/engine/execution/block_readers.h"
 #include "rowtree/engine/execution/lower.h"
 #include "rowtree/engine/optimizer/row_numbers.h"
+#include "rowtree/engine/plan/blocks_by_file.h"
 #include "rowtree/sources/arrow_reader.h"
 
 namespace rowtree {
@@ -20,7 +21,7 @@ Message LabelOf(const ArrowBlock& block) {
 }  // namespace
 
 // The blocks of one group of files, or else of all.
-class ArrowBlockList::View : public Blocks {
+class ArrowBlockList::View : public Blocks, public BlocksByFile {
  public:
   View(std::shared_ptr<const ArrowBlockList> list, std::shared_ptr<const ArrowInput> input,
        ListingPtr group = nullptr, int64_t first_row = 0)
@@ -49,6 +50,13 @@ class ArrowBlockList::View : public Blocks {
     if (BlockRow::Unpack(row)) return;
     const ArrowBlock& block = (*Find())->details[number];
     list_->starts_.Note(first_row_ + row, LabelOf(block), block.first_row.value_or(0));
+  }
+
+  size_t file_count() const override { return list_->table_->traits().files_of_blocks; }
+  Result<BlocksPtr> OfFiles(size_t first, size_t end) const override {
+    RT_ASSIGN(ListingPtr listing, list_->ListFiles(first, end));
+    RT_TRY(listing->failure);
+    return std::make_shared<View>(list_, input_, std::move(listing));
   }
 
  private:
@@ -148,14 +156,19 @@ RowLocation ArrowBlockList::Locate(int64_t row) const {
   return {Message(LabelOf(block), " ", RecordNumber{block.first_row.value_or(0) + packed->row})};
 }
 
-Result<ArrowBlockList::ListingPtr> ArrowBlockList::ListGroup(size_t group) const {
-  if (const ListingPtr* known = groups_[group].Get()) return *known;
+Result<ArrowBlockList::ListingPtr> ArrowBlockList::ListFiles(size_t first, size_t end) const {
   auto listing = std::make_shared<Listing>();
-  const size_t first = group * kFilesOfGroup;
-  const size_t end = std::min(first + kFilesOfGroup, table_->traits().files_of_blocks);
   listing->failure = table_->ListBlocks(first, end, &listing->details).At(table_->name());
   if (listing->failure.interrupted()) return listing->failure;
   listing->blocks.assign(listing->details.begin(), listing->details.end());
+  return listing;
+}
+
+Result<ArrowBlockList::ListingPtr> ArrowBlockList::ListGroup(size_t group) const {
+  if (const ListingPtr* known = groups_[group].Get()) return *known;
+  const size_t first = group * kFilesOfGroup;
+  const size_t end = std::min(first + kFilesOfGroup, table_->traits().files_of_blocks);
+  RT_ASSIGN(const ListingPtr listing, ListFiles(first, end));
   // A failure is not kept, since a store may do better next time.
   return listing->failure.ok() ? *groups_[group].Set(listing) : listing;
 }

@@ -31,6 +31,7 @@ class ArrowBlockList : public std::enable_shared_from_this<ArrowBlockList> {
   };
   using ListingPtr = std::shared_ptr<const Listing>;
 
+  Result<ListingPtr> ListFiles(size_t first, size_t end) const;
   Result<ListingPtr> ListGroup(size_t group) const;
   Result<ListingPtr> ListAll() const;
 

@@ -15,6 +15,7 @@
 
 #include "rowtree/engine/execution/block_readers.h"
 #include "rowtree/engine/execution/read_ahead.h"
+#include "rowtree/engine/plan/blocks_by_file.h"
 #include "rowtree/io/remote_file.h"
 #include "rowtree/sources/record_source.h"
 #include "rowtree/threads/interrupt.h"
@@ -243,7 +244,8 @@ class LocateScanned : public LocateRecords {
         std::ranges::any_of(files_->files(), is_large_download)) {
       return std::make_unique<SerialReader>(files_, epoch_key);
     }
-    return ReadInOrder(std::make_shared<WholeFiles>(files_), context, epoch_key);
+    return ReadInOrder(std::make_shared<WholeFiles>(files_, 0, files_->files().size()), context,
+                       epoch_key);
   }
 
   BlocksPtr blocks() const override { return std::make_shared<Ranges>(files_); }
@@ -292,20 +294,24 @@ class LocateScanned : public LocateRecords {
   // The blocks for one reading in order, which need no look at the files.
   class WholeFiles : public Blocks {
    public:
-    explicit WholeFiles(FilesPtr files)
+    WholeFiles(FilesPtr files, size_t first, size_t end)
         : files_(std::move(files)),
-          ahead_(files_->files(), FilesAhead::Extent::kWhole, files_->read_through_) {
-      for (const FilePtr& file : files_->files()) {
+          first_(first),
+          ahead_(Files(files_->files().begin() + first, files_->files().begin() + end),
+                 FilesAhead::Extent::kWhole, files_->read_through_) {
+      for (const FilePtr& file : std::span(files_->files()).subspan(first, end - first)) {
         list_.push_back({file, 0, file->size(), file->size()});
       }
     }
 
     Result<std::span<const Block>> List() const override { return std::span(list_); }
-    void NoteStart(size_t block, int64_t row) const override { files_->NoteStart(block, row); }
+    void NoteStart(size_t block, int64_t row) const override {
+      files_->NoteStart(first_ + block, row);
+    }
 
     Result<BlockReaderPtr> Open(size_t block, RowId first, Purpose /*purpose*/) const override {
       ahead_.Reach(block);
-      return std::make_unique<FileReader>(files_, block, first);
+      return std::make_unique<FileReader>(files_, first_ + block, first);
     }
 
    private:
@@ -321,11 +327,12 @@ class LocateScanned : public LocateRecords {
     };
 
     FilesPtr files_;
+    size_t first_;
     std::vector<Block> list_;
     mutable FilesAhead ahead_;  // One thread opens the blocks, in order.
   };
 
-  class Ranges : public Blocks {
+  class Ranges : public Blocks, public BlocksByFile {
    public:
     explicit Ranges(FilesPtr files) : files_(std::move(files)) {}
 
@@ -340,6 +347,11 @@ class LocateScanned : public LocateRecords {
     }
 
     Result<int64_t> Count(size_t block) const override { return files_->CountBlock(block); }
+
+    size_t file_count() const override { return files_->files().size(); }
+    Result<BlocksPtr> OfFiles(size_t first, size_t end) const override {
+      return std::make_shared<WholeFiles>(files_, first, end);
+    }
 
     bool too_large_to_index() const override {
       constexpr int64_t kMostTextIndexed = int64_t{1} << 30;

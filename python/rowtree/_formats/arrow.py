@@ -59,7 +59,7 @@ class ArrowSource(user_code.Digestible):
         return self.name
 
     def paths(self) -> list[bytes | _core.File]:
-        """The files that it reads."""
+        """The files that it reads. It raises if one has changed since it was found."""
         return []
 
     def open(self, fields: list[str], purpose: str) -> Iterable[Any]:

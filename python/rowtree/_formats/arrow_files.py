@@ -129,6 +129,8 @@ class FileSource(ArrowSource):
         return f"{self.reader}(...{self.options})"
 
     def paths(self) -> list[bytes | _core.File]:
+        for file in self.files:
+            file.check_unchanged()
         return [file.path for file in self.files]
 
     def check_names(self, file: TableFile, names: list[str], fields: list[str]) -> None:

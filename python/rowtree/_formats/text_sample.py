@@ -132,10 +132,6 @@ class TextTable:
         """Returns the table as those rules read it."""
         raise NotImplementedError
 
-    def of_files(self, run: slice) -> TextTable:
-        """Returns some of the files as a table of the same columns, for another process to read."""
-        return self._with(files=self.files[run])
-
     def _with(self, **changes: Any) -> TextTable:
         table = object.__new__(type(self))
         vars(table).update(vars(self), **changes)

@@ -54,9 +54,6 @@ class SchemaTable(TextTable):
             return self
         return self._with(_layouts=list(map(_by_first_rules, self._layouts)))
 
-    def of_files(self, run: slice) -> TextTable:
-        return self._with(files=self.files[run], _layouts=self._layouts[run])
-
 
 def _by_first_rules(layout: Layout) -> Layout:
     empty_rows = EmptyRows.NONE if layout.empty_rows == EmptyRows.INNER else layout.empty_rows

@@ -179,8 +179,8 @@ def plan_of_slice(
 
 
 def is_parquet(file: TableFile) -> bool:
-    """Looks for the magic number, and then a byte that no line of text would have there."""
-    return _core.read_head(file.path, 5) == b"PAR1\x15"
+    found = _core.format_of_head(_core.read_head(file.path, 8))
+    return found is not None and found.name == "parquet"
 
 
 class ParquetPart(Part):
@@ -195,6 +195,7 @@ class ParquetPart(Part):
         return f"read_table(...)[{self.rows.start}:{self.rows.stop}]"
 
     def paths(self) -> list[bytes | _core.File]:
+        self._file.check_unchanged()
         return [self._file.path]
 
     def read(self, columns: list[str]) -> Iterator[Any]:

@@ -41,14 +41,23 @@ def size(dataset: Dataset, estimate: bool = False) -> int:
         )
         for step, job in jobs.items()
     }
+    for step in root.walk(countable):
+        if analysis.facts[step].shuffles_blocks:  # It could not be built on a stand-in.
+            [unshuffled] = rebuild(step.inputs, counted)
+            count = functools.partial(_count_without_reading, analysis, unshuffled)
+            counted[step] = Plan("counting_stand_in", [step], count)
     [plan] = rebuild([root], counted)
-    rows = _core.count_rows(plan.node, _core.FIRST_PASS, False)
-    if rows is None:
-        raise analysis.refusal("size")
+    rows = _count_without_reading(analysis, plan, _core.FIRST_PASS)
     if rows == _core.ENDLESS:
         for job in jobs.values():
             job.check_undamaged()
         return dataset.size()  # This raises the error for an endless dataset.
+    return rows
+
+
+def _count_without_reading(analysis: SplitAnalysis, plan: Plan, epoch_key: int) -> int:
+    if (rows := _core.count_rows(plan.node, epoch_key, False)) is None:
+        raise analysis.refusal("size")
     return rows
 
 

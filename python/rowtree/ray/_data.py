@@ -74,11 +74,13 @@ def _as_tensors(column: Any) -> Any:
     return ArrowTensorArray.from_numpy(values.to_numpy().reshape(-1, *shape))
 
 
-def from_dataset(dataset: Any, *, fill_null: Mapping[str, Any] | None = None) -> Dataset:
+def from_dataset(
+    dataset: Any, *, types: Mapping[str, Any] | None = None, fill_null: Any = None
+) -> Dataset:
     """Streams a `ray.data.Dataset` into this process, in the order of its blocks.
 
     Its first row is made now, for the schema, and each pass runs it anew. Tensors become arrays.
-    `fill_null` is as for `read_parquet`.
+    `types` and `fill_null` are as for `read_parquet`.
     """
     import ray.data
 
@@ -86,23 +88,24 @@ def from_dataset(dataset: Any, *, fill_null: Mapping[str, Any] | None = None) ->
         raise check.wrong_type("dataset", "a ray.data.Dataset", dataset)
     ordered = ray.data.Dataset.copy(dataset, _deep_copy=True)  # The copy has its own context.
     ordered.context.execution_options.preserve_order = True
-    return Dataset(arrow.plan_of(_Blocks(ordered), None, fill_null))
+    return Dataset(arrow.plan_of(_Blocks(ordered, arrow.stated_types(types)), None, fill_null))
 
 
 class _Blocks(arrow.ArrowSource):
     name = "from_dataset()"
 
-    def __init__(self, dataset: Any) -> None:
-        self._dataset = dataset
+    def __init__(self, dataset: Any, types: dict[str, str]) -> None:
+        self._dataset, self.stated = dataset, types
         first = list(_tables_of(dataset.limit(1)))
         if not first:
             raise ValueError("the Ray dataset has no rows to tell its columns by: check its source")
         if "null" in str(first[0].schema.types):  # Ray types each block by its own values.
             first = list(_tables_of(dataset.limit(_SAMPLED_ROWS)))
         self.schema = pyarrow().unify_schemas([table.schema for table in first])
+        self.schemas = (arrow.recast_schema(self.schema, types),)
 
     def open(self, fields: list[str], purpose: str) -> Iterable[Any]:
-        return _tables_of(self._dataset)
+        return (arrow.recast(table, self.stated) for table in _tables_of(self._dataset))
 
 
 def _tables_of(dataset: Any) -> Iterator[Any]:

@@ -65,11 +65,12 @@ class _ClusterIterator(Iterator):
 
 
 def _remote_steps(analysis: SplitAnalysis) -> list[Plan]:
-    """Returns the last steps that workers can run. What this process reads by index stays here."""
+    """Returns the last steps that workers can run. What a local step reads itself stays here."""
     by_index: set[Plan] = set()
     for step in reversed(analysis.root.walk(analysis.splittable)):
         facts = analysis.facts[step]
-        if facts.selects or ((facts.indexed or step in by_index) and not facts.holds):
+        own_way = facts.selects or facts.shuffles_blocks
+        if own_way or ((facts.indexed or step in by_index) and not facts.holds):
             for read in step.inputs:
                 by_index.update(read.walk() if read in analysis.splittable else [read])
     return first_below(analysis.root, analysis.splittable - by_index)

@@ -3,33 +3,29 @@
 from __future__ import annotations
 
 import bisect
+import functools
 import itertools
-import threading
-import time
-from typing import Any, NamedTuple
-
-import ray
+from typing import NamedTuple
 
 from rowtree import _core
+from rowtree._base.skipping import Limit
 from rowtree._pipeline.plan import Plan, rebuild
-from rowtree.ray import _slices, _tasks
+from rowtree.ray import _shipping, _slices, _tasks
 from rowtree.ray._splitting import Route, SplitAnalysis
 
 _PARTS_PER_CPU = 4
-_KEPT_JOBS = 4  # A worker caches the plans of this many jobs.
-_KEPT_SECONDS = 60  # It drops a plan that has been unused for this long.
 
 
 class Part(NamedTuple):
     """One task's share of a job: the output for a range of rows of one seekable step."""
 
-    plan_ref: Any  # A worker fetches this ObjectRef only once.
+    shipped: _shipping.Shipped
     route: Route
     first: int
     end: int
 
     def plan(self) -> Plan:
-        steps = [_plan_cache.get(self.plan_ref)]
+        steps = [self.shipped.open()]
         for branch in self.route:
             steps.append(steps[-1].inputs[branch])
         made = window(steps.pop(), self.first, self.end)
@@ -40,8 +36,7 @@ class Part(NamedTuple):
 
     def check_not_all_skipped(self, epoch_key: int) -> None:
         """Fails if the whole job, or an input that it joins to others, has only bad rows."""
-        plan = _plan_cache.get(self.plan_ref)
-        _core.check_for_total_loss(plan.node, epoch_key)
+        _core.check_for_total_loss(self.shipped.open().node, epoch_key)
 
 
 class Leaf(NamedTuple):
@@ -55,18 +50,21 @@ class Job:
 
     def __init__(self, analysis: SplitAnalysis, top: Plan) -> None:
         self._analysis, self._top = analysis, top
-        sources = _sliceable_sources(top)
-        self._counts = _slices.count_sources(sources)
-        self._spliced = set(sources) - self._read_by_index()
+        facts = analysis.facts
+        self._counts = _slices.count_sources([step for step in top.walk() if facts[step].sliced])
+        self._read_whole = self._find_read_whole()
         counted = {
             source: Plan("counting_stand_in", [source], found.rows)
             for source, found in self._counts.items()
         }
+        self._shuffled: dict[Plan, int] = {}  # The rows of each shuffle of blocks.
+        for step in (step for step in top.walk() if facts[step].shuffles_blocks):
+            rows = self._shuffled[step] = _slices.count_rows(rebuild(step.inputs, counted)[0])
+            counted[step] = Plan("counting_stand_in", [step], lambda _, rows=rows: rows)
         self.leaves = [
             Leaf(route, _slices.count_rows(rebuild([step], counted)[0]), self._file_starts_of(step))
             for route, step in analysis.leaves(top)
         ]
-        self._plan_ref: Any = None
 
     def check_undamaged(self) -> None:
         if any(leaf.rows == _core.ENDLESS for leaf in self.leaves):
@@ -81,9 +79,7 @@ class Job:
 
     def part(self, leaf: Leaf, first: int, end: int) -> Part:
         """A leaf's last part reads on to the end, through dropped rows too, as one reader would."""
-        if self._plan_ref is None:
-            self._plan_ref = ray.put(self._pack())
-        return Part(self._plan_ref, leaf.route, first, end if end < leaf.rows else _core.ENDLESS)
+        return Part(self._shipped, leaf.route, first, end if end < leaf.rows else _core.ENDLESS)
 
     def parts(self) -> list[Part]:
         """Returns the parts in order. There are enough to keep the cluster evenly busy."""
@@ -99,80 +95,42 @@ class Job:
             parts += [self.part(leaf, *run) for run in itertools.pairwise([*starts, leaf.rows])]
         return parts
 
-    def _read_by_index(self) -> set[Plan]:
+    def _find_read_whole(self) -> set[Plan]:
+        """Returns the steps that a later one reads by index or by blocks, and so as they are."""
+        analysis = self._analysis
         found: set[Plan] = set()
         for step in reversed(self._top.walk()):
-            if step in found or (
-                step in self._analysis.seekable and step not in self._analysis.in_order
-            ):
+            by_index = step in analysis.seekable and step not in analysis.in_order
+            if step in found or by_index or analysis.facts[step].shuffles_blocks:
                 found.update(step.inputs)
         return found
 
     def _file_starts_of(self, step: Plan) -> list[int]:
         while len(step.inputs) == 1 and self._analysis.facts[step].piecewise:
             step = step.inputs[0]
-        return self._counts[step].starts() if step in self._spliced else []
+        spliced = step in self._counts and step not in self._read_whole
+        return self._counts[step].starts() if spliced else []
 
-    def _pack(self) -> tuple[Plan, list[list[int]]]:
-        """Returns the plan for workers. It reuses the old nodes, since only calls are pickled."""
+    @functools.cached_property
+    def _shipped(self) -> _shipping.Shipped:
+        """The plan for workers. It reuses the old nodes, since only calls are pickled."""
         made: dict[Plan, Plan] = {}
         for step in self._top.walk():
-            builder, args = step.builder, step.args
-            if step in self._spliced:
-                schema, found = self._analysis.facts[step].schema, self._counts[step]
-                opener = _slices.Opener(found.slices)
-                builder = "splice"
-                args = (step.node.description, schema, step.node.may_skip, found.counts, opener)
+            # With its tag, the rows that all workers skip count towards one limit.
+            args = [arg.of(id(step.node)) if isinstance(arg, Limit) else arg for arg in step.args]
             inputs = [made[p] for p in step.inputs]
-            made[step] = Plan(
-                builder, inputs, *_slices.tag_limits(args, step), part=step.part, node=step.node
-            )
-        plan = made[self._top]
-        return plan, [_slices.sizes_of(source) for source in _sliceable_sources(plan)]
+            plan = Plan(step.builder, inputs, *args, part=step.part, node=step.node)
+            if step in self._read_whole:
+                made[step] = plan
+            elif step in self._counts:
+                made[step] = Plan("splice", [plan], self._counts[step].counts, node=step.node)
+            elif step in self._shuffled:
+                made[step] = Plan("keep_reader", [plan], self._shuffled[step], node=step.node)
+            else:
+                made[step] = plan
+        return _shipping.ship(made[self._top])
 
 
 def window(plan: Plan, first: int, end: int) -> Plan:
     """Returns a range of rows. All may be bad: `Job.check_not_all_skipped` checks the whole."""
     return Plan("allow_total_loss", [Plan("window", [plan], first, end)])
-
-
-def _sliceable_sources(plan: Plan) -> list[Plan]:
-    return [step for step in plan.walk() if not step.inputs and _slices.can_slice(step)]
-
-
-class _PlanCache:
-    """Keeps a worker's plans, with their indexes and open files, from one task to the next."""
-
-    def __init__(self) -> None:
-        self._plans: dict[str, tuple[Plan, float]] = {}  # Each has its last use, oldest first.
-        self._lock = threading.Lock()
-        self._sweeper: threading.Thread | None = None
-
-    def get(self, plan_ref: Any) -> Plan:
-        with self._lock:
-            plan, _ = self._plans.pop(plan_ref.hex(), None) or (self._open(plan_ref), 0)
-            self._plans[plan_ref.hex()] = plan, time.monotonic()
-            if len(self._plans) > _KEPT_JOBS:
-                del self._plans[next(iter(self._plans))]
-            if self._sweeper is None:
-                self._sweeper = threading.Thread(target=self._sweep, daemon=True)
-                self._sweeper.start()
-            return plan
-
-    @staticmethod
-    def _open(plan_ref: Any) -> Plan:
-        plan: Plan
-        plan, sizes = ray.get(plan_ref)
-        for source, expected in zip(_sliceable_sources(plan), sizes, strict=True):
-            _slices.check_sizes(source, expected)
-        return plan
-
-    def _sweep(self) -> None:
-        while True:
-            time.sleep(_KEPT_SECONDS)
-            with self._lock:
-                oldest = time.monotonic() - _KEPT_SECONDS
-                self._plans = {key: kept for key, kept in self._plans.items() if kept[1] > oldest}
-
-
-_plan_cache = _PlanCache()

@@ -51,13 +51,6 @@ class Terms(NamedTuple):
         sizes = max(self.header_size, other.header_size), max(self.page_size, other.page_size)
         return Terms(schema or other.schema, *sizes, self.set_id)
 
-    def without_lengths(self) -> Terms:
-        schema = [
-            (name, dtype, [_VARIES] * len(shape), own)
-            for name, dtype, shape, own in self.schema or []
-        ]
-        return self._replace(schema=schema or None)
-
 
 def _common_shape(shape: list[int], other: list[int]) -> list[int]:
     if len(shape) != len(other):
@@ -168,4 +161,4 @@ def _write_shard(
 
         source = shard.source
         own = write(source.plan()) if isinstance(source, Part) else source.use(write)
-        return staging.submit(folder), own.without_lengths() if target.format == "tfrecord" else own
+        return staging.submit(folder), own

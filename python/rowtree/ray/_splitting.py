@@ -9,7 +9,6 @@ from rowtree import _core
 from rowtree._base import check
 from rowtree._dataset import Dataset
 from rowtree._pipeline.plan import Plan
-from rowtree.ray import _slices
 
 Route: TypeAlias = tuple[int, ...]  # It lists the input to follow at each step on the way down.
 
@@ -17,10 +16,11 @@ Route: TypeAlias = tuple[int, ...]  # It lists the input to follow at each step 
 class Facts(NamedTuple):
     """What splitting must know of a step, beyond the properties of its `_core.Node`."""
 
-    schema: list[tuple[str, str | None, list[int]]] | None
+    sliced: bool  # It is a source that has slices: see distributed/slices.h.
     indexed: bool
     fetches: bool  # It would read its input by index.
-    selects: bool  # It reads an input in its own way: by the indices in another, or by blocks.
+    selects: bool  # It fetches the rows of one input by the indices in another.
+    shuffles_blocks: bool
     holds: bool  # It keeps all its rows in memory, as each worker would have to.
     seeks: bool  # These two are as in engine/plan/operation.h.
     piecewise: bool
@@ -28,7 +28,8 @@ class Facts(NamedTuple):
 
     @classmethod
     def of(cls, step: Plan) -> Facts:
-        return cls(**_core.facts_of(step.node))
+        sliced = not step.inputs and _core.count_slices(step.node) > 0
+        return cls(sliced, **_core.facts_of(step.node))
 
 
 class SplitAnalysis:
@@ -54,8 +55,9 @@ class SplitAnalysis:
             if facts.holds or inputs & held:
                 held.add(step)
                 continue
-            passes_on = facts.seeks and not facts.fetches and inputs <= self.seekable
-            if passes_on if inputs else _slices.can_slice(step):
+            # Each worker runs a shuffle of blocks from its start, and keeps only its own rows.
+            passes_on = (facts.seeks and not facts.fetches) or facts.shuffles_blocks
+            if (passes_on and inputs <= self.seekable) if inputs else facts.sliced:
                 self.in_order.add(step)
             if step in self.in_order or facts.indexed:
                 self.seekable.add(step)
