@@ -143,10 +143,10 @@ endif()
 if(ROWTREE_TESTS)
   find_package(GTest REQUIRED)
   # The tests link it, so it is what the library finds under the driver's name.
-  add_library(fake_cuda SHARED tests/support/fake_cuda.cc)
+  add_library(fake_cuda SHARED tests/support/native/fake_cuda.cc)
   set_target_properties(fake_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY fake)
   target_link_libraries(fake_cuda PRIVATE Threads::Threads)
-  target_include_directories(fake_cuda INTERFACE tests/support)
+  target_include_directories(fake_cuda INTERFACE tests/support/native)
 
   file(GLOB_RECURSE tests CONFIGURE_DEPENDS tests/cpp/*.cc)
   add_executable(rowtree_tests ${tests})

@@ -5,7 +5,7 @@
 
 #include "rowtree/consumers/iterator_consumer.h"
 #include "rowtree/consumers/size_getter.h"
-#include "rowtree/operators/shuffle.h"
+#include "rowtree/operators/shuffle/shuffle.h"
 #include "rowtree/sources/tfrecord_source.h"
 
 namespace {

@@ -39,7 +39,7 @@ class Counts(ctypes.Structure):
 
 
 def build_driver(folder, *options):
-    library, source = folder / "libcuda.so.1", SUPPORT / "fake_cuda.cc"
+    library, source = folder / "libcuda.so.1", SUPPORT / "native/fake_cuda.cc"
     flags = ["-std=c++20", "-shared", "-fPIC", "-pthread", "-Wl,-soname,libcuda.so.1", *options]
     subprocess.run(["c++", *flags, "-o", library, source], check=True)
     return library

@@ -52,7 +52,7 @@ STALLED_SAVE = """
 @pytest.fixture(scope="session")
 def disk_faults(tmp_path_factory):
     library = tmp_path_factory.mktemp("faults") / "disk_faults.so"
-    source = SUPPORT / "disk_faults.c"
+    source = SUPPORT / "native/disk_faults.c"
     subprocess.run(["cc", "-shared", "-fPIC", "-o", library, source, "-ldl"], check=True)
     return str(library)
 

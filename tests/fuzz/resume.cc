@@ -10,7 +10,7 @@
 #include "rowtree/operators/pack.h"
 #include "rowtree/operators/repeat.h"
 #include "rowtree/operators/sample.h"
-#include "rowtree/operators/shuffle.h"
+#include "rowtree/operators/shuffle/shuffle.h"
 #include "rowtree/operators/slice.h"
 #include "rowtree/operators/unbatch.h"
 #include "rowtree/operators/zip.h"

@@ -106,7 +106,7 @@ def few_mappings(tmp_path_factory):
     if not shutil.which("cc"):
         pytest.skip("needs a C compiler")
     library = tmp_path_factory.mktemp("shim") / "few_mappings.so"
-    source = SUPPORT / "few_mappings.c"
+    source = SUPPORT / "native/few_mappings.c"
     subprocess.run(["cc", "-O1", "-shared", "-fPIC", source, "-o", library, "-ldl"], check=True)
     return library
 

@@ -11,7 +11,7 @@
 #include "rowtree/operators/map.h"
 #include "rowtree/operators/rename.h"
 #include "rowtree/operators/repeat.h"
-#include "rowtree/operators/shuffle.h"
+#include "rowtree/operators/shuffle/shuffle.h"
 #include "rowtree/operators/slice.h"
 #include "rowtree/operators/split.h"
 #include "rowtree/operators/unbatch.h"

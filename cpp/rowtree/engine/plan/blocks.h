@@ -1,7 +1,7 @@
 // A source is a list of blocks. A block is a run of rows that can be read without those before it:
 // a Parquet row group, a range of a text file, or a whole compressed file. A format only lists its
 // blocks and reads one. The engine reads many at once, in order (execution/block_readers.h) or
-// shuffled (operators/block_mixer.h).
+// shuffled (operators/shuffle/block_mixer.h).
 #pragma once
 
 #include "rowtree/data/block_row.h"

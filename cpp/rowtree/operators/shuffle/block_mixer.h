@@ -9,7 +9,7 @@
 #pragma once
 
 #include "rowtree/engine/plan/reader_operation.h"
-#include "rowtree/operators/block_inputs.h"
+#include "rowtree/operators/shuffle/block_inputs.h"
 
 namespace rowtree {
 

@@ -1,4 +1,4 @@
-#include "rowtree/operators/block_inputs.h"
+#include "rowtree/operators/shuffle/block_inputs.h"
 
 #include "rowtree/data/gather.h"
 #include "rowtree/engine/plan/hooks.h"

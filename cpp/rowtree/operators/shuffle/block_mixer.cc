@@ -1,4 +1,4 @@
-#include "rowtree/operators/block_mixer.h"
+#include "rowtree/operators/shuffle/block_mixer.h"
 
 #include <numeric>
 

@@ -1,9 +1,9 @@
-#include "rowtree/operators/block_shuffle.h"
+#include "rowtree/operators/shuffle/block_shuffle.h"
 
 #include "rowtree/engine/execution/lower.h"
 #include "rowtree/engine/plan/hooks.h"
 #include "rowtree/engine/plan/sinking.h"
-#include "rowtree/operators/block_mixer.h"
+#include "rowtree/operators/shuffle/block_mixer.h"
 
 namespace rowtree {
 namespace {

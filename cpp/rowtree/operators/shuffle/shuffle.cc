@@ -1,4 +1,4 @@
-#include "rowtree/operators/shuffle.h"
+#include "rowtree/operators/shuffle/shuffle.h"
 
 #include <deque>
 #include <numeric>
