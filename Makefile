@@ -87,8 +87,8 @@ test-interop: extension java s3-server $(PEERS)/.installed $(MINDSPORE)/.install
 	PYTHONPATH=$(CURDIR)/python $(MINDSPORE)/bin/python -m pytest tests/interop/test_mindspore*.py
 
 # The tests that lean most on a dependency, with its oldest version.
-OLDEST_TESTS = tests/project/test_floors.py tests/operators/test_processes.py
-OLDEST_TESTS += $(patsubst %,tests/formats/test_%.py,arrow csv jsonl parquet)
+OLDEST_TESTS = tests/project/test_floors.py tests/operators/test_processes.py tests/storage/test_web.py
+OLDEST_TESTS += tests/formats/arrow tests/formats/parquet
 OLDEST_TESTS += $(patsubst %,tests/tables/test_%.py,table_nulls odps)
 OLDEST_TESTS += $(patsubst %,tests/consumers/test_%.py::test_progress_is_shown_when_asked,save vocab)
 OLDEST_PYTEST = PYTHONPATH=$(CURDIR)/python $(OLDEST)/bin/python -m pytest

@@ -8,6 +8,7 @@ from typing import Any
 from rowtree._base import check, skipping
 from rowtree._dataset import Dataset
 from rowtree._formats.feature import Feature
+from rowtree._formats.registry import FORMATS
 from rowtree._pipeline import user_code
 from rowtree._pipeline.plan import Plan
 from rowtree._storage.files import Files, find_files, find_shards
@@ -78,7 +79,7 @@ def read_tfrecord(
             if not isinstance(features[name], Feature):
                 raise check.wrong_type(f"feature {name!r}", "an rt.Feature", features[name])
         features = dict(features)
-    found = find_files(files, filesystem)
+    found = find_files(files, filesystem, FORMATS["tfrecord"].suffixes)
     return Dataset(Plan("read_tfrecord", [], found, features, skip_limit, features is None))
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from rowtree._base import check, skipping
 from rowtree._base.encoding import canonical
 from rowtree._dataset import Dataset
+from rowtree._formats.registry import FORMATS
 from rowtree._pipeline.plan import Plan
 from rowtree._storage.files import Files, find_files, find_text_files
 
@@ -48,6 +49,5 @@ def read_sequence_file(
     """
     as_bytes = check.flag("raw", raw)
     skip_limit = skipping.skip_limit(on_error, max_skipped)
-    return Dataset(
-        Plan("read_sequence_file", [], find_files(files, filesystem), as_bytes, skip_limit)
-    )
+    found = find_files(files, filesystem, FORMATS["sequencefile"].suffixes)
+    return Dataset(Plan("read_sequence_file", [], found, as_bytes, skip_limit))

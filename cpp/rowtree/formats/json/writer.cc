@@ -19,7 +19,7 @@ class LineWriter {
   std::string_view line() const { return line_; }
 
   Status WriteRow(const Table<Column>& table, int64_t row) {
-    line_ = "{";
+    line_.assign(1, '{');
     for (size_t i = 0; i < table.columns.size(); ++i) {
       if (i > 0) line_ += ',';
       json::AppendString(table.names[i], &line_);
