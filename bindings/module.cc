@@ -53,6 +53,7 @@ void Bind(py::module_& module) {
   module.def("check_interrupt", [] { return WithoutGil(CheckInterrupt); });
   module.def("set_num_threads", SetNumThreads);
   module.def("set_memory_limit", SetMemoryLimit);
+  module.def("unset_memory_limit", UnsetMemoryLimit);
   module.def("build_info", BuildInfo);
 }
 

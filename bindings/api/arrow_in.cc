@@ -4,7 +4,7 @@
 #include "bindings/convert/arrow_capsule.h"
 #include "bindings/convert/value.h"
 #include "bindings/module.h"
-#include "rowtree/sources/arrow_source.h"
+#include "rowtree/sources/arrow/source.h"
 
 namespace rowtree::python {
 namespace {

@@ -70,7 +70,7 @@ def test_memory_is_bounded(tmp_path, form):
         rt.set_num_threads(2)
         numbers(1).save(sys.argv[1])  # Loads any library.
         before = peak_megabytes()
-        rows = rt.from_generator(lambda: ({"x": bytes(1 << 18)} for _ in range(2400)))
+        rows = rt.from_generator(lambda: ({"x": "a" * (1 << 18)} for _ in range(2400)))
         rows.save(sys.argv[1], 3, None, True)
         print(peak_megabytes() - before)
     """
@@ -89,6 +89,10 @@ def test_memory_is_bounded(tmp_path, form):
 )
 def test_every_row_is_checked(tmp_path, form, threads, odd, facts):
     rows = [{"x": 1, "y": 0}] * 3000 + [odd, {"x": 1, "y": 0}]
+    if "jsonl" in form.name and odd.keys() == rows[0].keys():  # JSON has no types to agree on.
+        paths = rt.from_sequence(rows).save(tmp_path / form.name, 2)
+        assert list(rt.read_jsonl(paths, types=dict.fromkeys("xy", "object"))) == rows
+        return
     with pytest.raises(ValueError) as caught:
         rt.from_sequence(rows).save(tmp_path / form.name, 2)
     assert_mentions(caught.value, "row 3000", *facts)

@@ -177,7 +177,7 @@ def test_a_limit_on_the_size_of_files(target, form, step):
         import errno, resource
         resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
         try:
-            numbers(100_000){step}.save(sys.argv[1], 2, overwrite=True)
+            numbers(100_000).shuffle(seed=0){step}.save(sys.argv[1], 2, overwrite=True)
         except OSError as error:
             print(errno.errorcode[error.errno], error)
     """

@@ -44,11 +44,12 @@ def test_floats_come_back_exactly(tmp_path, size):
 @pytest.mark.parametrize("tool", ["pyarrow.json", "duckdb"])
 def test_other_tools_read_it(tmp_path, tool):
     module = pytest.importorskip(tool)
-    rt.from_sequence(ROWS).save(path := str(tmp_path / "a.jsonl.gz"))
+    rows = [{**row, "f": 0.5} for row in ROWS]  # pyarrow reads no Infinity.
+    rt.from_sequence(rows).save(path := str(tmp_path / "a.jsonl.gz"))
     table = module.read_json(path)
     read = (table.to_arrow_table() if tool == "duckdb" else table).to_pylist()
     assert [{**row, "m": len(row["m"])} for row in read] == [
-        {**row, "m": len(row["m"])} for row in ROWS
+        {**row, "m": len(row["m"])} for row in rows
     ]
 
 

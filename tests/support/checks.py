@@ -26,6 +26,7 @@ CONFIGURATIONS = [
 
 def configure(threads=4, disabled=()):
     rt.set_num_threads(threads)
+    _core.unset_memory_limit()
     _core.disable_passes(list(disabled))
 
 

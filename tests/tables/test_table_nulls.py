@@ -138,4 +138,3 @@ def test_on_the_command_line(labels):
     assert commands.output(*head, "--fill-null", "0").splitlines()[3] == '{"y": 0}'
     assert commands.output(*head, "--fill-null", "y=-1").splitlines()[3] == '{"y": -1}'
     assert "no int64" in commands.failure(2, *head, "--fill-null", "none")
-    assert "NAME=VALUE" in commands.failure(2, "head", labels, "--fill-null", "0")

@@ -1,4 +1,5 @@
 #include "rowtree/formats/registry.h"
+#include "rowtree/formats/corruption.h"
 
 #include "rowtree/formats/compression/compression.h"
 #include "rowtree/formats/foreign_files.h"
@@ -129,7 +130,7 @@ Result<std::string> UnpackHead(const File& file, Codec codec) {
   while (size < head.size()) {
     const Result<size_t> count = stream->Read(&head[size], head.size() - size);
     if (count.status().code() == Status::Code::kDataError) break;
-    RT_TRY(count.status());
+    RT_TRY(InFile(count.status(), file));
     if (*count == 0) break;
     size += *count;
   }

@@ -11,7 +11,7 @@ namespace {
 
 using Range = Excerpts::Range;
 
-std::atomic<int64_t> most_ahead = int64_t{64} << 20;
+std::atomic<int64_t> most_ahead = kDefaultDownloadsAhead;
 
 struct Downloaders : ThreadPool {
   Downloaders() : ThreadPool(kMostRequests) {}

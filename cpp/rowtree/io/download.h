@@ -17,6 +17,7 @@ inline constexpr size_t kMostRequests = 64;  // At once, in the process.
 int64_t EarnedReadAhead(int64_t taken);
 // Sets the most that `EarnedReadAhead` returns, which is 64 MiB by default.
 void LimitDownloadsAhead(int64_t bytes);
+inline constexpr int64_t kDefaultDownloadsAhead = int64_t{64} << 20;
 
 // The download of one range of a file. Destroying it cancels the download.
 class Download {

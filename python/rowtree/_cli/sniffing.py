@@ -54,10 +54,12 @@ def _is_binary(head: bytes) -> bool:
 
 def is_image_folder(path: Location, loose_files: list[str]) -> bool:
     """Tells whether its subfolders hold images, and its own files could be notes or labels."""
-    if any(format and not format.is_text for format in map(registry.format_of_name, loose_files)):
+    formats = [format for format in map(registry.format_of_name, loose_files) if format]
+    if not all(format.is_text for format in formats):
         return False
     try:
-        read_image_folder(path)
+        classes = read_image_folder(path).class_indexing()
     except FileNotFoundError:
         return False
-    return True
+    # A single folder of pictures beside CSV or JSON holds the figures of that data.
+    return len(classes) > 1 or all(format.name == "text" for format in formats)

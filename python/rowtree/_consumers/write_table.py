@@ -13,6 +13,7 @@ from rowtree._base import check, skipping
 from rowtree._base.progress import progress_bar
 from rowtree._base.secrets import redact
 from rowtree._consumers import save
+from rowtree._formats.registry import split_compression
 from rowtree._pipeline.plan import Plan
 from rowtree._pipeline.user_code import UserCode
 from rowtree._storage import urls
@@ -85,7 +86,8 @@ def _examples_of(plan: Plan, columns: list[str] | None) -> Plan:
 
 def _split_suffix(path: str) -> tuple[str, str]:
     """Splits a name as `save` does: the suffix of "a.b.tsv.gz" is ".tsv.gz"."""
-    stem = os.path.splitext(path.removesuffix(".gz"))[0]
+    _, compression = split_compression(path)
+    stem = os.path.splitext(path[: len(path) - len(compression)])[0]
     return stem, path[len(stem) :]
 
 

@@ -37,6 +37,11 @@ Status SetMemoryLimit(int64_t bytes) {
   return {};
 }
 
+void UnsetMemoryLimit() {
+  stated_limit = 0;
+  LimitDownloadsAhead(kDefaultDownloadsAhead);
+}
+
 int64_t MostBytesAtOnce() {
   constexpr int64_t kShares = 8;
   const int64_t limit = stated_limit;

@@ -11,6 +11,7 @@ namespace rowtree {
 // Bounds the bytes that each iterator reads ahead, down to one job for each stage. Without it the
 // bound is 32 MiB, or one job for each thread if that is more.
 Status SetMemoryLimit(int64_t bytes);
+void UnsetMemoryLimit();
 
 // Returns how many bytes a reader that makes rows one by one should gather before it returns them.
 int64_t MostBytesAtOnce();

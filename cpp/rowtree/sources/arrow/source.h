@@ -3,8 +3,8 @@
 
 #include "rowtree/data/skipped_rows.h"
 #include "rowtree/engine/plan/dataset_node.h"
-#include "rowtree/sources/arrow_columns.h"
-#include "rowtree/sources/arrow_table.h"
+#include "rowtree/sources/arrow/columns.h"
+#include "rowtree/sources/arrow/table.h"
 
 namespace rowtree {
 

@@ -1,10 +1,10 @@
-#include "rowtree/sources/arrow_blocks.h"
+#include "rowtree/sources/arrow/blocks.h"
 
 #include "rowtree/engine/execution/block_readers.h"
 #include "rowtree/engine/execution/lower.h"
 #include "rowtree/engine/optimizer/row_numbers.h"
 #include "rowtree/engine/plan/blocks_by_file.h"
-#include "rowtree/sources/arrow_reader.h"
+#include "rowtree/sources/arrow/reader.h"
 
 namespace rowtree {
 namespace {

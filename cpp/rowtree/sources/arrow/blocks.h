@@ -2,7 +2,7 @@
 #pragma once
 
 #include "rowtree/engine/plan/reader_operation.h"
-#include "rowtree/sources/arrow_source.h"
+#include "rowtree/sources/arrow/source.h"
 
 namespace rowtree {
 

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "rowtree/sources/arrow_source.h"
+#include "rowtree/sources/arrow/source.h"
 
 namespace rowtree {
 

@@ -1,4 +1,4 @@
-#include "rowtree/sources/arrow_reader.h"
+#include "rowtree/sources/arrow/reader.h"
 
 #include "rowtree/threads/interrupt.h"
 

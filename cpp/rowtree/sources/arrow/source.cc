@@ -1,8 +1,8 @@
-#include "rowtree/sources/arrow_source.h"
+#include "rowtree/sources/arrow/source.h"
 
 #include "rowtree/engine/plan/identity.h"
-#include "rowtree/sources/arrow_blocks.h"
-#include "rowtree/sources/arrow_index.h"
+#include "rowtree/sources/arrow/blocks.h"
+#include "rowtree/sources/arrow/index.h"
 #include "rowtree/sources/indexed_source.h"
 
 namespace rowtree {

@@ -1,7 +1,7 @@
 // Fetching any row of a table whose batches are mapped or in memory.
 #pragma once
 
-#include "rowtree/sources/arrow_reader.h"
+#include "rowtree/sources/arrow/reader.h"
 
 namespace rowtree {
 

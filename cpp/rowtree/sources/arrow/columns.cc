@@ -1,4 +1,4 @@
-#include "rowtree/sources/arrow_columns.h"
+#include "rowtree/sources/arrow/columns.h"
 
 #include <unordered_set>
 

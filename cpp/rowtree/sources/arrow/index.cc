@@ -1,4 +1,4 @@
-#include "rowtree/sources/arrow_index.h"
+#include "rowtree/sources/arrow/index.h"
 
 #include <set>
 
