@@ -95,7 +95,9 @@ class RowGroup(NamedTuple):
         threads = budget == IN_ORDER and rows < count and not isinstance(source, pa.PythonFile)
         if rows < count:  # A power of two, as users' batches often are, which then need no copying.
             rows = 1 << (rows.bit_length() - 1)
-        return parquet.reader.iter_batches(rows, [self.number], leaves, threads)
+        batches = parquet.reader.iter_batches(rows, [self.number], leaves, threads)
+        # A reader that has ended frees its pages and dictionaries, for the next one to reuse.
+        return batches if rows < count else iter(list(batches))
 
 
 def read_rows(file: TableFile, footer: Footer, fields: list[str], rows: range) -> Iterator[Any]:
