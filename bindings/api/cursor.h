@@ -145,9 +145,16 @@ class Cursor {
   static Status Closed() { return Status::Misuse("the iterator is closed: make a new one"); }
 
   // The slot itself, because a bound method costs more than making a row does.
+  // A cast would look up the class for every row. It is left to refuse an object without a value.
+  static Derived& Of(const py::handle& self) {
+    auto* const instance = reinterpret_cast<py::detail::instance*>(self.ptr());
+    const bool built = instance->simple_layout && instance->simple_holder_constructed;
+    return built ? *static_cast<Derived*>(instance->simple_value_holder[0]) : self.cast<Derived&>();
+  }
+
   static PyObject* NextSlot(PyObject* self) {
     try {
-      return py::cast<Derived&>(py::handle(self)).Next(self, false).release().ptr();
+      return Of(self).Next(self, false).release().ptr();
     } catch (py::error_already_set& error) {
       error.restore();
     } catch (const std::exception& error) {

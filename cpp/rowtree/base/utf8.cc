@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 #include "rowtree/base/bytes.h"
 
@@ -26,16 +27,24 @@ int CountAscii(const char* at) {
 Utf8Size MeasureUtf8(std::string_view text) {
   int64_t characters = std::ssize(text);
   uint8_t most = 0;
-  // A piece is short enough for a byte to hold its count, so the compiler makes vectors of bytes.
-  for (constexpr size_t kPiece = 15 * kLanes; !text.empty();) {
-    const std::string_view piece = text.substr(0, kPiece);
-    uint8_t continuations = 0;
-    for (const char byte : piece) {
-      continuations += (byte & 0xc0) == 0x80 ? 1 : 0;
-      most = std::max(most, static_cast<uint8_t>(byte));
+  while (text.size() >= kLanes) {
+    Lanes<uint8_t> continuations = {};
+    Lanes<uint8_t> highest = {};
+    // A lane can count to 255.
+    for (size_t left = std::min<size_t>(text.size() / kLanes, 255); left > 0; --left) {
+      const auto bytes = Load<Lanes<uint8_t>>(text.data());
+      continuations -= std::bit_cast<Lanes<uint8_t>>(std::bit_cast<Lanes<int8_t>>(bytes) < -64);
+      highest = bytes > highest ? bytes : highest;
+      text.remove_prefix(kLanes);
     }
-    characters -= continuations;
-    text.remove_prefix(piece.size());
+    for (int lane = 0; lane < kLanes; ++lane) {
+      characters -= continuations[lane];
+      most = std::max<uint8_t>(most, highest[lane]);
+    }
+  }
+  for (const char byte : text) {
+    characters -= (byte & 0xc0) == 0x80 ? 1 : 0;
+    most = std::max(most, static_cast<uint8_t>(byte));
   }
   return {characters, most < 0x80   ? 0x7fU
                       : most < 0xc4 ? 0xffU

@@ -7,16 +7,21 @@ namespace {
 
 class EvenRows : public BlockReader {
  public:
-  EvenRows(ReaderPtr reader, const Block& block)
+  EvenRows(ReaderPtr reader, const Block& block, bool aligned)
       : reader_(std::move(reader)),
         file_(block.file),
         rows_(block.rows.value_or(0)),
-        size_(std::max<int64_t>(block.decoded_size, 1)) {}
+        size_(std::max<int64_t>(block.decoded_size, 1)),
+        aligned_(aligned) {}
 
   Status Read(int64_t bytes, Piece* out) override {
     const int64_t start = BytesBefore(done_);
     const __int128_t wanted = __int128_t{start + std::min(bytes, size_ - start)} * rows_;
-    const auto end = static_cast<int64_t>((wanted + size_ - 1) / size_);
+    auto end = static_cast<int64_t>((wanted + size_ - 1) / size_);
+    if (aligned_) {
+      const auto unit = static_cast<int64_t>(std::bit_ceil<uint64_t>(end - done_));
+      end = std::min((end + unit - 1) / unit * unit, rows_);
+    }
     const Status status = ReadRows(end - done_, &out->rows);
     out->count = out->rows.size();
     done_ += out->count;
@@ -47,13 +52,14 @@ class EvenRows : public BlockReader {
   FilePtr file_;
   int64_t rows_;
   int64_t size_;
+  bool aligned_;
   int64_t done_ = 0;
 };
 
 }  // namespace
 
-BlockReaderPtr ReadEvenRows(ReaderPtr reader, const Block& block) {
-  return std::make_unique<EvenRows>(std::move(reader), block);
+BlockReaderPtr ReadEvenRows(ReaderPtr reader, const Block& block, bool aligned) {
+  return std::make_unique<EvenRows>(std::move(reader), block, aligned);
 }
 
 Result<int64_t> Blocks::Count(size_t block) const {

@@ -40,8 +40,10 @@ class BlockReader {
 
 using BlockReaderPtr = std::unique_ptr<BlockReader>;
 
-// Returns a reader of a block with a known count, whose rows all count as equally large.
-BlockReaderPtr ReadEvenRows(ReaderPtr reader, const Block& block);
+// Returns a reader of a block with a known count, whose rows all count as equally large. If
+// `aligned`, a piece runs on to a multiple of a power of two, where users' batches often end. Those
+// then need no copying.
+BlockReaderPtr ReadEvenRows(ReaderPtr reader, const Block& block, bool aligned = false);
 
 // The blocks of one source. Any number of threads may use it at once.
 class Blocks {

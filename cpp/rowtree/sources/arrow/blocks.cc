@@ -42,7 +42,7 @@ class ArrowBlockList::View : public Blocks, public BlocksByFile {
       return input->table->OpenBlock(block, input->columns.TopNames(), shuffled);
     };
     auto reader = std::make_unique<ArrowReader>(input_, std::move(open), first);
-    if (block.rows) return ReadEvenRows(std::move(reader), block);
+    if (block.rows) return ReadEvenRows(std::move(reader), block, /*aligned=*/!!group_);
     return BlockReaderPtr(std::move(reader));
   }
 
