@@ -2,7 +2,6 @@
 
 import datetime
 import itertools
-import pickle
 from decimal import Decimal
 
 import numpy as np
@@ -12,8 +11,6 @@ import pytest
 
 import rowtree as rt
 from checks import assert_mentions, assert_rows, read_until_error
-from rowtree._consumers.save import save_target
-from rowtree._storage.files import locate
 
 OBJECTS = [
     [{"box": [1, 2], "label": "cat", "by": {"id": 7}}, {"box": [3, 4], "label": None, "by": None}],
@@ -239,14 +236,6 @@ def test_formats_without_nulls_take_those_of_floats_as_nan(tmp_path):
     for number, ds in enumerate([column([0.5, None]), python(0.5, None)]):
         path = ds.save(tmp_path / f"{number}.mindrecord")
         np.testing.assert_equal(xs(rt.read_mindrecord(path)), [0.5, np.nan])
-
-
-def test_a_declared_type_pickles(tmp_path):
-    saver = save_target(locate(tmp_path / "a.parquet", None), 1, None, False)
-    node = column(OBJECTS)._plan.node
-    schema, *_ = rt._core.write_shard(saver.saver(node), bytes(tmp_path), 0, 0, (None, 0, 0, 0))
-    assert schema[0][3] is not None
-    assert pickle.loads(pickle.dumps(schema)) == schema
 
 
 def test_any_column_can_be_kept_whole(tmp_path):

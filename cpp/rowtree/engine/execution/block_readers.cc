@@ -11,7 +11,7 @@ namespace rowtree {
 namespace {
 
 constexpr int64_t kFirstPieceBytes = 64 << 10;
-constexpr int64_t kMostPieceBytes = 1 << 20;
+constexpr int64_t kMostPieceBytes = 4 << 20;
 
 // Pieces grow until they really hold about `most` bytes, however few of the columns are read.
 Prefetcher::Producer GrowingPieces(std::shared_ptr<BlockReader> reader, int64_t first,
@@ -39,6 +39,7 @@ class InOrder : public RowReader {
  public:
   InOrder(BlocksPtr blocks, std::span<const Block> list, const Context& context, uint64_t epoch_key)
       : blocks_(std::move(blocks)),
+        list_(list),
         count_(list.size()),
         firsts_(FirstRows(list)),
         purpose_(context.purpose),
@@ -88,9 +89,14 @@ class InOrder : public RowReader {
     return status;
   }
 
-  // Opening a block may start a download, so that too is earned.
   bool MayOpenNext() const {
-    return next_block_ < count_ && std::ssize(open_) <= finished_ + (taken_ / kMostPieceBytes);
+    if (next_block_ == count_ || open_.empty()) return next_block_ < count_;
+    // Behind a huge block, the little that fits ahead would only grow cold while it waits.
+    constexpr int64_t kHugeShares = 4;
+    if (list_[next_block_ - 1].decoded_size / kHugeShares > MostBlockBytesAhead()) return false;
+    // Opening a block may start a download, so that too is earned.
+    constexpr int64_t kBytesToEarnBlock = 1 << 20;
+    return std::ssize(open_) <= finished_ + (taken_ / kBytesToEarnBlock);
   }
 
   // A block that cannot be opened fails when its turn comes.
@@ -117,6 +123,7 @@ class InOrder : public RowReader {
   }
 
   BlocksPtr blocks_;
+  std::span<const Block> list_;
   size_t count_;
   std::vector<int64_t> firsts_;
   Purpose purpose_;
