@@ -102,7 +102,7 @@ test-oldest: extension $(OLDEST)/.installed
 test-install: wheel $(PEERS)/.installed
 	pytest -n $(JOBS) -o faulthandler_timeout=1200 tests/install
 
-bench: build java s3-server $(PEERS)/.installed $(MINDSPORE)/.installed
+bench: build java s3-server $(PEERS)/.installed $(MINDSPORE)/.installed build/tokenizers-1
 	PYTHONPATH=$(CURDIR)/python $(PEERS)/bin/python benchmarks/make_data.py build/data
 	PYTHONPATH=$(CURDIR)/python $(MINDSPORE)/bin/python benchmarks/make_data.py build/data
 	PYTHONPATH=$(CURDIR)/python $(PEERS)/bin/python benchmarks/run.py build/data
@@ -154,6 +154,10 @@ SITE_PACKAGES = $$($(VENV)/bin/python -c 'import site; print(site.getsitepackage
 	$(call install,dev)
 	echo $(CURDIR)/python > $(SITE_PACKAGES)/rowtree.pth
 	@touch $@
+
+# transformers holds the peers' tokenizers below 1.0.
+build/tokenizers-1: | $(PEERS)/.installed
+	$(PEERS)/bin/pip install --quiet --no-deps --target $@ 'tokenizers>=1'
 
 $(PEERS)/.installed: pyproject.toml | .venv/.installed
 	$(call install,peers)

@@ -2,6 +2,9 @@
 
 corpus           shuffled batches of `text`, as Python strings, and `score`
 jsonl, jsonl_gz  the same batches, in order
+tokens           the documents of two files whose score is over 1, tokenized, each ended with an
+                 id, and packed to 2,048. It counts tokens as rows
+tokens_v1        the same with version 1 of `tokenizers`
 clicks           batches with empty counts as 0, and with ids hashed
 ragged           batches of the lists' values and offsets
 """
@@ -10,7 +13,7 @@ import os
 from functools import partial
 
 import make_data as md
-from corpus_data import BUCKETS, CLICK_BATCH, COUNTS, IDS, web_files
+from corpus_data import BUCKETS, CLICK_BATCH, CONTEXT, COUNTS, EOS, IDS, TOKEN_FILES, load_tokenizer, web_files
 
 COLUMNS = ["text", "score"]
 
@@ -27,13 +30,16 @@ def count_documents(tables):
     return md.count_rows(batches(), "score")
 
 
-def corpus_datasets(data):
+def stream(files):
     os.environ["HF_HUB_OFFLINE"] = "1"
     import datasets
 
     datasets.config.SLEEP_TIME_ON_THREADS_SHUTDOWN = 0  # Or each pass ends with five idle seconds.
-    rows = datasets.IterableDataset.from_parquet(web_files(data, "parquet"), columns=COLUMNS)
-    shuffled = rows.shuffle(seed=0, buffer_size=10_000)
+    return datasets.IterableDataset.from_parquet(files, columns=COLUMNS)
+
+
+def corpus_datasets(data):
+    shuffled = stream(web_files(data, "parquet")).shuffle(seed=0, buffer_size=10_000)
     return lambda: md.count_rows(shuffled.iter(md.BATCH), "score")
 
 
@@ -58,6 +64,36 @@ def json_duckdb(data, suffix):
     query = "select * from read_ndjson(?, columns={text: 'varchar', score: 'double'})"
     files = web_files(data, suffix)
     return lambda: count_documents(duckdb.execute(query, [files]).to_arrow_reader(4096))
+
+
+def batch_encoder(data, v1):
+    tokenizer = load_tokenizer(data, v1)
+    return tokenizer.compile().encode_batch if v1 else tokenizer.encode_batch_fast
+
+
+def tokens_datasets(data, v1):
+    import numpy as np
+
+    encode = batch_encoder(data, v1)
+
+    def pack(batch):
+        rows = [np.from_dlpack(one.ids_dlpack) if v1 else one.ids for one in encode(batch["text"])]
+        ids = np.concatenate([part for row in rows for part in (row, [EOS])])
+        return {"ids": ids[: len(ids) // CONTEXT * CONTEXT].reshape(-1, CONTEXT)}
+
+    rows = stream(web_files(data, "parquet")[:TOKEN_FILES]).filter(lambda row: row["score"] > 1)
+    packed = rows.map(pack, batched=True, remove_columns=COLUMNS)
+    return lambda: md.count_rows(packed.iter(8), "ids") * CONTEXT
+
+
+def tokens_alone(data, v1):
+    """It encodes texts that are in memory and takes no ids out, which is a part of the job."""
+    import pyarrow.parquet as pq
+
+    encode = batch_encoder(data, v1)
+    table = pq.read_table(web_files(data, "parquet")[:TOKEN_FILES], filters=[("score", ">", 1)])
+    texts = table["text"].to_pylist()
+    return lambda: sum(len(encoding) + 1 for encoding in encode(texts))
 
 
 def clicks_polars(data):
@@ -101,6 +137,10 @@ def json_peers(suffix):
     }
 
 
+def tokens_peers(v1):
+    return {"datasets": partial(tokens_datasets, v1=v1), "alone": partial(tokens_alone, v1=v1)}
+
+
 if __name__ == "__main__":
     md.main(
         None,
@@ -108,6 +148,8 @@ if __name__ == "__main__":
             "corpus": {"datasets": corpus_datasets, "scan": corpus_scan},
             "jsonl": json_peers("jsonl"),
             "jsonl_gz": json_peers("jsonl.gz"),
+            "tokens": tokens_peers(v1=False),
+            "tokens_v1": tokens_peers(v1=True),
             "clicks": {"polars": clicks_polars},
             "ragged": {
                 f"pyarrow-rows{rows}{'-threads' * threads}": partial(

@@ -5,6 +5,7 @@ make_data.py writes them with the rest.
     web/*.parquet    corpus: 16 files of 5,000 documents of about 2 KB, in row groups of 1,000
     web/*.jsonl      jsonl: the same documents, each with an id, a score and nested metadata
     web/*.jsonl.gz   jsonl_gz: the same
+    tokenizer.json   tokens, tokens_v1: a byte-level BPE of 32,000 tokens, trained on the last file
     clicks.tsv       clicks: 500,000 rows of a label, 13 counts and 26 ids. A tenth of the cells
                      are empty, and there is no header
     history.parquet  ragged: 1,000,000 rows of a label and a list of up to 100 ids
@@ -12,16 +13,29 @@ make_data.py writes them with the rest.
 
 import gzip
 import json
+import sys
 from pathlib import Path
 
 FILES, DOCUMENTS, GROUP = 16, 5000, 1000
 CLICKS, CLICK_BATCH, BUCKETS = 500_000, 4096, 2**20
 COUNTS, IDS = [f"count_{i}" for i in range(13)], [f"id_{i}" for i in range(26)]
 HISTORIES = 1_000_000
+CONTEXT, TOKEN_FILES, EOS = 2048, 2, 0
 
 
 def web_files(data, suffix):
     return [str(data / "web" / f"{part:02}.{suffix}") for part in range(FILES)]
+
+
+def load_tokenizer(data, v1):
+    """transformers holds `tokenizers` below 1.0, so `make bench` installs that version apart."""
+    if v1:
+        sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "build/tokenizers-1"))
+    import tokenizers
+
+    if tokenizers.__version__.startswith("0.") == v1:
+        sys.exit(f"this workload is not for tokenizers {tokenizers.__version__}")
+    return tokenizers.Tokenizer.from_file(str(data / "tokenizer.json"))
 
 
 def zipf(rng, size, shape):
@@ -60,6 +74,23 @@ def write_web(data):
         Path(web_files(data, "jsonl.gz")[part]).write_bytes(gzip.compress(lines, 6, mtime=0))
 
 
+def write_tokenizer(data):
+    import pyarrow.parquet as pq
+    from tokenizers import Tokenizer, models, pre_tokenizers, trainers
+
+    tokenizer = Tokenizer(models.BPE())
+    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    trainer = trainers.BpeTrainer(
+        vocab_size=32_000,
+        special_tokens=["<eos>"],
+        initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
+        show_progress=False,
+    )
+    texts = pq.read_table(web_files(data, "parquet")[-1])["text"].to_pylist()
+    tokenizer.train_from_iterator(texts, trainer)
+    tokenizer.save(str(data / "tokenizer.json"))
+
+
 def write_clicks(data):
     import numpy as np
 
@@ -88,6 +119,7 @@ def write_histories(data):
 
 WRITERS = {
     f"web/{FILES - 1}.jsonl.gz": write_web,
+    "tokenizer.json": write_tokenizer,
     "clicks.tsv": write_clicks,
     "history.parquet": write_histories,
 }

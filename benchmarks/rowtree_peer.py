@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 import make_data as md
-from corpus_data import BUCKETS, CLICK_BATCH, COUNTS, IDS, web_files
+from corpus_data import BUCKETS, CLICK_BATCH, CONTEXT, COUNTS, EOS, IDS, TOKEN_FILES, load_tokenizer, web_files
 
 
 def endless(dataset, rows, batch):
@@ -116,6 +116,16 @@ def corpus(data):
     return lambda: md.count_rows(batches, "score")
 
 
+def tokens(data, v1):
+    import rowtree as rt
+
+    rows = rt.read_parquet(web_files(data, "parquet")[:TOKEN_FILES], ["text", "score"])
+    rows = rows.filter(lambda score: score > 1, "score")
+    ids = rows.map(rt.text.Tokenizer(load_tokenizer(data, v1), eos=EOS), "text", "ids")
+    batches = ids.pack("ids", CONTEXT).batch(8)
+    return lambda: md.count_rows(batches, "ids") * CONTEXT
+
+
 def jsonl(data, suffix):
     import rowtree as rt
 
@@ -188,6 +198,8 @@ if __name__ == "__main__":
             "corpus": {"default": corpus},
             "jsonl": {"default": partial(jsonl, suffix="jsonl")},
             "jsonl_gz": {"default": partial(jsonl, suffix="jsonl.gz")},
+            "tokens": {"default": partial(tokens, v1=False)},
+            "tokens_v1": {"default": partial(tokens, v1=True)},
             "clicks": {"default": clicks},
             "ragged": {"default": ragged},
             "seqfile": {"default": seqfile},

@@ -47,6 +47,7 @@ PYARROW = Peer("pyarrow", "others.py", ("pyarrow-threads1", "pyarrow-threads2"))
 ITER_BATCHES = Peer("pyarrow", "parquet.py")
 DATASETS = Peer("datasets", "corpus.py", ("datasets",))
 ARROW_SCAN = Peer("pyarrow's unshuffled scan", "corpus.py", ("scan",))
+TOKENIZER = Peer("the tokenizer alone", "corpus.py", ("alone",))
 ARROW_SLICES = Peer("pyarrow", "corpus.py")
 POLARS_SCAN = Peer("polars", "corpus.py", ("polars",))
 DUCKDB_SCAN = Peer("DuckDB", "corpus.py", ("duckdb",))
@@ -72,6 +73,8 @@ WORKLOADS = {
     "corpus": Workload((DATASETS,), target=1.5, share_of=ARROW_SCAN),
     "jsonl": Workload((DUCKDB_SCAN, POLARS_SCAN), target=1.2),
     "jsonl_gz": Workload((POLARS_SCAN, DUCKDB_SCAN), target=1.3),
+    "tokens": Workload((TOKENIZER,), (DATASETS,), target=0.9),
+    "tokens_v1": Workload((TOKENIZER,), (DATASETS,), target=0.5),
     "clicks": Workload((POLARS_SCAN,), target=1.2),
     "ragged": Workload((ARROW_SLICES,), target=1),
     "seqfile": Workload((HADOOP,), target=3),

@@ -34,6 +34,7 @@ void Bind(py::module_& module) {
   BindJson(module);
   BindOperators(module);
   BindGetters(module);
+  BindTrace(module);
   BindIterator(module);
   BindSave(module);
   BindDeviceArray(module);

@@ -14,6 +14,7 @@ void BindOperators(py::module_& module);
 void BindTransforms(py::module_& module);
 void BindGetters(py::module_& module);
 void BindIterator(py::module_& module);
+void BindTrace(py::module_& module);
 void BindSave(py::module_& module);
 void BindDeviceArray(py::module_& module);
 void BindToDevice(py::module_& module);

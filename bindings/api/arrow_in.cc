@@ -145,6 +145,29 @@ Result<Owned<arrow::CSchema>> SchemaOf(const py::handle& object) {
   });
 }
 
+// The properties that the rows of a pipeline keep when they are cached, in a form that pickles.
+using Lasting = std::tuple<bool, bool, bool, int, int64_t, bool, std::optional<py::dict>>;
+
+Lasting LastingOf(const DatasetNode& node) {
+  const Properties& rows = node.properties();
+  std::optional<py::dict> classes;
+  if (rows.classes) {
+    classes.emplace();
+    for (const auto& [name, label] : *rows.classes) (*classes)[py::bytes(name)] = label;
+  }
+  return {rows.sharded,    rows.duplicates,         rows.labels_unstated, rows.batch_depth,
+          rows.batch_size, rows.batch_sizes_differ, classes};
+}
+
+Properties Inheriting(const Lasting& lasting) {
+  Properties rows;
+  std::optional<py::dict> classes;
+  std::tie(rows.sharded, rows.duplicates, rows.labels_unstated, rows.batch_depth, rows.batch_size,
+           rows.batch_sizes_differ, classes) = lasting;
+  if (classes) rows.classes = std::make_shared<ClassIndexing>(classes->cast<ClassIndexing>());
+  return rows;
+}
+
 Result<NodePtr> FromSource(const py::object& code, const std::optional<NameList>& columns,
                            const py::object& fill_null, const OnError& on_error) {
   const py::object source = code.attr("target");
@@ -157,6 +180,9 @@ Result<NodePtr> FromSource(const py::object& code, const std::optional<NameList>
   ArrowInput input{.table = std::make_shared<PythonTable>(code, source),
                    .identity = ArrowIdentity::Of(*schemas[0], columns, types),
                    .on_error = on_error};
+  if (const py::object lasting = source.attr("inherited"); !lasting.is_none()) {
+    input.inherited = Inheriting(lasting.cast<Lasting>());
+  }
   if (const auto all = source.attr("schemas").cast<py::tuple>(); !all.empty()) {
     schemas.clear();
     for (const py::handle schema : all) {
@@ -171,6 +197,7 @@ Result<NodePtr> FromSource(const py::object& code, const std::optional<NameList>
 }  // namespace
 
 void BindArrowImport(py::module_& module) {
+  module.def("lasting_properties", LastingOf);
   module.def("from_arrow", [](const py::object& code, const std::optional<NameList>& columns,
                               const py::object& fill_null, const OnError& on_error) {
     Result<NodePtr> node = FromSource(code, columns, fill_null, on_error);

@@ -3,6 +3,7 @@
 
 #include <thread>
 
+#include "bindings/api/trace.h"
 #include "bindings/callbacks/progress.h"
 #include "bindings/runtime/casters.h"
 #include "rowtree/consumers/wait_clock.h"
@@ -49,8 +50,15 @@ class Cursor {
                return row ? row : py::none();
              })
         .def("_position", &Cursor::Position)
+        .def("_cursor", &Cursor::SavedCursor)
         .def("_restart", &Cursor::Restart)
+        .def("_pass",
+             [](const py::object& self, int64_t steps, const py::object& update) {
+               const Progress replayed = MakeProgress(update);
+               Call(self, [&](Consumer& consumer) { return consumer.Pass(steps, replayed); });
+             })
         .def("_skipped", [](const Derived& run) { return run.consumer_->skipped_rows().list(); })
+        .def("_trace", &Cursor::Trace)
         .def("_timing", &Cursor::Times)
         .def("_skip_epoch", [](const py::object& self) { Call(self, &Consumer::SkipEpoch); })
         .def("_close", &Cursor::Close);
@@ -168,6 +176,16 @@ class Cursor {
     return {consumer_->position().epoch, consumer_->position().rows};
   }
 
+  std::string SavedCursor() {
+    const Turn turn(this, /*only_looks=*/true);
+    return consumer_->position().Cursor();
+  }
+
+  py::object Trace() {
+    const Turn turn(this, /*only_looks=*/true);
+    return TraceOf(consumer_->last_origins());
+  }
+
   py::tuple Times() {
     const Turn turn(this, /*only_looks=*/true);
     return ToPython(consumer_->profile());
@@ -175,13 +193,14 @@ class Cursor {
 
   // Starts afresh, from a row of `start_epoch`.
   Status Restart(NodePtr root, int64_t epochs, int64_t start_epoch, int64_t rows,
-                 const py::object& update) {
+                 const std::string& cursor, const py::object& update) {
     const Turn turn(this);
     if (closing()) return Closed();
     Terminate();
     RT_TRY(Open(std::move(root), epochs, start_epoch));
     const Progress replayed = MakeProgress(update);
-    Status status = Blocking([&] { return consumer_->Seek({start_epoch, rows}, replayed); });
+    Status status =
+        Blocking([&] { return consumer_->Seek({start_epoch, rows}, replayed, cursor); });
     if (!closing()) return status;
     Terminate();
     return Closed();

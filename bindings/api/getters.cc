@@ -75,6 +75,9 @@ void BindGetters(py::module_& module) {
   module.def("identify", IdentityOf);
   module.def("explain",
              [](const NodePtr& node) { return WithoutGil([&] { return Explain(node); }); });
+  module.def("explain_repeated_steps", [](const NodePtr& node) {
+    return WithoutGil([&] { return ExplainRepeatedSteps(node); });
+  });
 }
 
 }  // namespace rowtree::python

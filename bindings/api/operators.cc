@@ -10,9 +10,10 @@
 #include "rowtree/operators/fill_null.h"
 #include "rowtree/operators/filter.h"
 #include "rowtree/operators/flat_map.h"
+#include "rowtree/operators/lanes/lanes.h"
 #include "rowtree/operators/map.h"
-#include "rowtree/operators/mix.h"
-#include "rowtree/operators/pack.h"
+#include "rowtree/operators/packing/mix.h"
+#include "rowtree/operators/packing/pack.h"
 #include "rowtree/operators/rename.h"
 #include "rowtree/operators/repeat.h"
 #include "rowtree/operators/sample.h"
@@ -84,6 +85,10 @@ void BindOperators(py::module_& module) {
   module.def("concat",
              [](const py::args& inputs) { return Concat(inputs.cast<std::vector<NodePtr>>()); });
   module.def("distribute", Distribute);
+  module.def("distribute_in_lanes", [](const NodePtr& batches, int64_t world_size, int64_t rank,
+                                       const std::string& mask, int64_t lanes) {
+    return WithoutGil([&] { return DistributeInLanes(batches, world_size, rank, mask, lanes); });
+  });
   module.def("fill_null", [](const NodePtr& input, const py::object& value) {
     return FillNull(input, Unwrap(FillsOf(value, input->properties().schema)));
   });

@@ -11,6 +11,7 @@
 #include "rowtree/sources/sequence_file_source.h"
 #include "rowtree/sources/text_source.h"
 #include "rowtree/sources/tfrecord_source.h"
+#include "rowtree/sources/tokens/token_source.h"
 #include "rowtree/sources/user_source.h"
 
 namespace rowtree::python {
@@ -99,6 +100,20 @@ Result<NodePtr> ReadSequenceFiles(const py::list& paths, bool raw, const OnError
   return WithoutGil([&] { return ReadSequenceFile(files, raw, on_error); });
 }
 
+Result<NodePtr> ReadTokenFiles(const py::list& paths, const py::list& index_paths,
+                               std::optional<DType> dtype, std::optional<int64_t> length,
+                               bool drop_remainder, std::optional<int64_t> eos,
+                               const OnError& on_error) {
+  RT_ASSIGN(const Files files, FindFiles(paths));
+  Files indexes(files.size());
+  for (size_t i = 0; i < files.size(); ++i) {
+    if (index_paths[i].is_none()) continue;
+    RT_ASSIGN(indexes[i], FindFile(index_paths[i]));
+  }
+  return WithoutGil(
+      [&] { return ReadTokens(files, indexes, {dtype, length, drop_remainder, eos}, on_error); });
+}
+
 }  // namespace
 
 void BindSources(py::module_& module) {
@@ -123,6 +138,7 @@ void BindSources(py::module_& module) {
   module.def("read_mindrecord", ReadMindRecordFiles);
   module.def("read_text", ReadTextFiles);
   module.def("read_sequence_file", ReadSequenceFiles);
+  module.def("read_tokens", ReadTokenFiles);
   module.def("read_image_folder", [](std::string path, std::vector<std::string> images,
                                      std::vector<int32_t> labels, ClassIndexing classes,
                                      bool stated, const py::list& remote, const OnError& on_error) {

@@ -5,7 +5,9 @@
 #include "bindings/convert/row_collector.h"
 #include "bindings/convert/to_python.h"
 #include "rowtree/data/block_row.h"
+#include "rowtree/data/lineage.h"
 #include "rowtree/data/nulls.h"
+#include "rowtree/data/row_names.h"
 #include "rowtree/engine/execution/read_ahead.h"
 #include "rowtree/threads/interrupt.h"
 
@@ -25,15 +27,30 @@ class Wrapper : public Interface {
   WeakCode code_;
 };
 
-// Calls `work(i)` for each row until one fails, and adds that row's number to the error.
+// Names some rows and their files in a failure. Counting records may take long, and needs no GIL.
+Status AtRows(const Status& failure, const Chunk& rows, int64_t first, int64_t count) {
+  if (IsOverBudget(failure) || failure.interrupted()) return failure;
+  return WithoutGil(
+      [&] { return failure.At(RowName(rows.ids[first].row), FromFiles(rows, first, count)); });
+}
+
+// Calls `work(i)` for each row until one fails, and names that row in the error.
 template <typename Work>
-Status ForEachRow(std::span<const RowId> ids, Work work) {
-  for (int64_t i = 0; i < std::ssize(ids); ++i) {
+Status ForEachRow(const Chunk& rows, Work work) {
+  for (int64_t i = 0; i < rows.size(); ++i) {
     RT_TRY(CheckInterrupt());
     const Status status = Catching([&] { return work(i); });
-    if (!status.ok()) return status.At(RowName(ids[i].row));
+    if (!status.ok()) return AtRows(status, rows, i, 1);
   }
   return {};
+}
+
+// Calls `work()` once for all the rows, any of which may be to blame if it fails.
+template <typename Work>
+Status ForAllRows(const Chunk& rows, Work work) {
+  RT_TRY(CheckInterrupt());
+  const Status status = Catching(work);
+  return status.ok() ? status : AtRows(status, rows, 0, rows.size());
 }
 
 // Saves the job's budget for a loop over a user's code, and lifts it meanwhile. That code may
@@ -50,13 +67,12 @@ class LoopBudget {
 // Appends `get(i)` for each row until one fails or the output exceeds `budget`. A null item means
 // that `get` itself has run out of budget.
 template <typename Get>
-Status CollectRows(const RowFormat& form, std::span<const RowId> ids, int64_t budget, Get get,
-                   Rows* out) {
+Status CollectRows(const RowFormat& form, const Chunk& rows, int64_t budget, Get get, Rows* out) {
   RowCollector collector(form, out);
-  Status status = ForEachRow(ids, [&](int64_t i) -> Status {
+  Status status = ForEachRow(rows, [&](int64_t i) -> Status {
     RT_TRY(CheckBudget(collector.ByteSize(), budget));
     const py::object item = get(i);
-    return item ? collector.Add(item, ids[i]) : OverBudget();
+    return item ? collector.Add(item, rows.ids[i]) : OverBudget();
   });
   collector.Flush();
   return status;
@@ -133,7 +149,7 @@ class PythonMap : public Wrapper<MapFunction> {
       Caller caller(std::move(function), form_, arguments, seed);
       const LoopBudget budget;
       if (form_.in_bulk) caller.CallInBulk(form_.batched ? 1 : arguments.size(), budget.bytes());
-      Status status = Collect(&caller, arguments.ids,
+      Status status = Collect(&caller, arguments,
                               form_.in_bulk ? JobBudget::kUnlimited : budget.bytes(), results);
       const bool raised = status.code() == Status::Code::kForeign;
       return raised && form_.errors_are_skippable ? AsRowError(status) : status;
@@ -141,14 +157,13 @@ class PythonMap : public Wrapper<MapFunction> {
   }
 
  private:
-  Status Collect(Caller* caller, const Array<RowId>& ids, int64_t budget, Rows* results) const {
+  Status Collect(Caller* caller, const Chunk& rows, int64_t budget, Rows* results) const {
     if (!form_.batched) {
       return CollectRows(
-          results_, ids, budget, [&](int64_t row) { return caller->Call(row); }, results);
+          results_, rows, budget, [&](int64_t row) { return caller->Call(row); }, results);
     }
     RowCollector collector(results_, results);
-    return ForEachRow(ids.Slice(0, 1),
-                      [&](int64_t) { return collector.AddBatch(caller->Call(0), ids); });
+    return ForAllRows(rows, [&] { return collector.AddBatch(caller->Call(0), rows.ids); });
   }
 
   CallingConvention form_;
@@ -164,7 +179,7 @@ class PythonPredicate : public Wrapper<Predicate> {
     return WithGil([&]() -> Status {
       RT_ASSIGN(py::object function, code().Target());
       Caller caller(std::move(function), form_, arguments);
-      return ForEachRow(arguments.ids, [&](int64_t row) {
+      return ForEachRow(arguments, [&](int64_t row) {
         if (py::bool_(caller.Call(row))) kept->push_back(row);
         return Status();
       });
@@ -178,7 +193,7 @@ class PythonPredicate : public Wrapper<Predicate> {
     RT_TRY(WithGil([&]() -> Status {
       RT_ASSIGN(py::object function, code().Target());
       Caller caller(std::move(function), form_, arguments);
-      return ForEachRow(arguments.ids.Slice(0, 1), [&](int64_t) -> Status {
+      return ForAllRows(arguments, [&]() -> Status {
         RT_ASSIGN(mask, RowOf(caller.Call(0)));
         return CheckMask(mask, arguments.size());
       });
@@ -209,8 +224,12 @@ class PythonPredicate : public Wrapper<Predicate> {
 // Reads the items of some iterables, one after another.
 class IterableReader : public RowReader {
  public:
-  IterableReader(WeakCode code, RowFormat form, int64_t iterables)
-      : code_(std::move(code)), form_(std::move(form)), iterables_(iterables) {}
+  // There is an iterable for each of `rows`. Without rows there is just one.
+  IterableReader(WeakCode code, RowFormat form, Chunk rows = {})
+      : code_(std::move(code)),
+        form_(std::move(form)),
+        rows_(std::move(rows)),
+        iterables_(std::max<int64_t>(rows_.size(), 1)) {}
 
   // Dropping a generator runs its `finally` blocks, which must run on the thread that iterated it.
   ~IterableReader() override {
@@ -222,14 +241,17 @@ class IterableReader : public RowReader {
   Status Next(int64_t max_rows, Rows* out) final {
     if (current_ == iterables_) return {};
     return WithGil([&] {
+      const size_t before = out->chunks().size();
       RowCollector collector(form_, out);
       Status status = Read(max_rows, &collector);
       collector.Flush();
+      SetOrigins(origins_.Finish(), out, before);
       return status;
     });
   }
 
  protected:
+  const Chunk& input() const { return rows_; }
   virtual py::object MakeIterable(const py::object& function, int64_t i) = 0;
   virtual RowId IdOf(int64_t iterable, int64_t item) const = 0;
 
@@ -242,7 +264,10 @@ class IterableReader : public RowReader {
       RT_TRY(CheckInterrupt());
       const RowId id = IdOf(current_, item_);
       const Result<bool> added = Catching([&] { return ReadOne(id, collector); });
-      if (!added.ok()) return added.status().At(RowName(id.row));
+      if (!added.ok()) {
+        return rows_.size() > 0 ? AtRows(added.status(), rows_, current_, 1)
+                                : added.status().At(RowName(id.row));
+      }
       rows += *added ? 1 : 0;
       if (rows > 0 &&
           (std::chrono::steady_clock::now() > deadline || collector->ByteSize() > max_bytes))
@@ -270,11 +295,17 @@ class IterableReader : public RowReader {
     }
     RT_TRY(collector->Add(item, id));
     ++item_;
+    if (rows_.size() > 0) {
+      origins_.Add(rows_, current_);
+      origins_.EndRow();
+    }
     return true;
   }
 
   WeakCode code_;
   RowFormat form_;
+  Chunk rows_;
+  OriginsBuilder origins_;
   int64_t iterables_;
   int64_t current_ = 0;
   int64_t item_ = 0;
@@ -292,18 +323,15 @@ class PythonFlatMap : public Wrapper<FlatMapFunction> {
  private:
   class Reader : public IterableReader {
    public:
-    Reader(const WeakCode& code, Chunk rows)
-        : IterableReader(code, {}, rows.size()), rows_(std::move(rows)) {}
+    Reader(const WeakCode& code, Chunk rows) : IterableReader(code, {}, std::move(rows)) {}
 
    private:
     py::object MakeIterable(const py::object& function, int64_t i) override {
-      return Caller(function, {.whole_row = true}, rows_).Call(i);
+      return Caller(function, {.whole_row = true}, input()).Call(i);
     }
     RowId IdOf(int64_t iterable, int64_t item) const override {
-      return rows_.ids[iterable].Child(item);
+      return input().ids[iterable].Child(item);
     }
-
-    Chunk rows_;
   };
 };
 
@@ -320,7 +348,7 @@ class PythonGenerator : public Wrapper<Generator> {
   class Reader : public IterableReader {
    public:
     Reader(const WeakCode& code, const RowFormat& form, Purpose purpose, uint64_t epoch_key)
-        : IterableReader(code, form, 1), purpose_(purpose), epoch_key_(epoch_key) {}
+        : IterableReader(code, form), purpose_(purpose), epoch_key_(epoch_key) {}
 
    private:
     py::object MakeIterable(const py::object& function, int64_t /*i*/) override {
@@ -357,7 +385,7 @@ class PythonSequence : public Wrapper<Sequence> {
         const py::int_ index(ids[i].row);
         return Own(Unwindless([&] { return PyObject_GetItem(sequence.ptr(), index.ptr()); }));
       };
-      return CollectRows(form_, ids, budget.bytes(), get, out);
+      return CollectRows(form_, Chunk{{}, Array<RowId>::CopyOf(ids)}, budget.bytes(), get, out);
     });
   }
 

@@ -3,8 +3,8 @@
 #include "bindings/convert/objects.h"
 #include "bindings/runtime/numpy_api.h"
 #include "rowtree/base/utf8.h"
-#include "rowtree/data/block_row.h"
 #include "rowtree/data/nulls.h"
+#include "rowtree/data/row_names.h"
 
 namespace rowtree::python {
 namespace {
@@ -70,7 +70,7 @@ Status CheckStackable(const Chunk& chunk) {
     const int64_t row = FindNull(column, Holder::kNumpyArray);
     if (row == column.size() || !Stacks(column)) continue;
     return NullError(column, row, chunk.names[i], Cat("an array of ", column.dtype()))
-        .At(RowName(chunk.ids[row].row));
+        .At(NameRow(chunk, row));
   }
   return {};
 }

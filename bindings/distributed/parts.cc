@@ -57,11 +57,14 @@ Result<std::optional<int64_t>> Count(const NodePtr& node, uint64_t epoch_key, bo
   return *rows;
 }
 
-// Reads an iterator of packed rows.
+// Reads an iterator of lists of packed rows. A tuple among them is the state of a checkpoint.
 class PackedReader : public RowReader {
  public:
-  PackedReader(py::object runs, std::shared_ptr<Unpacker> unpacker)
-      : runs_(Share(std::move(runs))), unpacker_(std::move(unpacker)) {}
+  PackedReader(py::object runs, std::shared_ptr<Unpacker> unpacker, int64_t first, Trail trail)
+      : runs_(Share(std::move(runs))),
+        unpacker_(std::move(unpacker)),
+        made_(first),
+        trail_(std::move(trail)) {}
 
   Status Next(int64_t max_rows, Rows* out) override {
     while (rows_.empty() && runs_) RT_TRY(WithGil([&] { return Refill(); }));
@@ -74,27 +77,36 @@ class PackedReader : public RowReader {
     PyObject* const run = Unwindless([&] { return PyIter_Next(runs_.get()); });
     if (run == nullptr && PyErr_Occurred() == nullptr) {
       runs_.reset();
+    } else if (run != nullptr && PyTuple_Check(run)) {
+      trail_.Note({.row = made_, .state = Own(run).cast<std::vector<int64_t>>()});
     } else {
       rows_ = unpacker_->UnpackRows(Own(run));
+      made_ = AddCounts(made_, rows_.size());
     }
     return {};
   }
 
   std::shared_ptr<PyObject> runs_;
   std::shared_ptr<Unpacker> unpacker_;
+  int64_t made_;
+  Trail trail_;
   Rows rows_;
 };
 
-// `count(epoch_key)` returns a number, and `read(epoch_key, first)` an iterator of packed rows.
+// `count(epoch_key)` returns a number, and `read(epoch_key, part, first)` what a PackedReader
+// reads.
 class PythonSupplier : public Supplier {
  public:
-  PythonSupplier(bool seeks, py::object count, py::object read, std::shared_ptr<Unpacker> unpacker)
+  PythonSupplier(bool seeks, std::string parts, py::object count, py::object read,
+                 std::shared_ptr<Unpacker> unpacker)
       : seeks_(seeks),
+        parts_(std::move(parts)),
         count_(Share(std::move(count))),
         read_(Share(std::move(read))),
         unpacker_(std::move(unpacker)) {}
 
   bool seeks() const override { return seeks_; }
+  std::string parts() const override { return parts_; }
 
   Result<int64_t> Count(uint64_t epoch_key) const override {
     return WithGil([&]() -> Result<int64_t> {
@@ -102,15 +114,18 @@ class PythonSupplier : public Supplier {
     });
   }
 
-  Result<ReaderPtr> Open(uint64_t epoch_key, int64_t first) const override {
+  Result<ReaderPtr> Open(uint64_t epoch_key, const Checkpoint& from, Trail trail) const override {
     return WithGil([&]() -> Result<ReaderPtr> {
-      const std::array<py::object, 2> arguments = {py::int_(epoch_key), py::int_(first)};
-      return std::make_unique<PackedReader>(Invoke(read_.get(), arguments), unpacker_);
+      const std::array<py::object, 3> arguments = {py::int_(epoch_key), py::int_(from.state[0]),
+                                                   py::int_(from.state[1])};
+      return std::make_unique<PackedReader>(Invoke(read_.get(), arguments), unpacker_, from.row,
+                                            std::move(trail));
     });
   }
 
  private:
   bool seeks_;
+  std::string parts_;
   std::shared_ptr<PyObject> count_;
   std::shared_ptr<PyObject> read_;
   std::shared_ptr<Unpacker> unpacker_;
@@ -153,14 +168,15 @@ void BindParts(py::module_& module) {
   });
   module.def("splice", Splice);
   module.def("keep_reader", KeepReader);
-  module.def("stand_in", [](const NodePtr& model, bool seeks, py::object count, py::object read,
-                            std::shared_ptr<Unpacker> unpacker) {
-    return StandIn(model, std::make_shared<PythonSupplier>(seeks, std::move(count), std::move(read),
-                                                           std::move(unpacker)));
+  module.def("stand_in", [](const NodePtr& model, bool seeks, std::string parts, py::object count,
+                            py::object read, std::shared_ptr<Unpacker> unpacker) {
+    return StandIn(model,
+                   std::make_shared<PythonSupplier>(seeks, std::move(parts), std::move(count),
+                                                    std::move(read), std::move(unpacker)));
   });
   module.def("counting_stand_in", [](const NodePtr& model, py::object count) {
     return CountingStandIn(
-        model, std::make_shared<PythonSupplier>(false, std::move(count), py::none(), nullptr));
+        model, std::make_shared<PythonSupplier>(false, "", std::move(count), py::none(), nullptr));
   });
   py::classh<ChunkConsumer, TreeConsumer>(module, "ChunkConsumer")
       .def(py::init())

@@ -6,6 +6,7 @@ from rowtree._base.ragged import Ragged
 from rowtree._consumers.device import DeviceQueue
 from rowtree._consumers.iterator import Iterator
 from rowtree._consumers.save import finish_save
+from rowtree._consumers.trace import Origin
 from rowtree._core import VERSION as __version__
 from rowtree._core import DataError, DeviceArray, Error
 from rowtree._dataset import Dataset, concat, mix, zip
@@ -23,6 +24,7 @@ from rowtree._sources.image_folder import read_image_folder
 from rowtree._sources.jsonl import read_jsonl
 from rowtree._sources.table import read_table
 from rowtree._sources.text_files import read_sequence_file, read_text
+from rowtree._sources.tokens import read_tokens
 from rowtree._sources.whole_files import read_files
 from rowtree._storage.cache import set_remote_cache
 from rowtree._storage.store import set_remote_timeout
@@ -36,6 +38,7 @@ __all__ = [
     "Error",
     "Feature",
     "Iterator",
+    "Origin",
     "Ragged",
     "Vocab",
     "__version__",
@@ -58,6 +61,7 @@ __all__ = [
     "read_table",
     "read_text",
     "read_tfrecord",
+    "read_tokens",
     "set_memory_limit",
     "set_num_threads",
     "set_remote_cache",

@@ -11,6 +11,7 @@ from typing import Any, Literal
 from rowtree import _core, _vocab
 from rowtree._base import check, config, skipping
 from rowtree._base.progress import progress_bar
+from rowtree._cache.folder import cache_on_disk
 from rowtree._consumers import save, write_table
 from rowtree._consumers.device import DeviceQueue
 from rowtree._consumers.iterator import Iterator, Loop, RankLoop, took_all
@@ -224,23 +225,31 @@ class Dataset:
         """Keeps every `count`-th row, from row `index`. A shuffle before it needs a seed."""
         return self._then("shard", check.integer("count", count), check.integer("index", index))
 
-    def distribute(self, world_size: int, rank: int, mask: str = "valid") -> Dataset:
+    def distribute(
+        self, world_size: int, rank: int, mask: str = "valid", *, lanes: int | None = None
+    ) -> Dataset:
         """Keeps this rank's contiguous part of each batch: `ceil(size / world_size)` rows.
 
         Every rank takes the same steps, and each row reaches just one. A short part is filled with
         a repeated row, which is False in the `mask` column. Call it right after `batch`, so that a
         rank reads only its own rows. A shuffle before it needs a seed.
+
+        With `lanes`, the steps before the batch run that many times, each over its own share of
+        every source, and a rank runs only the lanes of its rows. The batches then depend on
+        `lanes`, which must divide the batch size, and never on `world_size`.
         """
         plan = self._plan
         if plan.node.skips_by_chance:
             # Ranks that skipped different rows could take different numbers of steps.
             plan = pairing.with_common_seeds(plan)
-        return Dataset(plan)._then(
-            "distribute",
+        part = (
             check.integer("world_size", world_size),
             check.integer("rank", rank),
             check.name("mask", mask),
         )
+        if lanes is None:
+            return Dataset(plan)._then("distribute", *part)
+        return Dataset(plan)._then("distribute_in_lanes", *part, check.integer("lanes", lanes))
 
     def split(
         self, sizes: Iterable[float], seed: int | None = None, *, allow_overlap: bool = False
@@ -309,12 +318,26 @@ class Dataset:
             raise check.wrong_type("value", "a value, or a dict of {column: value}", value)
         return self._then("fill_null", check.fills("value", value))
 
-    def cache(self, *, freeze: bool = False) -> Dataset:
-        """Holds the rows of epoch 0 in memory, once they have all been read, and indexes them.
+    def cache(
+        self, path: Path | None = None, *, freeze: bool = False, version: str | None = None
+    ) -> Dataset:
+        """Keeps the rows of epoch 0, so that the steps before it run once, and indexes them.
 
-        A random step before it is refused, unless `freeze` says to keep its first draws for good.
+        Args:
+            path: A local folder, which ranks and later runs share. The rows are written there by
+                this call, unless it has those of the same files, steps and functions. Without a
+                path they are held in memory, once they have all been read.
+            freeze: Keeps the first draws of a random step for good. Otherwise that is refused.
+            version: Stands for what rowtree cannot see, such as a database that a function asks.
+                Another version makes another cache.
         """
-        return self._then("cache", check.flag("freeze", freeze))
+        frozen = check.flag("freeze", freeze)
+        if path is not None:
+            stated = None if version is None else check.text("version", version)
+            return Dataset(cache_on_disk(self._plan, path, frozen, stated))
+        if version is not None:
+            raise ValueError("cache: a version tells caches on disk apart: pass a path too")
+        return self._then("cache", frozen)
 
     def __add__(self, other: Dataset) -> Dataset:
         return concat([self, other]) if isinstance(other, Dataset) else NotImplemented
@@ -340,20 +363,35 @@ class Dataset:
     def __iter__(self) -> Iterator:
         return RankLoop(self) if self._plan.node.filler_masks else Loop(self)
 
-    def iter_dicts(self, epochs: int | None = 1, start_epoch: int = 0) -> Iterator:
-        """Rows as dicts, straight through `epochs`; for ever if that is None."""
-        return Iterator(self._plan, "dicts", epochs, start_epoch)
+    def iter_dicts(
+        self, epochs: int | None = 1, start_epoch: int = 0, *, start: int = 0
+    ) -> Iterator:
+        """Rows as dicts, straight through `epochs`; for ever if that is None.
 
-    def iter_tuples(self, epochs: int | None = 1, start_epoch: int = 0) -> Iterator:
+        It begins after the first `start` steps of those epochs, by seeking where the plan allows.
+        """
+        return Iterator(self._plan, "dicts", epochs, start_epoch, start)
+
+    def iter_tuples(
+        self, epochs: int | None = 1, start_epoch: int = 0, *, start: int = 0
+    ) -> Iterator:
         """As `iter_dicts`, with each row a tuple of values."""
-        return Iterator(self._plan, "tuples", epochs, start_epoch)
+        return Iterator(self._plan, "tuples", epochs, start_epoch, start)
 
-    def iter_pairs(self, epochs: int | None = 1, start_epoch: int = 0) -> Iterator:
+    def iter_pairs(
+        self, epochs: int | None = 1, start_epoch: int = 0, *, start: int = 0
+    ) -> Iterator:
         """As `iter_dicts`, with each row a list of (name, value)."""
-        return Iterator(self._plan, "pairs", epochs, start_epoch)
+        return Iterator(self._plan, "pairs", epochs, start_epoch, start)
 
     def to_device(
-        self, device: Any = "cpu", epochs: int | None = 1, depth: int = 2, *, start_epoch: int = 0
+        self,
+        device: Any = "cpu",
+        epochs: int | None = 1,
+        depth: int = 2,
+        *,
+        start_epoch: int = 0,
+        start: int = 0,
     ) -> DeviceQueue:
         """A queue of rows, usually batches, as dicts of arrays for any library's `from_dlpack`.
 
@@ -362,7 +400,7 @@ class Dataset:
             epochs: It runs straight through these, from `start_epoch`; for ever if this is None.
             depth: How many batches are kept ready on the device.
         """
-        return DeviceQueue(self._plan, device, epochs, start_epoch, depth)
+        return DeviceQueue(self._plan, device, epochs, start_epoch, depth, start)
 
     @functools.cached_property
     def _getter(self) -> _core.DatasetSizeGetter:

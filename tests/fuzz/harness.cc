@@ -144,8 +144,8 @@ uint32_t Digest(const Table<Column>& table, int64_t row) {
   return digest;
 }
 
-InputFile::InputFile(std::string_view bytes) {
-  const std::string path = std::filesystem::temp_directory_path() / Cat(kFileName, getpid());
+InputFile::InputFile(std::string_view bytes, std::string_view suffix) {
+  const std::string path = std::filesystem::temp_directory_path() / Cat(kFileName, getpid(), suffix);
   std::ofstream(path, std::ios::binary) << bytes;
   file_ = Expect(FindLocalFile(path));
   mapping_ = Expect(file_->Map());  // Readers share it.

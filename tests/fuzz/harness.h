@@ -50,7 +50,8 @@ uint32_t Digest(const Table<Column>& table, int64_t row);
 // A temporary file. A read past the end of its mapping is seen.
 class InputFile {
  public:
-  explicit InputFile(std::string_view bytes);
+  // Files that exist at once need different suffixes.
+  explicit InputFile(std::string_view bytes, std::string_view suffix = "");
   InputFile(const InputFile&) = delete;
   InputFile& operator=(const InputFile&) = delete;
   ~InputFile();

@@ -17,6 +17,7 @@ TARGETS = [
     "example",
     "mindrecord",
     "sequence_file",
+    "tokens",
     "cells",
     "jsonl",
     "resume",

@@ -100,6 +100,19 @@ def sequence_file():
         yield b"\0" + head + seq.MARKER + b"\2" + b"".join(CUT + part + CUT for part in streams)
 
 
+def tokens():
+    for code, width in [(8, 2), (4, 4), (5, 8)]:
+        head = b"MMIDIDX\0\0" + struct.pack("<QBQQ", 1, code, 3, 3)
+        index = head + struct.pack("<3i3q3q", 2, 0, 3, 0, 2 * width, 2 * width, 0, 2, 3)
+        ids = b"".join(token.to_bytes(width, "little") for token in (1, 2, 3, 7, 5))
+        yield from (b"\0" + index + modes + CUT + ids for modes in (b"", b"\0\1\0"))
+    text = b"{'descr': '<u2', 'fortran_order': False, 'shape': (2, 3), }\n"
+    npy = b"\x93NUMPY\1\0" + struct.pack("<H", len(text)) + text
+    shard = struct.pack("<3i", 20240520, 1, 6).ljust(1024, b"\0")
+    for header in (b"", npy, shard):
+        yield from (cut + header + struct.pack("<6H", 1, 7, 2, 3, 7, 4) for cut in (b"\1", b"\2"))
+
+
 def cells():
     texts = [b"1,-2,+3;4,5,6", b"1.5e-3,nan,-inf", b"AAECAwQFBgc=", b"True", b"caf\xc3\xa9,b"]
     for parser in range(4):

@@ -11,7 +11,8 @@ Target FindTarget(std::string_view name) {
                                                       {"example", FuzzExample},
                                                       {"mindrecord", FuzzMindRecord},
                                                       {"sequence_file", FuzzSequenceFile},
-                                                      {"cells", FuzzCells},
+                                                      {"tokens", FuzzTokens},
+{"cells", FuzzCells},
                                                       {"resume", FuzzResume},
                                                       {"jsonl", FuzzJson}};
   return targets.contains(name) ? targets.at(name) : nullptr;

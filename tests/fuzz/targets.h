@@ -16,6 +16,7 @@ void FuzzMindRecord(std::string_view input);
 void FuzzSequenceFile(std::string_view input);
 void FuzzCells(std::string_view input);
 void FuzzJson(std::string_view input);
+void FuzzTokens(std::string_view input);
 void FuzzResume(std::string_view input);
 
 }  // namespace rowtree::fuzz

@@ -16,6 +16,7 @@ class ShuffledConcat : public ReaderOperation, public ForwardsColumns {
   std::string Identify() const override {
     return Cat("concat_shuffled(", seed_.stated ? Cat("seed=", seed_.value) : "", ")");
   }
+  Traits traits() const override { return {.checkpoints = true}; }
 
   Status Infer(std::span<const Properties> inputs, Properties* out) const override {
     out->endless = std::ranges::any_of(inputs, &Properties::endless);
@@ -29,12 +30,12 @@ class ShuffledConcat : public ReaderOperation, public ForwardsColumns {
   }
 
   Result<ReaderPtr> Open(const NodePtr& node, const Context& context, uint64_t epoch_key,
-                         int64_t /*first*/) const override {
+                         int64_t first) const override {
     const auto order = [key = DeriveKey(node->Key(seed_), epoch_key),
                         size = std::ssize(node->inputs())](size_t i) {
       return Permute(key, size, static_cast<int64_t>(i));
     };
-    return ReadInputsInOrder(node, context, epoch_key, order);
+    return ReadInputsInOrder(node, context, epoch_key, first, order);
   }
 
  private:
@@ -46,6 +47,7 @@ class DeclareSizeOperation : public ReaderOperation {
   explicit DeclareSizeOperation(NodePtr like) : like_(std::move(like)) {}
 
   std::string Identify() const override { return "declare_size()"; }
+  Traits traits() const override { return {.checkpoints = true}; }
 
   Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
     out->by_epoch.count = like_->properties().by_epoch.count;
@@ -58,8 +60,8 @@ class DeclareSizeOperation : public ReaderOperation {
   }
 
   Result<ReaderPtr> Open(const NodePtr& node, const Context& context, uint64_t epoch_key,
-                         int64_t /*first*/) const override {
-    return OpenReader(node->input(), context, epoch_key);
+                         int64_t first) const override {
+    return OpenReader(node->input(), context, epoch_key, first);
   }
 
  private:

@@ -1,7 +1,7 @@
 #include "rowtree/consumers/build_vocab.h"
 
-#include "rowtree/data/block_row.h"
 #include "rowtree/data/column_builder.h"
+#include "rowtree/data/row_names.h"
 #include "rowtree/engine/optimizer/project.h"
 #include "rowtree/engine/plan/kernel_operation.h"
 #include "rowtree/threads/interrupt.h"
@@ -99,7 +99,8 @@ class CountOperation : public KernelOperation {
         int64_t row = 0;  // An empty list may come with any dtype.
         while (row < column.size() && (column.elements(row) == 0 || column.IsNull(row))) ++row;
         if (row == column.size()) continue;
-        RT_TRY(CheckCountable(chunk.names[index], column.dtype()).At(RowName(chunk.ids[row].row)));
+        const Status countable = CheckCountable(chunk.names[index], column.dtype());
+        if (!countable.ok()) return countable.At(NameRow(chunk, row));
         RT_TRY(tally->Count(column.nullable() ? WithoutNulls(column) : column));
       }
       out->Append(Chunk{{}, chunk.ids});

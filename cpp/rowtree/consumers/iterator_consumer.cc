@@ -1,5 +1,6 @@
 #include "rowtree/consumers/iterator_consumer.h"
 
+#include "rowtree/data/lineage.h"
 #include "rowtree/engine/execution/all_skipped.h"
 #include "rowtree/threads/interrupt.h"
 
@@ -43,11 +44,26 @@ Status IteratorConsumer::CheckUsable() const {
   return {};
 }
 
+std::optional<Origins> IteratorConsumer::last_origins() const {
+  if (row_ > 0) return PinnedOrigins(chunk_).From(row_ - 1);
+  return last_.size() > 0 ? std::optional(PinnedOrigins(last_)) : std::nullopt;
+}
+
+void IteratorConsumer::DropChunk() {
+  if (row_ > 0) {
+    last_.ids = chunk_.ids.Slice(row_ - 1, 1);
+    last_.origins = chunk_.origins.From(row_ - 1);
+  }
+  chunk_ = {};
+}
+
 void IteratorConsumer::EndEpoch() {
   rows_ = {};
-  chunk_ = {};
+  DropChunk();
   row_ = passed_ = again_ = 0;
   started_ = false;
+  cursor_.clear();
+  trail_ = {};
   ++epoch_;
 }
 
@@ -57,7 +73,8 @@ Status IteratorConsumer::SkipEpoch() {
   return tree()->Fail({});  // Stops it, and forgets a failure that was read ahead.
 }
 
-Status IteratorConsumer::Seek(Position position, const Progress& replayed) {
+Status IteratorConsumer::Seek(const Position& position, const Progress& replayed,
+                              std::string cursor) {
   RT_TRY(CheckAtLeast("a position's rows", position.rows, 0));
   if (position.rows > kMostRows)
     return Status::Invalid("the state is damaged: no run gets to row ", position.rows);
@@ -65,11 +82,14 @@ Status IteratorConsumer::Seek(Position position, const Progress& replayed) {
     return Status::Invalid("epoch ", position.epoch, " is not one that the iterator reads");
   }
   RT_TRY(root().status());
+  RT_TRY(Trail::OfTree(cursor, 0).status());
   tree()->Stop();
   EndEpoch();
   epoch_ = position.epoch;
   passed_ = position.rows;
   if (passed_ == 0) return {};
+  sought_ = passed_;
+  cursor_ = std::move(cursor);
   // Nothing else would show that a stream has become shorter.
   again_ = tree()->root()->properties().access == Access::kStreamed ? 1 : 0;
 
@@ -82,14 +102,58 @@ Status IteratorConsumer::Seek(Position position, const Progress& replayed) {
   return status.interrupted() || again_ > 0 ? status : Status();
 }
 
+Status IteratorConsumer::Pass(int64_t steps, const Progress& replayed) {
+  RT_TRY(CheckAtLeast("start", steps, 0));
+  if (steps > kMostRows)
+    return Status::Invalid("start must be at most ", kMostRows, ", not ", steps);
+  RT_ASSIGN(const NodePtr plan, root());
+  const Properties& rows = plan->properties();
+  const auto pass = [&]() -> Status {
+    // A hole takes a position, and yet it is no step.
+    while (steps > 0 && !finished() && !rows.may_skip) {
+      if (rows.endless || epoch_ + 1 == end_epoch_) return Seek({epoch_, steps}, replayed);
+      const Result<int64_t> size = CountRows(plan, {Effort::kIndex, KeyOfEpoch(epoch_)});
+      if (size.status().code() == Status::Code::kUnsupported) break;
+      RT_TRY(size.status());
+      if (steps < *size) return Seek({epoch_, steps}, replayed);
+      if (*size == 0) break;
+      const int64_t epochs = rows.by_epoch.count ? 1 : std::min(steps / *size, end_epoch_ - epoch_);
+      epoch_ += epochs;
+      steps -= epochs * *size;
+    }
+    return PassByReading(steps, replayed);
+  };
+  passing_ = true;
+  Status status = Guarded(pass);
+  passing_ = false;
+  return status;
+}
+
+Status IteratorConsumer::PassByReading(int64_t steps, const Progress& replayed) {
+  while (steps > 0 && !finished()) {
+    RT_TRY(CheckInterrupt());
+    RT_TRY(NextChunk());
+    position().Release();
+    row_ = std::min(steps, chunk_.size());
+    steps -= row_;
+    if (replayed) RT_TRY(replayed(row_));
+  }
+  return {};
+}
+
 // Afterwards `rows_` is empty only at the end of the epoch.
 Status IteratorConsumer::Await() {
   if (!rows_.empty()) return {};
   return clock_.Time(tree()->profile(), [&]() -> Status {
-    if (!started_) RT_TRY(tree()->Start(KeyOfEpoch(epoch_), passed_ - again_, replayed_));
-    if (!started_) empty_epochs_ = passed_ > 0 ? 0 : empty_epochs_ + 1;
-    started_ = true;
+    if (!started_) {
+      RT_ASSIGN(trail_, Trail::OfTree(cursor_, KeyOfEpoch(epoch_)));
+      position().Release();
+      RT_TRY(tree()->Start(KeyOfEpoch(epoch_), passed_ - again_, replayed_, trail_));
+      empty_epochs_ = passed_ > 0 ? 0 : empty_epochs_ + 1;
+      started_ = true;
+    }
     RT_TRY(tree()->Next(kEndless, &rows_));
+    if (passing_ && rows_.empty()) again_ = 0;
     if (again_ == 0) return {};
     if (rows_.empty()) {
       return tree()->Fail(Status::Invalid("the state is at row ", passed_, " of epoch ", epoch_,
@@ -101,13 +165,14 @@ Status IteratorConsumer::Await() {
 }
 
 Status IteratorConsumer::NextChunk() {
-  chunk_ = {};
+  DropChunk();
   passed_ += std::exchange(row_, 0);
   RT_TRY(CheckUsable());
+  OnDelivered();
   RT_TRY(Await());
   for (HoleWatch holes; !rows_.empty();) {
     Chunk next = std::move(rows_.TakeFront(rows_.chunks()[0].size()).chunks()[0]);
-    Status logged = next.skipped_rows ? OnSkipped(*next.skipped_rows) : Status();
+    Status logged = next.skipped_rows && !passing_ ? OnSkipped(*next.skipped_rows) : Status();
     if (logged.ok() && next.hole && tree()->root()->properties().endless) {
       logged = holes.Add(*next.skipped_rows);
     }
@@ -165,7 +230,7 @@ Status IteratorConsumer::GetNextAsMap(std::unordered_map<std::string, Tensor>* r
 
 Status IteratorConsumer::Terminate() {
   rows_ = {};
-  chunk_ = {};
+  DropChunk();
   passed_ += std::exchange(row_, 0);
   return TreeConsumer::Terminate();
 }

@@ -37,18 +37,36 @@ class IteratorConsumer : public TreeConsumer {
   // Gives back the row that `GetNext` just gave.
   void PutBack() { --row_; }
 
+  // Returns the origins of the row that was delivered last, as its row 0. They outlast its epoch.
+  std::optional<Origins> last_origins() const;
+
   // A Position counts the rows of an epoch that have been delivered, and the holes among them.
   struct Position {
     int64_t epoch;
     int64_t rows;
+    Trail trail = {};         // Of the tree that got there.
+    std::string loaded = {};  // The cursor of a seek, if nothing has been delivered since.
+
+    // Returns what spares a seek to here the reading of earlier rows.
+    std::string Cursor() const { return loaded.empty() ? trail.CursorAt(rows - 1) : loaded; }
+    // Promises that no earlier position will be asked for its cursor.
+    void Release() const { trail.Release(rows - 1); }
   };
   // The limit of a seek, which leaves room to count on.
   static constexpr int64_t kMostRows = int64_t{1} << 62;
-  Position position() const { return {epoch_, passed_ + row_}; }
+  Position position() const {
+    const int64_t rows = passed_ + row_;
+    return {epoch_, rows, trail_, rows == sought_ ? cursor_ : ""};
+  }
 
   // Resumes from a position that the same plan once had, and waits until the next row is ready.
-  // Meanwhile `replayed` is told of the rows that a streamed plan must read again.
-  Status Seek(Position position, const Progress& replayed = nullptr);
+  // Meanwhile `replayed` is told of the rows that must be read again, which a `cursor` makes few.
+  Status Seek(const Position& position, const Progress& replayed = nullptr,
+              std::string cursor = "");
+
+  // Goes past the first `steps` rows that it would deliver, through as many epochs as they take, or
+  // to the end. It seeks where the plan allows. Call it before anything is read.
+  Status Pass(int64_t steps, const Progress& replayed = nullptr);
 
   Timing profile() const { return clock_.timing(); }
 
@@ -67,12 +85,16 @@ class IteratorConsumer : public TreeConsumer {
  protected:
   // It is called for skipped rows, in order, before the row that follows them is delivered.
   virtual Status OnSkipped(const SkippedRows& met) { return Log(met); }
+  // It is called between two chunks, when all rows so far have been delivered.
+  virtual void OnDelivered() { trail_.Release(passed_ - 1); }
 
  private:
   Status CheckUsable() const;
   Status Await();
   Status NextChunk();
   void EndEpoch();
+  Status PassByReading(int64_t steps, const Progress& replayed);
+  void DropChunk();
 
   int64_t epoch_;
   int64_t end_epoch_;
@@ -82,8 +104,13 @@ class IteratorConsumer : public TreeConsumer {
   Rows rows_;             // After `chunk_`.
   Chunk chunk_;
   int64_t row_ = 0;
-  int64_t passed_ = 0;  // Rows before `chunk_`.
-  int64_t again_ = 0;   // How many of those the tree will give again after a seek.
+  Chunk last_;          // The last row before `chunk_`, without its columns.
+  int64_t passed_ = 0;    // Rows before `chunk_`.
+  int64_t again_ = 0;     // How many of those the tree will give again after a seek.
+  bool passing_ = false;  // `Pass` is at work.
+  int64_t sought_ = 0;    // Where the last seek went.
+  std::string cursor_;    // The tree of this epoch starts from it.
+  Trail trail_;
 
   WaitClock clock_;
   Progress replayed_;

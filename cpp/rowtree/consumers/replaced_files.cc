@@ -4,6 +4,7 @@
 
 #include "rowtree/formats/mindrecord/folder.h"
 #include "rowtree/formats/shard_names.h"
+#include "rowtree/formats/tokens/index.h"
 
 namespace rowtree {
 namespace {
@@ -14,6 +15,16 @@ bool IsUnfinishedShard(const Folder& folder, const std::string& name) {
   if (!file.ok()) return true;  // A link to nothing.
   const Result<std::string> head = ReadHead(**file, 8);
   return head.ok() && head->find_first_not_of('\0') == std::string::npos;
+}
+
+// Tells whether `entry` is the index of a token file that a save as `name` makes.
+bool IsTokenIndexOfSet(const Folder& folder, const std::string& entry, const std::string& name) {
+  const std::string index = TokenIndexOf(name);
+  if (index.empty() || (entry != index && !IsOfCountShard(entry, index))) return false;
+  const Result<FilePtr> file = folder.Find(entry);
+  if (!file.ok()) return false;
+  const Result<std::string> head = ReadHead(**file, tokens::kIndexMagic.size());
+  return head.ok() && *head == tokens::kIndexMagic;
 }
 
 Status NotReplaceable(const std::string& path, const auto&... why) {
@@ -35,7 +46,8 @@ Result<NameList> FindReplaced(const Folder& folder, const std::string& name, con
   for (const std::string& entry : entries) {
     const auto owner = owners.find(entry);
     const bool ours = entry == name || IsOfCountShard(entry, name) ||
-                      (owner != owners.end() && owner->second == name);
+                      (owner != owners.end() && owner->second == name) ||
+                      IsTokenIndexOfSet(folder, entry, name);
     if (ours && folder.Stat(entry) == Entry::kFile) found.insert(entry);
   }
 

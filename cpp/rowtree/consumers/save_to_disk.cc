@@ -5,7 +5,7 @@
 #include "rowtree/consumers/check_rows.h"
 #include "rowtree/consumers/record_spool.h"
 #include "rowtree/consumers/replaced_files.h"
-#include "rowtree/data/block_row.h"
+#include "rowtree/data/row_names.h"
 #include "rowtree/engine/plan/kernel_operation.h"
 #include "rowtree/formats/arrow/infer.h"
 #include "rowtree/formats/compression/compress.h"
@@ -66,7 +66,8 @@ class EncodeOperation : public KernelOperation {
       Column records;
       const Status status = format->Encode(chunk, chunk.size(), &records);
       out->Append(Chunk{{names, {records}}, chunk.ids.Slice(0, records.size())});
-      return status.At(RowName(chunk.ids[std::min(records.size(), chunk.size() - 1)].row));
+      return status.ok() ? status
+                         : status.At(NameRow(chunk, std::min(records.size(), chunk.size() - 1)));
     });
   }
 

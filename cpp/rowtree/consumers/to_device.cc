@@ -119,7 +119,7 @@ class ToDevice::Sender : public IteratorConsumer {
 
   Device& device() const { return *device_; }
   const std::shared_ptr<Profile>& steps() const { return tree()->profile(); }
-  Mark mark() const { return {position(), finished()}; }
+  Mark mark() const { return {position(), finished(), last_origins()}; }
 
   Status Run() {
     while (!finished()) {
@@ -141,6 +141,8 @@ class ToDevice::Sender : public IteratorConsumer {
     Push({.skipped_rows = met});
     return {};
   }
+
+  void OnDelivered() override {}  // The rows may still be in the queue.
 
  private:
   // An interrupt ends the wait, and still the item is not lost.
@@ -279,7 +281,9 @@ Status ToDevice::GetNext(DeviceBatch* batch) {
     RT_ASSIGN(item, Take());
   }
   if (item.is_batch()) last_info_ = InfoOf(item.batch);
+  if (!item.is_batch()) item.after.origins = delivered_.origins;
   before_ = std::exchange(delivered_, item.after);
+  before_.position.Release();
   *batch = std::move(item.batch);
   return {};
 }
@@ -306,10 +310,12 @@ Status ToDevice::GetDataInfo(Table<ValueType>* info) {
 Status ToDevice::SkipEpoch() {
   RT_TRY(ValidateParams());
   RT_TRY(HaltSender());
+  const std::optional<Origins> origins = delivered_.origins;  // No batch is delivered here.
   std::unique_lock lock(queue_->mutex);
   while (!queue_->items.empty()) {
     if (const Item item = queue_->Pop(); item.ends_epoch()) {
       delivered_ = item.after;
+      delivered_.origins = origins;
       return {};
     }
   }
@@ -317,16 +323,26 @@ Status ToDevice::SkipEpoch() {
   queue_->Clear();  // Of a failure in the part that is left out.
   RT_TRY(sender_->SkipEpoch());
   delivered_ = sender_->mark();
+  delivered_.origins = origins;
   return {};
 }
 
-Status ToDevice::Seek(IteratorConsumer::Position position, const Progress& replayed) {
+Status ToDevice::Seek(const IteratorConsumer::Position& position, const Progress& replayed,
+                      std::string cursor) {
   RT_TRY(ValidateParams());
   RT_TRY(HaltSender());
   queue_->Clear();
   // Even an interrupted seek has moved, and a signal handler may ask meanwhile.
   delivered_ = {position, false};
-  Status status = sender_->Seek(position, replayed);
+  Status status = sender_->Seek(position, replayed, std::move(cursor));
+  delivered_ = sender_->mark();
+  return status;
+}
+
+Status ToDevice::Pass(int64_t steps, const Progress& replayed) {
+  RT_TRY(ValidateParams());
+  if (thread_) return Status::Misuse("the queue has started: make a new one");
+  Status status = sender_->Pass(steps, replayed);
   delivered_ = sender_->mark();
   return status;
 }

@@ -46,7 +46,9 @@ class ToDevice : public TreeConsumer {
 
   // These work as in IteratorConsumer, and use the same positions. They drop what was sent ahead.
   Status SkipEpoch();
-  Status Seek(IteratorConsumer::Position position, const Progress& replayed = nullptr);
+  Status Seek(const IteratorConsumer::Position& position, const Progress& replayed = nullptr,
+              std::string cursor = "");
+  Status Pass(int64_t steps, const Progress& replayed = nullptr);
 
   // Returns whether `GetNext` is sure not to block.
   bool Ready() const;
@@ -56,6 +58,7 @@ class ToDevice : public TreeConsumer {
   IteratorConsumer::Position position() const { return delivered_.position; }
   int64_t epoch() const { return position().epoch; }
   bool finished() const { return delivered_.finished; }
+  const std::optional<Origins>& last_origins() const { return delivered_.origins; }
   // The copy to the device is the profile's last step.
   Timing profile() const { return clock_.timing(); }
 
@@ -67,6 +70,7 @@ class ToDevice : public TreeConsumer {
   struct Mark {
     IteratorConsumer::Position position;
     bool finished;
+    std::optional<Origins> origins = std::nullopt;  // Of the last batch until then.
   };
   struct Item;
   struct Queue;

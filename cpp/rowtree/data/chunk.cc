@@ -1,6 +1,6 @@
 #include "rowtree/data/chunk.h"
 
-#include "rowtree/data/block_row.h"
+#include "rowtree/data/row_names.h"
 
 namespace rowtree {
 
@@ -11,7 +11,7 @@ Array<RowId> ConsecutiveIds(RowId first, int64_t count) {
 }
 
 Chunk Chunk::Slice(int64_t first, int64_t count) const {
-  Chunk slice{{names, {}}, ids.Slice(first, count), skipped_rows, hole};
+  Chunk slice{{names, {}}, ids.Slice(first, count), skipped_rows, hole, origins.From(first)};
   slice.columns.reserve(columns.size());
   for (const Column& column : columns) slice.columns.push_back(column.Slice(first, count));
   return slice;
@@ -20,7 +20,7 @@ Chunk Chunk::Slice(int64_t first, int64_t count) const {
 Result<Chunk> Chunk::SelectColumns(const std::optional<Names>& wanted) const {
   if (!wanted || hole) return *this;
   RT_ASSIGN(Table<Column> selected, Select(*wanted));
-  return Chunk{std::move(selected), ids, skipped_rows};
+  return Chunk{std::move(selected), ids, skipped_rows, hole, origins};
 }
 
 bool SameLayout(const Table<Column>& a, const Table<Column>& b) {
@@ -34,9 +34,9 @@ Status AlignColumns(const Names& names, Chunk* chunk) {
   if (chunk->names == names || chunk->hole) return {};
   Result<Chunk> aligned = chunk->SelectColumns(names);
   if (!aligned.ok() || names.size() != chunk->names.size()) {
-    return Status::Invalid(RowName(chunk->ids[0].row), " has the columns ",
-                           NamesText(chunk->names.list()), " and earlier rows have ",
-                           NamesText(names.list()), ": give every row the same columns");
+    return Status::Invalid(NameRow(*chunk, 0), " has the columns ", NamesText(chunk->names.list()),
+                           " and earlier rows have ", NamesText(names.list()),
+                           ": give every row the same columns");
   }
   *chunk = std::move(*aligned);
   return {};

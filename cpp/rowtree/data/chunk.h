@@ -24,6 +24,25 @@ struct RowId {
 Array<RowId> ConsecutiveIds(RowId first, int64_t count);
 
 struct SkippedRows;
+class Lineage;
+using LineagePtr = std::shared_ptr<const Lineage>;
+
+// Says which records the rows of a chunk were made from. See lineage.h.
+struct Origins {
+  static constexpr int64_t kById = -1;
+
+  LineagePtr lineage = nullptr;  // It is null if they are unknown.
+  // The lineage's number for the chunk's first row. With kById, each row's id has its number.
+  int64_t first = kById;
+
+  bool by_id() const { return first == kById; }
+  // Returns whether these origins hold for the rows of `other` too, wherever those are moved.
+  bool SharesIds(const Origins& other) const {
+    return by_id() && other.by_id() && lineage == other.lineage;
+  }
+  // Returns the origins of the rows from `row` on.
+  Origins From(int64_t row) const { return {lineage, by_id() ? kById : first + row}; }
+};
 
 // Rows whose values agree in dtype and rank, column by column. Each column has one row for each id.
 // Copies and slices share memory. A chunk without columns serves as a list of row numbers.
@@ -33,6 +52,7 @@ struct Chunk : Table<Column> {
   std::shared_ptr<const SkippedRows> skipped_rows = nullptr;
   // If true, that one row was itself skipped. It has no columns, and only keeps its position.
   bool hole = false;
+  Origins origins = {};
 
   int64_t size() const { return ids.size(); }
   Chunk Slice(int64_t first, int64_t count) const;

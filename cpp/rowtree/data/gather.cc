@@ -1,9 +1,10 @@
 #include "rowtree/data/gather.h"
 
-#include "rowtree/data/block_row.h"
 #include "rowtree/data/column_builder.h"
+#include "rowtree/data/lineage.h"
 #include "rowtree/data/nulls.h"
 #include "rowtree/data/object.h"
+#include "rowtree/data/row_names.h"
 
 namespace rowtree {
 namespace {
@@ -59,13 +60,12 @@ Result<Column> ConcatenateColumn(std::span<const Chunk> chunks, size_t index) {
     } else if (model.dtype() == DType::kObject && column.rank() >= model.rank()) {
       builder.AddRows(object::FromColumn(column, model.rank()), 0, column.size());
     } else if (column.rank() != model.rank()) {
-      return Status::Invalid(RowName(chunk.ids[0].row), " has shape ", ShapeText(column.shape(0)),
-                             " and ", RowName(first.ids[0].row), " has shape ",
-                             ShapeText(model.shape(0)), ": give them one rank, or cast them to ",
-                             "'object'");
+      return Status::Invalid(NameRow(chunk, 0), " has shape ", ShapeText(column.shape(0)), " and ",
+                             NameRow(first, 0), " has shape ", ShapeText(model.shape(0)),
+                             ": give them one rank, or cast them to ", "'object'");
     } else {
-      return Status::Invalid(RowName(chunk.ids[row].row), " is ", column.dtype(),
-                             " and earlier rows are ", model.dtype(), ": cast them to one dtype");
+      return Status::Invalid(NameRow(chunk, row), " is ", column.dtype(), " and earlier rows are ",
+                             model.dtype(), ": cast them to one dtype");
     }
   }
   return std::move(builder).Finish();
@@ -102,18 +102,33 @@ Column Gatherer::Copy(std::span<const Run> runs, size_t index, int64_t rows) {
   return std::move(builder).Finish();
 }
 
+Origins Gatherer::CopyOrigins(std::span<const Run> runs, const Array<RowId>& ids) {
+  OriginsBuilder origins;
+  origins.Reserve(ids.size());
+  for (const RowId* id = ids.data(); const Run& run : runs) {
+    for (int64_t row = run.first; row < run.end(); ++row) {
+      origins.Add(OriginOf(run.table->origins, row, *id++));
+    }
+  }
+  return std::move(origins).FinishUnmerged();
+}
+
 Rows Gatherer::Finish() {
   const Array<RowId> ids = std::exchange(ids_, {}).Finish();
   Rows rows;
   for (auto first = runs_.begin(), last = first; first != runs_.end(); first = last) {
     const Chunk& head = *first->table;
+    bool by_id = head.origins.by_id();
     const auto joins = [&](const Chunk& next) {
-      return !head.skipped_rows &&
-             (&next == &head || (!next.skipped_rows && SameLayout(next, head)));
+      if (&next == &head) return !head.skipped_rows;
+      if (head.skipped_rows || next.skipped_rows || !SameLayout(next, head)) return false;
+      by_id &= next.origins.SharesIds(head.origins);
+      return true;
     };
     int64_t count = first->count;
     for (++last; last != runs_.end() && joins(*last->table); ++last) count += last->count;
     Chunk copy{{head.names, {}}, ids.Slice(rows.size(), count), head.skipped_rows, head.hole};
+    copy.origins = by_id ? head.origins : CopyOrigins({first, last}, copy.ids);
     for (size_t index = 0; index < head.columns.size(); ++index) {
       copy.columns.push_back(Copy({first, last}, index, count));
     }
@@ -133,6 +148,7 @@ Result<Chunk> Concatenate(const Rows& rows) {
     ids.Append(chunk.ids);
   }
   Chunk whole{{first.names, {}}, std::move(ids).Finish()};
+  whole.origins = ConcatenatedOrigins(rows.chunks());
   for (size_t index = 0; index < first.columns.size(); ++index) {
     Result<Column> column = ConcatenateColumn(aligned, index);
     RT_TRY(column.status().At("column ", Quote(first.names[index])));

@@ -9,6 +9,7 @@ namespace rowtree {
 class Gatherer {
  public:
   // Adds a row under a new id. `table` needs no ids, and must not move or change until `Finish`.
+  // If its origins go by id, the new id decides the row's.
   void Add(const Chunk& table, int64_t row, RowId id) {
     ids_.Append(id);
     if (!runs_.empty() && runs_.back().table == &table && runs_.back().end() == row) {
@@ -32,6 +33,7 @@ class Gatherer {
   };
 
   static Column Copy(std::span<const Run> runs, size_t index, int64_t rows);
+  static Origins CopyOrigins(std::span<const Run> runs, const Array<RowId>& ids);
 
   std::vector<Run> runs_;
   ArrayBuilder<RowId> ids_;

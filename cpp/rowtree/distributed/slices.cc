@@ -21,9 +21,6 @@ class NumberedBlocks : public Blocks {
   Result<BlockReaderPtr> Open(size_t block, RowId first, Purpose purpose) const override {
     return blocks_->Open(block, {first_id_ + first.row, first.epoch_key}, purpose);
   }
-  void NoteStart(size_t block, int64_t row) const override {
-    blocks_->NoteStart(block, first_id_ + row);
-  }
 
  private:
   BlocksPtr blocks_;

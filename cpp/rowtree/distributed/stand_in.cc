@@ -1,5 +1,6 @@
 #include "rowtree/distributed/stand_in.h"
-#include "rowtree/engine/plan/reader_operation.h"
+
+#include "rowtree/engine/execution/lower.h"
 
 namespace rowtree {
 namespace {
@@ -15,7 +16,8 @@ class StandInOperation : public ReaderOperation {
 
   std::string Identify() const override { return model_->operation().Identify(); }
   Traits traits() const override {
-    return {.seek = reads_ && supplier_->seeks() ? Traits::Seek::kCustom : Traits::Seek::kNone};
+    return {.seek = reads_ && supplier_->seeks() ? Traits::Seek::kCustom : Traits::Seek::kNone,
+            .checkpoints = reads_};
   }
 
   Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
@@ -33,10 +35,15 @@ class StandInOperation : public ReaderOperation {
     return supplier_->Count(counting.epoch_key);
   }
 
-  Result<ReaderPtr> Open(const NodePtr& /*node*/, const Context& /*context*/, uint64_t epoch_key,
+  Result<ReaderPtr> Open(const NodePtr& node, const Context& context, uint64_t epoch_key,
                          int64_t first) const override {
     if (!reads_) return Status::Misuse(Describe(), " can only be counted");
-    return supplier_->Open(epoch_key, first);
+    if (supplier_->seeks())
+      return supplier_->Open(epoch_key, {.row = first, .state = {0, first}}, {});
+    const std::string name = Cat(StepName(*node), " on workers, in ", supplier_->parts());
+    RT_ASSIGN(const Checkpoint from, context.trail.Start(name, first, {.state = {0, 0}}));
+    RT_ASSIGN(ReaderPtr reader, supplier_->Open(epoch_key, from, context.trail));
+    return Replay(std::move(reader), first - from.row, context);
   }
 
  private:

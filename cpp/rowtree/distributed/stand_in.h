@@ -2,6 +2,7 @@
 #pragma once
 
 #include "rowtree/engine/plan/dataset_node.h"
+#include "rowtree/engine/plan/trail.h"
 
 namespace rowtree {
 
@@ -13,8 +14,12 @@ class Supplier {
   // Returns whether it can count its rows, and start at any of them, without making those before.
   virtual bool seeks() const = 0;
   virtual Result<int64_t> Count(uint64_t epoch_key) const = 0;
-  // Returns a reader of rows with their ids and skipped rows. `first` is 0 unless it seeks.
-  virtual Result<ReaderPtr> Open(uint64_t epoch_key, int64_t first) const = 0;
+  // Says how it divides the work into parts, since checkpoints name a row of a part.
+  virtual std::string parts() const = 0;
+  // Returns a reader of rows with their ids and skipped rows. It starts with the row
+  // `from.state[1]` of the part `from.state[0]`, and notes more such checkpoints. If it seeks, it
+  // has one part.
+  virtual Result<ReaderPtr> Open(uint64_t epoch_key, const Checkpoint& from, Trail trail) const = 0;
 };
 
 // Returns a source that later steps cannot tell from `model`, except that it is streamed.

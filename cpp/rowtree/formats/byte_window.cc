@@ -37,6 +37,12 @@ ByteWindow ByteWindow::Part(size_t start, size_t size) const {
   return part;
 }
 
+Status ByteWindow::SkipTo(int64_t offset) {
+  Advance(std::clamp<int64_t>(offset - offset_, 0, std::ssize(bytes_)));
+  if (offset <= offset_ || !stream_) return {};
+  return stream_->Skip(offset - std::exchange(offset_, offset));
+}
+
 Status ByteWindow::Refill(size_t size) {
   constexpr int64_t kSmallestBuffer = 256 << 10;
   while (stream_ && bytes_.size() < size) {

@@ -35,6 +35,9 @@ class ByteWindow {
     offset_ += static_cast<int64_t>(size);
   }
 
+  // Moves on to `offset`, which may be beyond `bytes`, and reads as little as the stream allows.
+  Status SkipTo(int64_t offset);
+
  private:
   Status Refill(size_t size);
 

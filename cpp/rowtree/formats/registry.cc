@@ -7,6 +7,8 @@
 #include "rowtree/formats/mindrecord/writer.h"
 #include "rowtree/formats/tfrecord/example_encoder.h"
 #include "rowtree/formats/tfrecord/framing.h"
+#include "rowtree/formats/tokens/index.h"
+#include "rowtree/formats/tokens/writer.h"
 
 namespace rowtree {
 namespace {
@@ -90,6 +92,15 @@ std::vector<Format> AllFormats() {
        .unpacks = true,
        .host_writer = "rowtree._formats.ipc",
        .compressions = {".gz", ".bz2", ".zst", ".lz4"}},
+
+      {.name = "tokens",
+       .title = "a token file",
+       .suffixes = {".bin"},
+       .reader = "read_tokens",
+       // Only the index has a header.
+       .starts = [](std::string_view head) { return head.starts_with(tokens::kIndexMagic); },
+       .writer = [](SetTerms* /*terms*/) { return TokenFormat(); },
+       .naming = Naming::kTokens},
 
       {.name = "csv",
        .title = "a CSV file",

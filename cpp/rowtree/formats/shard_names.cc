@@ -49,8 +49,7 @@ NameList ShardNames(Naming naming, const std::string& name, int64_t count) {
   if (count == 1) return {name};
   NameList names;
   for (int64_t shard = 0; shard < count; ++shard) {
-    names.push_back(naming == Naming::kOfCount ? OfCountName(name, shard, count)
-                                               : Cat(name, shard));
+    names.push_back(naming == Naming::kMindRecord ? Cat(name, shard) : OfCountName(name, shard, count));
   }
   return names;
 }
@@ -65,14 +64,24 @@ bool IsOfCountShard(const std::string& entry, const std::string& name) {
   return number_at(1) < number_at(10) && entry == OfCountName(name, number_at(1), number_at(10));
 }
 
+std::string TokenIndexOf(const std::string& name) {
+  return name.ends_with(".bin") ? name.substr(0, name.size() - 3) + "idx" : "";
+}
+
 NameList WithSideFiles(Naming naming, NameList names) {
-  const size_t sides = naming == Naming::kMindRecord ? names.size() : 0;
-  for (size_t shard = 0; shard < sides; ++shard) names.push_back(names[shard] + ".db");
+  const size_t sides = naming == Naming::kOfCount ? 0 : names.size();
+  for (size_t shard = 0; shard < sides; ++shard) {
+    names.push_back(naming == Naming::kTokens ? TokenIndexOf(names[shard]) : names[shard] + ".db");
+  }
   return names;
 }
 
 Status CheckShardNames(Naming naming, const std::string& name, int64_t count) {
   const NameList names = ShardNames(naming, name, count);
+  if (naming == Naming::kTokens && TokenIndexOf(names[0]).empty()) {
+    return Status::Invalid("Megatron cannot open a file named ", Quote(name),
+                           ": end the name in '.bin'");
+  }
   if (const size_t longest = WithSideFiles(naming, names).back().size(); longest > NAME_MAX) {
     return Status::Invalid(Quote(name), " makes a file's name of ", longest,
                            " bytes, past the limit of ", NAME_MAX, ": choose a shorter one");

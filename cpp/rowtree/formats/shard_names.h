@@ -11,6 +11,7 @@ namespace rowtree {
 enum class Naming : uint8_t {
   kMindRecord,  // NAME0, NAME1 ..., each with a side file that adds ".db".
   kOfCount,     // stem-00000-of-00004.suffix
+  kTokens,      // As kOfCount, with the suffix ".bin". Each has a side file that ends in ".idx".
 };
 
 // Returns the number with zeros in front, so that it has at least `width` digits.
@@ -28,7 +29,9 @@ std::string CompressionSuffix(const std::string& name);
 NameList ShardNames(Naming naming, const std::string& name, int64_t count);
 // Returns true if `entry` is among the `kOfCount` names of a save as `name`, for some count.
 bool IsOfCountShard(const std::string& entry, const std::string& name);
-// Appends the names of the data files' side files, which only MindRecord has.
+// Returns "a.idx" for "a.bin", and "" for a name with another suffix.
+std::string TokenIndexOf(const std::string& name);
+// Appends the names of the data files' side files, which are their indexes.
 NameList WithSideFiles(Naming naming, NameList names);
 
 // Fails if the files could not be made, or could not be opened by the format's own tools.

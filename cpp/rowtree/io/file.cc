@@ -9,6 +9,7 @@
 #include "rowtree/io/mapping_limit.h"
 #include "rowtree/io/staged_save.h"
 #include "rowtree/threads/fork.h"
+#include "rowtree/threads/interrupt.h"
 
 namespace rowtree {
 namespace {
@@ -47,6 +48,11 @@ class LocalStream : public ByteStream {
     if (count == 0 && size > 0) return Changed(path_, size_, lseek(fd_.get(), 0, SEEK_END));
     offset_ += count;
     return static_cast<size_t>(count);
+  }
+
+  Status Skip(int64_t size) override {
+    offset_ += std::min(size, size_ - offset_);
+    return {};
   }
 
  private:
@@ -172,6 +178,16 @@ Result<Files> FindLocalFiles(const std::vector<std::string>& paths) {
     RT_ASSIGN(files.emplace_back(), FindLocalFile(path));
   }
   return files;
+}
+
+Status ByteStream::Skip(int64_t size) {
+  const Array<char> dropped(256 << 10);
+  while (size > 0) {
+    RT_TRY(CheckInterrupt());
+    RT_ASSIGN(const size_t count, Read(dropped.data(), std::min(size, dropped.size())));
+    size = count == 0 ? 0 : size - static_cast<int64_t>(count);
+  }
+  return {};
 }
 
 Result<std::string> ReadHead(const File& file, size_t size) {

@@ -26,6 +26,8 @@ class ByteStream {
   // Reads on without a copy. The result starts with the last `again` bytes that were already read.
   // It is empty, and the caller must use `Read`, unless those bytes lie together in memory.
   virtual Result<Array<char>> Lend(size_t /*again*/) { return Array<char>(); }
+  // Moves past `size` bytes, or to the end. Unless it is overridden, it reads them.
+  virtual Status Skip(int64_t size);
 };
 
 // A file as it was when it was found. Once it changes, reading it is an error, so that counts and

@@ -23,11 +23,22 @@ class RemoteFile::Stream : public ByteStream {
     return Take(static_cast<int64_t>(again), kRequestBytes);
   }
 
+  Status Skip(int64_t size) override {
+    size = std::min(size, file_->size() - offset_);
+    offset_ += size;
+    skipped_ += size;
+    for (; offset_ < file_->size() && file_->StartOfBlock(block_ + 1) <= offset_; ++block_) {
+      if (!ahead_.empty()) ahead_.pop_front();
+    }
+    return {};
+  }
+
  private:
   // Of one block: `again` bytes before the offset, and at most `size` after it.
   Result<Array<char>> Take(int64_t again, int64_t size) {
     if (offset_ == file_->size()) return Array<char>();
-    const int64_t horizon = std::min(offset_ + EarnedReadAhead(offset_), file_->size() - 1);
+    const int64_t horizon =
+        std::min(offset_ + EarnedReadAhead(offset_ - skipped_), file_->size() - 1);
     while (file_->StartOfBlock(block_ + ahead_.size()) <= horizon) {
       ahead_.push_back(file_->WantBlock(block_ + ahead_.size()));
     }
@@ -44,7 +55,8 @@ class RemoteFile::Stream : public ByteStream {
 
   std::shared_ptr<const RemoteFile> file_;
   int64_t offset_ = 0;
-  size_t block_ = 0;  // The one that holds `offset_`, and the first of `ahead_`.
+  int64_t skipped_ = 0;  // These bytes earn no read-ahead.
+  size_t block_ = 0;     // The one that holds `offset_`, and the first of `ahead_`.
   std::deque<DownloadPtr> ahead_;
 };
 

@@ -1,22 +1,19 @@
 #include "rowtree/operators/batch.h"
 
-#include "rowtree/data/block_row.h"
 #include "rowtree/data/gather.h"
 #include "rowtree/data/job_budget.h"
+#include "rowtree/data/lineage.h"
 #include "rowtree/data/nulls.h"
 #include "rowtree/data/ragged.h"
+#include "rowtree/data/row_names.h"
 #include "rowtree/data/skipped_rows.h"
 #include "rowtree/data/uneven.h"
 #include "rowtree/engine/plan/hooks.h"
 #include "rowtree/engine/plan/kernel_operation.h"
+#include "rowtree/engine/plan/lanewise.h"
 
 namespace rowtree {
 namespace {
-
-Message RowAndFile(const NodePtr& input, int64_t row) {
-  const Message from = input ? Provenance(input, row, "") : Message();
-  return {RowName(row), from.text.empty() ? "" : ", from ", from};
-}
 
 // Fails at the first row with a null that a batch cannot hold.
 Status CheckNulls(const Batcher& batcher, const Chunk& rows) {
@@ -32,7 +29,7 @@ Status CheckNulls(const Batcher& batcher, const Chunk& rows) {
     first = row;
     culprit = index;
   }
-  return first == rows.size() ? Status() : NullInBatch(batcher.input, rows, culprit, first);
+  return first == rows.size() ? Status() : NullInBatch(rows, culprit, first);
 }
 
 Status NoLength(std::string_view name, DType dtype) {
@@ -47,8 +44,8 @@ Status OtherShape(const Chunk& rows, size_t index, int64_t row, int64_t model,
                   std::string_view remedy) {
   const Column& column = rows.columns[index];
   return Status::Invalid("column ", ColumnName{rows.names[index]}, " has shape ",
-                         ShapeText(column.shape(row)), " in ", RowName(rows.ids[row].row), " and ",
-                         ShapeText(column.shape(model)), " in ", RowName(rows.ids[model].row), ": ",
+                         ShapeText(column.shape(row)), " in ", NameRow(rows, row), " and ",
+                         ShapeText(column.shape(model)), " in ", NameRow(rows, model), ": ",
                          remedy);
 }
 
@@ -90,7 +87,7 @@ Result<Column> StackRagged(const Chunk& rows, size_t index, int64_t size) {
   return Column(DType::kObject, std::move(encoded).Finish(), starts);
 }
 
-class BatchOperation : public KernelOperation, public Prunable {
+class BatchOperation : public KernelOperation, public Prunable, public Lanewise {
  public:
   BatchOperation(int64_t size, bool drop_remainder, Batcher batcher)
       : size_(size), drop_(drop_remainder), batcher_(std::move(batcher)) {}
@@ -105,9 +102,7 @@ class BatchOperation : public KernelOperation, public Prunable {
   Traits traits() const override {
     return {.role = Traits::Role::kMerge, .group = size_, .handles_skipped_rows = true};
   }
-  std::optional<Stacking> stacking() const {
-    return batcher_.padding ? std::nullopt : std::optional(Stacking{size_, drop_, batcher_});
-  }
+  Stacking stacking() const { return {size_, drop_, batcher_}; }
 
   Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
     out->NotePositional();
@@ -139,6 +134,12 @@ class BatchOperation : public KernelOperation, public Prunable {
   Result<Pruning> Prune(const NodePtr& /*node*/, const Names& wanted) const override {
     return Pruning{wanted.list(),
                    std::make_shared<BatchOperation>(size_, drop_, batcher_.OnlyFor(wanted))};
+  }
+
+  Result<OperationPtr> InLanes(const NodePtr& node, int64_t /*lanes*/) const override {
+    if (!drop_ || node->properties().endless) return OperationPtr();
+    return Status::Invalid("each lane would drop a remainder of its own: call repeat() before it, ",
+                           "or leave out drop_remainder");
   }
 
   Result<Kernel> MakeKernel(const NodePtr& /*node*/) const override {
@@ -195,17 +196,17 @@ Result<NodePtr> PaddedBatch(const NodePtr& input, int64_t size, Padding padding,
 
 std::optional<Stacking> StackingOf(const Operation& operation) {
   const auto* batch = dynamic_cast<const BatchOperation*>(&operation);
-  return batch == nullptr ? std::nullopt : batch->stacking();
+  return batch == nullptr ? std::nullopt : std::optional(batch->stacking());
 }
 
-Status NullInBatch(const NodePtr& input, const Chunk& rows, size_t index, int64_t row) {
+Status NullInBatch(const Chunk& rows, size_t index, int64_t row) {
   Column null = rows.columns[index].Slice(row, 1);
   if (null.dtype() == DType::kObject && null.rank() == 0) {
     ColumnBuilder list(DType::kObject, 1);
     list.AddNullRow();
     null = std::move(list).Finish();
   }
-  return NullError(null, 0, rows.names[index], "a batch").At(RowAndFile(input, rows.ids[row].row));
+  return NullError(null, 0, rows.names[index], "a batch").At(NameRow(rows, row));
 }
 
 Status Batcher::MakeBatch(Rows rows, Rows* out) const {
@@ -234,6 +235,7 @@ Status Batcher::Stack(const Chunk& rows, int64_t size, Rows* out) const {
   RT_TRY(CheckNulls(*this, rows));
   Chunk batches{{rows.names, {}}, Array<RowId>(rows.size() / size)};
   for (int64_t i = 0; i < batches.size(); ++i) batches.ids[i] = rows.ids[i * size];
+  batches.origins = BatchedOrigins(rows, size);
   for (size_t index = 0; index < rows.columns.size(); ++index) {
     const bool is_ragged = ragged.size() > 0 && ragged.contains(rows.names[index]);
     RT_ASSIGN(batches.columns.emplace_back(),
@@ -251,8 +253,7 @@ Status Batcher::PadUneven(Chunk* rows) const {
     if (!type) continue;
     const Status status = padding->PadLists(name, *type, &column);
     if (status.ok()) continue;
-    return status.At("column ", ColumnName{name})
-        .At(RowAndFile(input, rows->ids[column.size()].row));
+    return status.At("column ", ColumnName{name}).At(NameRow(*rows, column.size()));
   }
   return {};
 }

@@ -39,11 +39,11 @@ struct Stacking {
   Batcher batcher;
 };
 
-// Returns the arguments of `operation` if it is a batch without padding.
+// Returns the arguments of `operation` if it is a batch.
 std::optional<Stacking> StackingOf(const Operation& operation);
 
-// Returns the error for a null in one of the `rows` of `input`, which names the row and its file.
+// Returns the error for a null in one of the `rows`, which names the row and its file.
 // If the null has no type, as Python's None has not, it is taken for a list.
-Status NullInBatch(const NodePtr& input, const Chunk& rows, size_t index, int64_t row);
+Status NullInBatch(const Chunk& rows, size_t index, int64_t row);
 
 }  // namespace rowtree

@@ -1,8 +1,8 @@
 #include "rowtree/operators/bucket.h"
 
 #include "rowtree/base/list_text.h"
-#include "rowtree/data/block_row.h"
 #include "rowtree/data/gather.h"
+#include "rowtree/data/row_names.h"
 #include "rowtree/engine/execution/lower.h"
 #include "rowtree/engine/execution/skip_handling.h"
 #include "rowtree/engine/plan/hooks.h"
@@ -32,18 +32,27 @@ bool OnlyFirstVaries(const Shape& shape) {
   return !shape.empty() && shape[0] == kVaries && std::ranges::count(shape, kVaries) == 1;
 }
 
+// A checkpoint opens the input at the oldest row that a bucket holds. Its state says for each
+// bucket how many rows later that one's first row comes.
 class BucketReader : public RowReader {
  public:
-  BucketReader(ReaderPtr input, Buckets buckets, Batcher batcher, std::string name)
+  BucketReader(ReaderPtr input, Buckets buckets, Batcher batcher, std::string name, Trail trail,
+               const Checkpoint& from)
       : input_(std::move(input)),
         buckets_(std::move(buckets)),
         batcher_(std::move(batcher)),
         name_(std::move(name)),
-        held_(buckets_.batch_sizes.size()) {}
+        held_(buckets_.batch_sizes.size()),
+        trail_(std::move(trail)),
+        given_(from.row),
+        position_(from.inputs[0]) {
+    for (size_t i = 0; i < held_.size(); ++i) held_[i].first = position_ + from.state[i];
+  }
 
   Status Next(int64_t max_rows, Rows* out) override {
     while (batches_.empty() && status_.ok() && input_) status_ = Read(max_rows);
     if (batches_.empty()) return status_;
+    given_ += std::min(max_rows, batches_.size());
     out->Append(batches_.TakeFront(max_rows));
     return {};
   }
@@ -53,10 +62,23 @@ class BucketReader : public RowReader {
     Rows rows;
     Gatherer arriving;  // From the chunk at hand. They are copied, so that they do not pin it.
     int64_t size = 0;
+    int64_t first = 0;  // The rows before this position of the input have left in batches.
   };
+
+  // It holds only while no batch is waiting.
+  Checkpoint Here() const {
+    Checkpoint here{given_};
+    for (const Bucket& bucket : held_) {
+      here.state.push_back(bucket.size > 0 ? bucket.first : std::max(bucket.first, position_));
+    }
+    here.inputs = {std::ranges::min(here.state)};
+    for (int64_t& first : here.state) first -= here.inputs[0];
+    return here;
+  }
 
   Status Read(int64_t batches) {
     RT_TRY(CheckInterrupt());
+    trail_.Note(Here());
     Rows rows;
     Status status = input_->Next(MultiplyCounts(batches, buckets_.batch_sizes[0]), &rows);
     for (const Chunk& chunk : rows.chunks()) RT_TRY(Sort(chunk).At(name_));
@@ -77,13 +99,15 @@ class BucketReader : public RowReader {
     }
     RT_ASSIGN(const size_t index, chunk.names.Find(buckets_.column));
     const Column& column = chunk.columns[index];
-    if (column.IsNull(0)) return NullInBatch(batcher_.input, chunk, index, 0);
+    if (column.IsNull(0)) return NullInBatch(chunk, index, 0);
     const Result<int64_t> axis = LengthAxis(buckets_, column.rank());
-    RT_TRY(axis.status().At(RowName(chunk.ids[0].row)));
+    if (!axis.ok()) return axis.status().At(NameRow(chunk, 0));
     const std::vector<int64_t>& bounds = buckets_.boundaries;
-    for (int64_t row = 0; row < chunk.size(); ++row) {
-      if (column.IsNull(row)) return NullInBatch(batcher_.input, chunk, index, row);
+    for (int64_t row = 0; row < chunk.size(); ++row, ++position_) {
+      if (column.IsNull(row)) return NullInBatch(chunk, index, row);
       const size_t i = std::ranges::upper_bound(bounds, column.shape(row)[*axis]) - bounds.begin();
+      if (position_ < held_[i].first) continue;
+      if (held_[i].size == 0) held_[i].first = position_;
       held_[i].arriving.Add(chunk, row);
       if (++held_[i].size == buckets_.batch_sizes[i]) RT_TRY(Release(&held_[i]));
     }
@@ -104,6 +128,9 @@ class BucketReader : public RowReader {
   Batcher batcher_;
   std::string name_;
   std::vector<Bucket> held_;
+  Trail trail_;
+  int64_t given_;
+  int64_t position_;  // In the input.
   Rows batches_;
   Status status_;  // What follows `batches_`.
 };
@@ -119,6 +146,8 @@ class BucketOperation : public ReaderOperation, public Prunable {
                buckets_.drop_remainder ? ", drop_remainder=True" : "",
                buckets_.axis.value_or(0) != 0 ? Cat(", axis=", *buckets_.axis) : "", ")");
   }
+
+  Traits traits() const override { return {.checkpoints = true}; }
 
   Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
     out->NoteSelective();
@@ -143,11 +172,16 @@ class BucketOperation : public ReaderOperation, public Prunable {
   }
 
   Result<ReaderPtr> Open(const NodePtr& node, const Context& context, uint64_t epoch_key,
-                         int64_t /*first*/) const override {
-    RT_ASSIGN(ReaderPtr input, OpenReader(node->input(), context, epoch_key));
-    return CarrySkipped(std::move(input), [&](ReaderPtr whole) {
-      return std::make_unique<BucketReader>(std::move(whole), buckets_, batcher_, Describe());
-    });
+                         int64_t first) const override {
+    const Checkpoint beginning{0, {0}, std::vector<int64_t>(buckets_.batch_sizes.size())};
+    RT_ASSIGN(const Checkpoint from, context.trail.Start(*node, first, beginning));
+    const auto sort = [&](ReaderPtr whole) {
+      return std::make_unique<BucketReader>(std::move(whole), buckets_, batcher_, Describe(),
+                                            context.trail, from);
+    };
+    RT_ASSIGN(ReaderPtr reader,
+              CarrySkipped(node->input(), context.ForInput(0), epoch_key, from.inputs[0], sort));
+    return Replay(std::move(reader), first - from.row, context);
   }
 
  private:

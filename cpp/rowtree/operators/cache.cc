@@ -1,6 +1,7 @@
 #include "rowtree/operators/cache.h"
 
 #include "rowtree/data/gather.h"
+#include "rowtree/data/lineage.h"
 #include "rowtree/engine/execution/tree_adapter.h"
 #include "rowtree/engine/optimizer/row_numbers.h"
 #include "rowtree/engine/plan/hooks.h"
@@ -29,7 +30,11 @@ class Recording {
   // Only once `Read` has found the end.
   RowStore Finish() const {
     RowStore store;
-    for (const Chunk& chunk : chunks_) store.Append(chunk, chunk.size());
+    const Origins origins = NumberedOrigins(chunks_);
+    for (Chunk chunk : chunks_) {
+      chunk.origins = origins;
+      store.Append(chunk, chunk.size());
+    }
     return store;
   }
 
@@ -84,6 +89,7 @@ class Playback : public RowReader {
  private:
   Status Advance() {
     RT_TRY(recording_->Read(chunk_++, &rest_));
+    PinOrigins(&rest_);
     if (rest_.size() == 0 && shared_->store.Get() == nullptr)
       shared_->store.Set(recording_->Finish());
     return {};

@@ -5,6 +5,8 @@
 #include "rowtree/data/gather.h"
 #include "rowtree/engine/execution/lower.h"
 #include "rowtree/engine/plan/hooks.h"
+#include "rowtree/engine/plan/lanewise.h"
+#include "rowtree/engine/plan/stored_lengths.h"
 #include "rowtree/operators/alike_inputs.h"
 #include "rowtree/threads/interrupt.h"
 
@@ -13,39 +15,41 @@ namespace {
 
 class ConcatReader : public RowReader {
  public:
-  ConcatReader(NodePtr node, Context context, uint64_t epoch_key,
-               InputOrder order = std::identity())
+  ConcatReader(NodePtr node, Context context, uint64_t epoch_key, InputOrder order, Checkpoint from)
       : node_(std::move(node)),
         context_(std::move(context)),
         epoch_key_(epoch_key),
         order_(std::move(order)),
-        alike_(node_->inputs().size()) {}
+        alike_(node_->inputs().size()),
+        at_(std::move(from)) {}
 
-  // Skips as many of `*rows` as it can without reading them, and leaves in `*rows` how many remain.
-  Status Seek(int64_t* rows) {
-    for (; input_ + 1 < node_->inputs().size(); ++input_) {
-      const Result<int64_t> size = CountRows(node_->inputs()[input_], {Effort::kIndex, epoch_key_});
-      if (size.status().code() == Status::Code::kUnsupported) return {};
+  // Goes as far towards `row` as the inputs' counts allow, and returns how many rows are left.
+  Result<int64_t> Seek(int64_t row) {
+    const int64_t last = std::ssize(node_->inputs()) - 1;
+    if (at_.first_input > last || at_.inputs[0] > at_.row) return DamagedCursor();
+    const Counting counting{EffortToSeek(*node_, at_, row), epoch_key_};
+    while (at_.row < row) {
+      const Result<int64_t> size =
+          at_.first_input == last ? kEndless : CountRows(input(), counting);
+      if (size.status().code() == Status::Code::kUnsupported) break;
       RT_TRY(size.status());
-      if (*rows < *size) break;
-      *rows -= *size;
+      Pass(std::clamp<int64_t>(*size - at_.inputs[0], 0, row - at_.row));
+      if (at_.inputs[0] >= *size) EndInput();
     }
-    RT_ASSIGN(reader_,
-              OpenReader(node_->inputs()[input_], context_, epoch_key_, std::exchange(*rows, 0)));
-    return {};
+    if (at_.inputs[0] > 0) RT_TRY(OpenInput());
+    return row - at_.row;
   }
 
   Status Next(int64_t max_rows, Rows* out) override {
-    for (; input_ < node_->inputs().size(); ++input_, reader_.reset()) {
-      const size_t input = order_(input_);
-      if (!reader_) {
-        RT_TRY(CheckInterrupt());
-        RT_ASSIGN(reader_, OpenReader(node_->inputs()[input], context_, epoch_key_));
-      }
+    for (; at_.first_input < std::ssize(node_->inputs()); EndInput()) {
+      if (!reader_) RT_TRY(OpenInput());
+      context_.trail.Note(at_);
       Rows rows;
       Status status = reader_->Next(max_rows, &rows);
       if (status.ok() && rows.empty()) continue;
-      RT_TRY(alike_.Admit(input, &rows).At("concat: dataset ", input));
+      Pass(rows.size());
+      const size_t number = order_(at_.first_input);
+      RT_TRY(alike_.Admit(number, &rows).At("concat: dataset ", number));
       out->Append(std::move(rows));
       return status;
     }
@@ -53,12 +57,32 @@ class ConcatReader : public RowReader {
   }
 
  private:
+  const NodePtr& input() const { return node_->inputs()[order_(at_.first_input)]; }
+
+  Status OpenInput() {
+    RT_TRY(CheckInterrupt());
+    RT_ASSIGN(reader_,
+              OpenReader(input(), context_.ForInput(at_.first_input), epoch_key_, at_.inputs[0]));
+    return {};
+  }
+
+  void Pass(int64_t rows) {
+    at_.row = AddCounts(at_.row, rows);
+    at_.inputs[0] = AddCounts(at_.inputs[0], rows);
+  }
+
+  void EndInput() {
+    reader_.reset();
+    ++at_.first_input;
+    at_.inputs[0] = 0;
+  }
+
   NodePtr node_;
   Context context_;
   uint64_t epoch_key_;
   InputOrder order_;
   AlikeInputs alike_;
-  size_t input_ = 0;
+  Checkpoint at_;  // It numbers the inputs in the order that they are read.
   ReaderPtr reader_;
 };
 
@@ -135,12 +159,18 @@ bool SurelyOverlap(std::vector<NodePtr> pending) {
   return false;
 }
 
-class ConcatOperation : public ReaderOperation, public Fetchable, public ForwardsColumns {
+class ConcatOperation : public ReaderOperation,
+                        public Fetchable,
+                        public ForwardsColumns,
+                        public KeepsLengths,
+                        public Lanewise {
  public:
   explicit ConcatOperation(bool duplicates) : duplicates_(duplicates) {}
 
   std::string Identify() const override { return "concat"; }
-  Traits traits() const override { return {.seek = Traits::Seek::kDirect, .piecewise = true}; }
+  Traits traits() const override {
+    return {.seek = Traits::Seek::kDirect, .piecewise = true, .checkpoints = true};
+  }
 
   Status Infer(std::span<const Properties> inputs, Properties* out) const override {
     out->endless = std::ranges::any_of(inputs, &Properties::endless);
@@ -154,9 +184,7 @@ class ConcatOperation : public ReaderOperation, public Fetchable, public Forward
 
   Result<ReaderPtr> Open(const NodePtr& node, const Context& context, uint64_t epoch_key,
                          int64_t first) const override {
-    auto reader = std::make_unique<ConcatReader>(node, context, epoch_key);
-    if (first > 0) RT_TRY(reader->Seek(&first));
-    return Replay(std::move(reader), first, context);
+    return ReadInputsInOrder(node, context, epoch_key, first, std::identity());
   }
 
   Result<Fetcher> OpenFetcher(const NodePtr& node) const override {
@@ -186,9 +214,13 @@ Result<int64_t> CountAllInputs(const NodePtr& node, const Counting& counting) {
   return total;
 }
 
-ReaderPtr ReadInputsInOrder(NodePtr node, Context context, uint64_t epoch_key, InputOrder order) {
-  return std::make_unique<ConcatReader>(std::move(node), std::move(context), epoch_key,
-                                        std::move(order));
+Result<ReaderPtr> ReadInputsInOrder(const NodePtr& node, const Context& context, uint64_t epoch_key,
+                                    int64_t first, InputOrder order) {
+  RT_ASSIGN(Checkpoint from, context.trail.Start(*node, first, {.inputs = {0}}));
+  auto reader =
+      std::make_unique<ConcatReader>(node, context, epoch_key, std::move(order), std::move(from));
+  RT_ASSIGN(const int64_t left, reader->Seek(first));
+  return Replay(std::move(reader), left, context);
 }
 
 Result<NodePtr> Concat(std::vector<NodePtr> inputs) {

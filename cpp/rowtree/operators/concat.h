@@ -13,6 +13,7 @@ Result<int64_t> CountAllInputs(const NodePtr& node, const Counting& counting);
 
 // Reads the node's inputs one after another. `order(i)` is the index of the i-th to be read.
 using InputOrder = std::function<size_t(size_t)>;
-ReaderPtr ReadInputsInOrder(NodePtr node, Context context, uint64_t epoch_key, InputOrder order);
+Result<ReaderPtr> ReadInputsInOrder(const NodePtr& node, const Context& context, uint64_t epoch_key,
+                                    int64_t first, InputOrder order);
 
 }  // namespace rowtree

@@ -3,6 +3,7 @@
 #include "rowtree/data/gather.h"
 #include "rowtree/data/ragged.h"
 #include "rowtree/data/skipped_rows.h"
+#include "rowtree/engine/execution/explain.h"
 #include "rowtree/engine/execution/lower.h"
 #include "rowtree/engine/optimizer/row_numbers.h"
 #include "rowtree/engine/plan/hooks.h"
@@ -15,16 +16,6 @@ namespace rowtree {
 namespace {
 
 using Role = Traits::Role;
-
-struct RankShare {
-  int64_t world_size;
-  int64_t rank;
-  std::string mask;
-  int64_t batch_size;  // Of a full batch.
-
-  // Returns how many rows each rank gets of a batch of `rows`, padding included.
-  int64_t PartOf(int64_t rows) const { return DivideUp(std::max(rows, batch_size), world_size); }
-};
 
 template <typename T>
 Status AddMask(const std::string& name, T mask, Table<T>* table) {
@@ -46,6 +37,29 @@ int64_t Pick(const Rows& rows, int64_t first, int64_t count, Gatherer* gatherer)
     first = std::max<int64_t>(first - chunk.size(), 0);
   }
   return picked;
+}
+
+// `rows` where the mask is true, and the first of them everywhere else.
+Rows Filled(const Rows& rows, const Array<char>& mask) {
+  Gatherer filled;
+  const Chunk* chunk = rows.chunks().data();
+  int64_t row = 0;
+  for (const char real : mask) {
+    if (real == 0) {
+      filled.Add(rows.chunks()[0], 0);
+      continue;
+    }
+    filled.Add(*chunk, row);
+    if (++row == chunk->size()) {
+      ++chunk;
+      row = 0;
+    }
+  }
+  return filled.Finish();
+}
+
+Status NotBatched(std::string_view column) {
+  return Status::Invalid("column ", Quote(column), " is a scalar: call batch before distribute");
 }
 
 // Cuts this rank's part from the rows of each global batch, and runs `maps` on that part only.
@@ -71,25 +85,9 @@ class Cutter {
 
  private:
   Status MakeStep(const Rows& batch, Rows own, Rows* out) const {
-    const int64_t slots = share_.PartOf(batch.size());
-    const Array<char> mask(slots);
-    std::fill_n(std::fill_n(mask.begin(), own.size(), 1), slots - own.size(), 0);
-    SkippedRows skipped_rows;
-    own = WithoutSkipped(std::move(own), &skipped_rows);
-    for (const int64_t gap : std::exchange(skipped_rows.gaps, {})) mask[gap] = 0;
-
-    if (own.empty()) RT_TRY(FindAnyRow(batch, &own));
-    if (own.empty()) {  // Then no rank has a row, so all leave the step out.
-      out->Append(MakeHole(batch.chunks()[0].ids[0], std::move(skipped_rows.list)));
-      return {};
-    }
-    if (own.size() < slots) own = Filled(own, mask);
-    Rows step;
-    RT_TRY(batcher_.MakeBatch(std::move(own), &step));
-    RT_TRY(AddMask<Column>(share_.mask, {DType::kBool, 1, {slots}, mask}, step.chunks().data()));
-    AttachSkipped(std::move(skipped_rows), &step);
-    out->Append(std::move(step));
-    return {};
+    return RankBatcher{share_.mask, batcher_}.MakeBatch(
+        std::move(own), share_.PartOf(batch.size()), batch.chunks()[0].ids[0],
+        [&](Rows* found) { return FindAnyRow(batch, found); }, out);
   }
 
   Status FindAnyRow(const Rows& batch, Rows* found) const {
@@ -104,25 +102,6 @@ class Cutter {
     return {};
   }
 
-  // `rows` where the mask is true, and the first of them everywhere else.
-  static Rows Filled(const Rows& rows, const Array<char>& mask) {
-    Gatherer filled;
-    const Chunk* chunk = rows.chunks().data();
-    int64_t row = 0;
-    for (const char real : mask) {
-      if (real == 0) {
-        filled.Add(rows.chunks()[0], 0);
-        continue;
-      }
-      filled.Add(*chunk, row);
-      if (++row == chunk->size()) {
-        ++chunk;
-        row = 0;
-      }
-    }
-    return filled.Finish();
-  }
-
   RankShare share_;
   KernelChain maps_;
   Batcher batcher_;
@@ -130,7 +109,7 @@ class Cutter {
 
 // Replaces the maps, the batch and the cut with one step, so that the maps run on this rank's rows
 // only.
-class RankRows : public KernelOperation {
+class RankRows : public KernelOperation, public DividesRows {
  public:
   RankRows(RankShare share, NodePtr part, Stacking stacking, std::vector<NodePtr> maps)
       : share_(std::move(share)),
@@ -168,6 +147,12 @@ class RankRows : public KernelOperation {
 
   Result<int64_t> Count(const NodePtr& node, const Counting& counting) const override {
     return part_->input()->operation().Count(node, counting);
+  }
+
+  std::vector<NodePtr> Repeated(const NodePtr& node) const override {
+    std::vector<NodePtr> repeated = node->inputs();
+    for (const NodePtr& map : maps_) FindCaches(map, &repeated);
+    return repeated;
   }
 
   Result<Kernel> MakeKernel(const NodePtr& /*node*/) const override {
@@ -209,7 +194,10 @@ Result<NodePtr> LiftMaps(const NodePtr& node, std::vector<NodePtr>* maps) {
 }
 
 // Cuts this rank's part from each batch. Its ids depend on how it runs, so the next step sets them.
-class PartOperation : public KernelOperation, public Prunable, public Narrowable {
+class PartOperation : public KernelOperation,
+                      public Prunable,
+                      public Narrowable,
+                      public DividesRows {
  public:
   explicit PartOperation(RankShare share) : share_(std::move(share)) {}
 
@@ -218,28 +206,14 @@ class PartOperation : public KernelOperation, public Prunable, public Narrowable
   Traits traits() const override { return {.role = Role::kMap, .handles_skipped_rows = true}; }
 
   Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
-    out->filler_masks.push_back(share_.mask);
-    out->batch_size = share_.PartOf(0);
-    if (!out->schema) return {};
-    int64_t slots = share_.batch_size > 1 && !out->batch_sizes_differ ? out->batch_size : kVaries;
-    for (size_t i = 0; i < out->schema->columns.size(); ++i) {
-      std::optional<ValueType>& type = out->schema->columns[i];
-      if (!type) continue;
-      if (type->shape.empty()) return NotBatched(out->schema->names[i]);
-      if (type->shape[0] != kVaries) slots = share_.PartOf(type->shape[0]);
-      type->shape[0] = slots;
-    }
-    return AddMask<std::optional<ValueType>>(share_.mask, ValueType{DType::kBool, {slots}},
-                                             &*out->schema);
+    return share_.InferPart(out);
   }
 
-  // Some column must be left to give the lengths.
   Result<Pruning> Prune(const NodePtr& node, const Names& wanted) const override {
-    NameList needs = wanted.list();
-    std::erase(needs, share_.mask);
-    if (needs.empty()) needs.push_back(node->properties().schema->names[0]);
-    return Pruning{needs};
+    return Pruning{share_.ColumnsNeeded(*node, wanted)};
   }
+
+  std::vector<NodePtr> Repeated(const NodePtr& node) const override { return node->inputs(); }
 
   Result<NodePtr> Narrow(const NodePtr& node) const override {
     const NodePtr& input = node->input();
@@ -249,7 +223,7 @@ class PartOperation : public KernelOperation, public Prunable, public Narrowable
       return input->WithInputs({std::move(narrowed)});
     }
     const std::optional<Stacking> stacking = StackingOf(input->operation());
-    if (!stacking) return node;
+    if (!stacking || stacking->batcher.padding) return node;
     std::vector<NodePtr> maps;
     RT_ASSIGN(NodePtr rows, LiftMaps(input->input(), &maps));
     return node->Rewrite(std::make_shared<RankRows>(share_, node, *stacking, std::move(maps)),
@@ -267,10 +241,6 @@ class PartOperation : public KernelOperation, public Prunable, public Narrowable
   }
 
  private:
-  static Status NotBatched(std::string_view column) {
-    return Status::Invalid("column ", Quote(column), " is a scalar: call batch before distribute");
-  }
-
   static Names RaggedColumns(const Chunk& batch) {
     NameList ragged;
     for (size_t index = 0; index < batch.columns.size(); ++index) {
@@ -329,6 +299,7 @@ class DistributeOperation : public ReaderOperation, public Fetchable, public For
   Traits traits() const override { return {.seek = Traits::Seek::kDirect}; }
 
   Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
+    out->rank_key = DeriveKey(DeriveKey(out->rank_key, world_size_), rank_);
     if (!out->by_process.order) return {};
     return Status::Invalid("the input's order has no stated seed, so ranks would disagree: ",
                            "pass seed= to the random step, or call rt.set_seed");
@@ -366,14 +337,65 @@ class DistributeOperation : public ReaderOperation, public Fetchable, public For
 
 }  // namespace
 
-Result<NodePtr> Distribute(NodePtr batches, int64_t world_size, int64_t rank, std::string mask) {
-  RT_TRY(CheckAtLeast("distribute: world_size", world_size, 1));
-  if (rank < 0 || rank >= world_size) {
-    return Status::Invalid("distribute: the rank must be 0 to ", world_size - 1, ", not ", rank);
+Status RankShare::InferPart(Properties* out) const {
+  out->filler_masks.push_back(mask);
+  out->batch_size = PartOf(0);
+  if (!out->schema) return {};
+  int64_t slots = batch_size > 1 && !out->batch_sizes_differ ? out->batch_size : kVaries;
+  for (size_t i = 0; i < out->schema->columns.size(); ++i) {
+    std::optional<ValueType>& type = out->schema->columns[i];
+    if (!type) continue;
+    if (type->shape.empty()) return NotBatched(out->schema->names[i]);
+    if (type->shape[0] != kVaries) slots = PartOf(type->shape[0]);
+    type->shape[0] = slots;
   }
+  return AddMask<std::optional<ValueType>>(mask, ValueType{DType::kBool, {slots}}, &*out->schema);
+}
+
+NameList RankShare::ColumnsNeeded(const DatasetNode& part, const Names& wanted) const {
+  NameList needs = wanted.list();
+  std::erase(needs, mask);
+  if (needs.empty()) needs.push_back(part.properties().schema->names[0]);
+  return needs;
+}
+
+Status RankBatcher::MakeBatch(Rows own, int64_t slots, RowId id,
+                              const std::function<Status(Rows*)>& find_filler, Rows* out) const {
+  const Array<char> real(slots);
+  std::fill_n(std::fill_n(real.begin(), own.size(), 1), slots - own.size(), 0);
+  SkippedRows skipped_rows;
+  own = WithoutSkipped(std::move(own), &skipped_rows);
+  for (const int64_t gap : std::exchange(skipped_rows.gaps, {})) real[gap] = 0;
+
+  if (own.empty()) RT_TRY(find_filler(&own));
+  if (own.empty()) {  // Then no rank has a row, so all leave the step out.
+    out->Append(MakeHole(id, std::move(skipped_rows.list)));
+    return {};
+  }
+  if (own.size() < slots) own = Filled(own, real);
+  Rows step;
+  RT_TRY(batcher.MakeBatch(std::move(own), &step));
+  RT_TRY(AddMask<Column>(mask, {DType::kBool, 1, {slots}, real}, step.chunks().data()));
+  AttachSkipped(std::move(skipped_rows), &step);
+  out->Append(std::move(step));
+  return {};
+}
+
+Status CheckRank(int64_t world_size, int64_t rank) {
+  RT_TRY(CheckAtLeast("distribute: world_size", world_size, 1));
+  if (rank >= 0 && rank < world_size) return {};
+  return Status::Invalid("distribute: the rank must be 0 to ", world_size - 1, ", not ", rank);
+}
+
+Result<NodePtr> NumberSteps(NodePtr parts, int64_t world_size, int64_t rank) {
+  return MakeNode<DistributeOperation>({std::move(parts)}, world_size, rank);
+}
+
+Result<NodePtr> Distribute(NodePtr batches, int64_t world_size, int64_t rank, std::string mask) {
+  RT_TRY(CheckRank(world_size, rank));
   RankShare share{world_size, rank, std::move(mask), batches->properties().batch_size};
-  RT_ASSIGN(NodePtr part, MakeNode<PartOperation>({std::move(batches)}, std::move(share)));
-  return MakeNode<DistributeOperation>({std::move(part)}, world_size, rank);
+  RT_ASSIGN(NodePtr parts, MakeNode<PartOperation>({std::move(batches)}, std::move(share)));
+  return NumberSteps(std::move(parts), world_size, rank);
 }
 
 }  // namespace rowtree

@@ -2,9 +2,11 @@
 
 #include "rowtree/data/column_builder.h"
 #include "rowtree/data/gather.h"
+#include "rowtree/data/lineage.h"
 #include "rowtree/data/skipped_rows.h"
 #include "rowtree/engine/plan/hooks.h"
 #include "rowtree/engine/plan/kernel_operation.h"
+#include "rowtree/engine/plan/lanewise.h"
 #include "rowtree/engine/plan/sinking.h"
 
 namespace rowtree {
@@ -62,6 +64,19 @@ Column KeepRows(const Column& column, RowNumbers kept) {
   return copy;
 }
 
+Origins OriginsOfKept(const Chunk& chunk, RowNumbers kept) {
+  if (chunk.origins.by_id()) return chunk.origins;
+  // Sharing saves a copy, unless a few rows would keep the origins of many alive.
+  constexpr int64_t kMostSharedForEach = 4;
+  if (chunk.size() <= kMostSharedForEach * std::ssize(kept)) {
+    return SelectedOrigins(chunk.origins, Array<int64_t>::CopyOf(kept));
+  }
+  OriginsBuilder origins;
+  origins.Reserve(std::ssize(kept));
+  for (const int64_t row : kept) origins.Add(chunk, row);
+  return std::move(origins).FinishUnmerged();
+}
+
 // Appends copies of the `kept` rows, so that a few of them do not pin the whole chunk. The reports
 // of skipped rows go on, in a hole if their row is not kept.
 void AppendKept(const Chunk& chunk, RowNumbers kept, Rows* out) {
@@ -71,6 +86,7 @@ void AppendKept(const Chunk& chunk, RowNumbers kept, Rows* out) {
   }
   Chunk copy{{chunk.names, {}}, Array<RowId>(std::ssize(kept)), chunk.skipped_rows};
   std::ranges::transform(kept, copy.ids.begin(), [&](int64_t row) { return chunk.ids[row]; });
+  copy.origins = OriginsOfKept(chunk, kept);
   for (const Column& column : chunk.columns) copy.columns.push_back(KeepRows(column, kept));
   out->Append(std::move(copy));
 }
@@ -86,7 +102,10 @@ void CopyNumbers(Chunk* arguments) {
   }
 }
 
-class FilterOperation : public KernelOperation, public Prunable, public IgnoresOrder {
+class FilterOperation : public KernelOperation,
+                        public Prunable,
+                        public IgnoresOrder,
+                        public Lanewise {
  public:
   FilterOperation(std::shared_ptr<const Predicate> predicate, std::optional<Names> inputs,
                   std::optional<int64_t> batch_size)
@@ -133,8 +152,9 @@ class FilterOperation : public KernelOperation, public Prunable, public IgnoresO
     Rows arguments;
     for (const Chunk& chunk : rows.chunks()) {
       if (chunk.hole) continue;
-      RT_ASSIGN(Table<Column> columns, chunk.Select(inputs_.value_or(chunk.names)));
-      arguments.Append(Chunk{std::move(columns), chunk.ids});
+      RT_ASSIGN(Chunk columns, chunk.SelectColumns(inputs_));
+      columns.skipped_rows.reset();
+      arguments.Append(std::move(columns));
     }
     std::vector<int64_t> kept;
     Status status;

@@ -4,9 +4,11 @@
 #include "rowtree/data/block_row.h"
 #include "rowtree/data/gather.h"
 #include "rowtree/data/object.h"
+#include "rowtree/data/row_names.h"
 #include "rowtree/engine/optimizer/passes.h"
 #include "rowtree/engine/plan/hooks.h"
 #include "rowtree/engine/plan/kernel_operation.h"
+#include "rowtree/engine/plan/lanewise.h"
 #include "rowtree/threads/thread_pool.h"
 #include "rowtree/transforms/image/image_step.h"
 
@@ -81,10 +83,8 @@ class MapOperation : public KernelOperation, public Prunable {
 
 class NativeMap : public MapOperation, public Fusable {
  public:
-  NativeMap(NodePtr written_input, std::vector<TransformPtr> transforms, MapColumns columns,
-            Seed seed, OnError on_error)
+  NativeMap(std::vector<TransformPtr> transforms, MapColumns columns, Seed seed, OnError on_error)
       : MapOperation(std::move(columns)),
-        written_input_(std::move(written_input)),
         transforms_(std::move(transforms)),
         seed_(seed),
         on_error_(std::move(on_error)) {}
@@ -207,10 +207,8 @@ class NativeMap : public MapOperation, public Fusable {
             ApplyTransform(*steps[step].transform, before, {chunk.ids, steps[step].seed}, &column);
         if (applied.ok()) continue;
         rows = column.size();
-        const int64_t number = chunk.ids[rows].row;
-        const Message from = Provenance(written_input_, number, given.columns[i].bytes(rows));
-        status = applied.At(RowName(number), ", column ", ColumnName{made.names[i]},
-                            from.text.empty() ? "" : ", from ", from);
+        status = applied.At(RowName(chunk.ids[rows].row), ", column ", ColumnName{made.names[i]},
+                            FromFiles(chunk, rows));
       }
     }
     if (rows == 0) return status;
@@ -219,7 +217,6 @@ class NativeMap : public MapOperation, public Fusable {
     return status;
   }
 
-  NodePtr written_input_;
   std::vector<TransformPtr> transforms_;
   std::vector<uint64_t> fused_seeds_;  // Of each transform, if they stem from several maps.
   Seed seed_;
@@ -248,7 +245,7 @@ void AppendKeepingObjects(const Chunk& arguments, Chunk made, size_t index, Rows
   out->Append(std::move(made));
 }
 
-class UserMap : public MapOperation {
+class UserMap : public MapOperation, public Lanewise {
  public:
   UserMap(std::shared_ptr<const MapFunction> function, MapColumns columns,
           const MapOptions& options)
@@ -379,7 +376,7 @@ Result<NodePtr> Map(const NodePtr& input, std::vector<TransformPtr> transforms, 
                            NamesText(columns.outputs->list()));
   }
   if (transforms.empty()) return Status::Invalid("map: give at least one transform");
-  return MakeNode<NativeMap>({input}, input, std::move(transforms), std::move(columns), seed,
+  return MakeNode<NativeMap>({input}, std::move(transforms), std::move(columns), seed,
                              std::move(on_error));
 }
 

@@ -1,11 +1,12 @@
 #include "rowtree/operators/rename.h"
 #include "rowtree/engine/plan/hooks.h"
 #include "rowtree/engine/plan/kernel_operation.h"
+#include "rowtree/engine/plan/stored_lengths.h"
 
 namespace rowtree {
 namespace {
 
-class RenameOperation : public KernelOperation, public Prunable {
+class RenameOperation : public KernelOperation, public Prunable, public KeepsLengths {
  public:
   RenameOperation(Names from, Names to) : from_(std::move(from)), to_(std::move(to)) {}
 
@@ -29,6 +30,11 @@ class RenameOperation : public KernelOperation, public Prunable {
     }
     return Pruning{needs, std::make_shared<RenameOperation>(*Names::Make(from), *Names::Make(to)),
                    from.empty()};
+  }
+
+  std::string NameInInput(const std::string& column) const override {
+    const size_t index = to_.IndexOf(column);
+    return index == Names::kAbsent ? column : from_[index];
   }
 
   Result<Kernel> MakeKernel(const NodePtr& /*node*/) const override {

@@ -1,7 +1,9 @@
 #include "rowtree/operators/repeat.h"
 
 #include "rowtree/engine/execution/lower.h"
+#include "rowtree/engine/plan/lanewise.h"
 #include "rowtree/engine/plan/order_operation.h"
+#include "rowtree/engine/plan/stored_lengths.h"
 #include "rowtree/threads/interrupt.h"
 
 namespace rowtree {
@@ -15,12 +17,10 @@ class RepeatReader : public RowReader {
         epoch_key_(epoch_key),
         count_(count) {}
 
-  // Starts at `row` of the `i`-th repetition.
-  Status Seek(int64_t i, int64_t row) {
-    opened_ = std::min(i, count_);
-    if (opened_ == count_) return {};
-    RT_ASSIGN(reader_, OpenReader(input_, context_, DeriveKey(epoch_key_, opened_++), row));
-    return {};
+  // A checkpoint counts each repetition as an input.
+  Status Seek(Checkpoint from) {
+    at_ = std::move(from);
+    return at_.first_input < count_ && at_.inputs[0] > 0 ? OpenInput() : Status();
   }
 
   Status Next(int64_t max_rows, Rows* out) override {
@@ -31,29 +31,40 @@ class RepeatReader : public RowReader {
     const int patience = counted ? kMostEmptyEpochs : input.EmptyEpochsToEnd();
     for (int empty = 0; empty < patience;) {
       if (!reader_) {
-        if (opened_ == count_) return {};
-        RT_TRY(CheckInterrupt());
-        RT_ASSIGN(reader_, OpenReader(input_, context_, DeriveKey(epoch_key_, opened_++)));
+        if (at_.first_input >= count_) return {};
+        RT_TRY(OpenInput());
         ++empty;
       }
+      context_.trail.Note(at_);
       RT_TRY(reader_->Next(max_rows, out));
+      at_.row = AddCounts(at_.row, out->size() - before);
+      at_.inputs[0] = AddCounts(at_.inputs[0], out->size() - before);
       if (out->size() > before) return {};
       reader_.reset();
+      at_.first_input = AddCounts(at_.first_input, 1);
+      at_.inputs[0] = 0;
     }
-    opened_ = count_;
+    count_ = 0;
     return {};
   }
 
  private:
+  Status OpenInput() {
+    RT_TRY(CheckInterrupt());
+    RT_ASSIGN(reader_, OpenReader(input_, context_.ForInput(at_.first_input),
+                                  DeriveKey(epoch_key_, at_.first_input), at_.inputs[0]));
+    return {};
+  }
+
   NodePtr input_;
   Context context_;
   uint64_t epoch_key_;
   int64_t count_;
-  int64_t opened_ = 0;
+  Checkpoint at_;
   ReaderPtr reader_;
 };
 
-class RepeatOperation : public OrderOperation {
+class RepeatOperation : public OrderOperation, public KeepsLengths, public Lanewise {
  public:
   explicit RepeatOperation(int64_t count) : count_(count) {}
 
@@ -61,7 +72,7 @@ class RepeatOperation : public OrderOperation {
     return Cat("repeat(", count_ == kEndless ? "" : ToText(count_), ")");
   }
   Traits traits() const override {
-    return {.role = Traits::Role::kOrder, .seek = Traits::Seek::kDirect};
+    return {.role = Traits::Role::kOrder, .seek = Traits::Seek::kDirect, .checkpoints = true};
   }
 
   Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
@@ -92,17 +103,21 @@ class RepeatOperation : public OrderOperation {
     return total;
   }
 
+  std::optional<int64_t> copies() const override { return count_; }
+
   Result<ReaderPtr> Open(const NodePtr& node, const Context& context, uint64_t epoch_key,
                          int64_t first) const override {
-    auto reader = std::make_unique<RepeatReader>(node->input(), context, epoch_key, count_);
-    if (first == 0 || count_ == 0) return reader;
-    const Result<int64_t> size = CountRows(node->input(), {Effort::kIndex});
-    if (size.status().code() == Status::Code::kUnsupported) {
-      return Replay(std::move(reader), first, context);
+    RT_ASSIGN(Checkpoint from, context.trail.Start(*node, first, {.inputs = {0}}));
+    if (first > 0 && count_ > 0) {
+      const Result<int64_t> size = CountRows(node->input(), {EffortToSeek(*node, from, first)});
+      if (size.status().code() != Status::Code::kUnsupported) RT_TRY(size.status());
+      if (size.ok() && *size > 0) {
+        from = {.row = first, .inputs = {first % *size}, .first_input = first / *size};
+      }
     }
-    RT_TRY(size.status());
-    if (*size > 0) RT_TRY(reader->Seek(first / *size, first % *size));
-    return reader;
+    auto reader = std::make_unique<RepeatReader>(node->input(), context, epoch_key, count_);
+    RT_TRY(reader->Seek(from));
+    return Replay(std::move(reader), first - from.row, context);
   }
 
  private:

@@ -73,9 +73,13 @@ class Stride : public OrderOperation, public PicksPositions {
 
   Result<ReaderPtr> Open(const NodePtr& node, const Context& context, uint64_t epoch_key,
                          int64_t first) const final {
+    const auto row_below = [start = first_, step = step_](int64_t row) {
+      return AddCounts(start, MultiplyCounts(row, step));
+    };
     // A fresh epoch reads its way to the first row, since seeking might build an index.
-    const int64_t start = first == 0 ? 0 : AddCounts(first_, MultiplyCounts(first, step_));
-    RT_ASSIGN(ReaderPtr input, OpenReader(node->input(), context, epoch_key, start));
+    RT_ASSIGN(ReaderPtr input,
+              OpenReader(node->input(), context.With(context.trail.Through(row_below)), epoch_key,
+                         first == 0 ? 0 : row_below(first)));
     return KeepFrom(std::move(input), first == 0 ? first_ : 0);
   }
 

@@ -87,7 +87,7 @@ class Part : public OrderOperation, public PicksPositions {
 
   std::string Identify() const override { return Cat(division_->Text(), "[", part_, "]"); }
   Traits traits() const override {
-    return {.role = Traits::Role::kOrder, .index = Traits::Index::kHelps};
+    return {.role = Traits::Role::kOrder, .index = Traits::Index::kHelps, .checkpoints = true};
   }
 
   Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
@@ -106,10 +106,18 @@ class Part : public OrderOperation, public PicksPositions {
   }
 
   Result<ReaderPtr> Open(const NodePtr& node, const Context& context, uint64_t epoch_key,
-                         int64_t /*first*/) const override {
+                         int64_t first) const override {
+    RT_ASSIGN(const Checkpoint from, context.trail.Start(*node, first, {.inputs = {0}}));
+    // Counting the input has built its index, if it can have one.
+    if (first > 0 && node->properties().access >= Access::kSlow) {
+      return OpenByNumber(node, context.With({}), epoch_key, first);
+    }
     RT_ASSIGN(const Members members, MembersOf(node, Effort::kExact));
-    RT_ASSIGN(ReaderPtr input, OpenReader(node->input(), context, epoch_key));
-    return KeepFirst(KeepPositions(std::move(input), members), members.end - members.first);
+    RT_ASSIGN(ReaderPtr input,
+              OpenReader(node->input(), context.ForInput(0), epoch_key, from.inputs[0]));
+    const int64_t left = std::max<int64_t>(members.end - members.first - from.row, 0);
+    return Replay(KeepFirst(KeepPositions(std::move(input), members, context.trail, from), left),
+                  first - from.row, context);
   }
 
   Result<std::function<bool(int64_t)>> Keeps(const NodePtr& node) const override {

@@ -1,10 +1,12 @@
 #include "rowtree/operators/unbatch.h"
 
-#include "rowtree/data/block_row.h"
+#include "rowtree/data/lineage.h"
 #include "rowtree/data/ragged.h"
+#include "rowtree/data/row_names.h"
 #include "rowtree/data/uneven.h"
 #include "rowtree/engine/plan/hooks.h"
 #include "rowtree/engine/plan/kernel_operation.h"
+#include "rowtree/engine/plan/lanewise.h"
 #include "rowtree/operators/batch.h"
 
 namespace rowtree {
@@ -29,13 +31,13 @@ Result<int64_t> FirstLength(const Column& column, int64_t row, std::string_view 
 }
 
 // Returns the length that the row's columns share.
-Result<int64_t> CommonLength(const Chunk& batches, int64_t row, const NodePtr& input) {
-  const auto at_row = [&](const Status& fault) { return fault.At(RowName(batches.ids[row].row)); };
+Result<int64_t> CommonLength(const Chunk& batches, int64_t row) {
+  const auto at_row = [&](const Status& fault) { return fault.At(NameRow(batches, row)); };
   int64_t first = 0;
   for (size_t index = 0; index < batches.columns.size(); ++index) {
     const Column& column = batches.columns[index];
     if (column.IsNull(row) && (column.rank() > 0 || HoldsWholeObjects(column))) {
-      return NullInBatch(input, batches, index, row);
+      return NullInBatch(batches, index, row);
     }
     const Result<int64_t> length = FirstLength(column, row, batches.names[index]);
     if (!length.ok()) return at_row(length.status());
@@ -77,7 +79,7 @@ Column Unstack(const Column& batches, int64_t rows) {
   return batches.Reshaped(rows, first.size(), std::move(shapes).Finish());
 }
 
-class UnbatchOperation : public KernelOperation, public Prunable {
+class UnbatchOperation : public KernelOperation, public Prunable, public Lanewise {
  public:
   explicit UnbatchOperation(NodePtr written_input) : written_input_(std::move(written_input)) {}
 
@@ -131,14 +133,17 @@ Status UnbatchChunk(const Chunk& batches, const NodePtr& input, Rows* out) {
   }
   Status status;
   ArrayBuilder<RowId> ids;
+  std::vector<int64_t> ends;
   int64_t whole = 0;
   for (; whole < batches.size(); ++whole) {
-    const Result<int64_t> length = CommonLength(batches, whole, input);
+    const Result<int64_t> length = CommonLength(batches, whole);
     if (status = length.status(); !status.ok()) break;
     for (int64_t i = 0; i < *length; ++i) ids.Append(batches.ids[whole].Child(i));
+    ends.push_back(ids.size());
   }
   if (ids.size() == 0) return status;
   Chunk rows{{batches.names, {}}, std::move(ids).Finish()};
+  rows.origins = UnbatchedOrigins(batches, std::move(ends));
   for (const Column& column : batches.columns) {
     if (!HoldsWholeObjects(column)) {
       rows.columns.push_back(Unstack(column.Slice(0, whole), rows.size()));
@@ -147,7 +152,7 @@ Status UnbatchChunk(const Chunk& batches, const NodePtr& input, Rows* out) {
     const std::string& name = batches.names[rows.columns.size()];
     Result<Column> items = UnstackObject(
         column, input ? UnevenType(input->properties().schema, name, column) : std::nullopt);
-    RT_TRY(items.status().At(RowName(batches.ids[0].row), ", column ", ColumnName{name}));
+    if (!items.ok()) return items.status().At(NameRow(batches, 0), ", column ", ColumnName{name});
     rows.columns.push_back(std::move(*items));
   }
   out->Append(std::move(rows));

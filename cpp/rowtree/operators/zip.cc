@@ -1,5 +1,6 @@
 #include "rowtree/operators/zip.h"
 
+#include "rowtree/data/lineage.h"
 #include "rowtree/data/skipped_rows.h"
 #include "rowtree/engine/execution/lookahead.h"
 #include "rowtree/engine/execution/lower.h"
@@ -9,7 +10,7 @@ namespace rowtree {
 namespace {
 
 template <typename T>
-Result<Table<T>> SideBySide(const std::vector<Table<T>>& tables) {
+Result<Table<T>> SideBySide(const auto& tables) {
   NameList names;
   std::vector<T> columns;
   for (const Table<T>& table : tables) {
@@ -26,19 +27,19 @@ Status JoinFronts(const std::vector<Rows*>& parts, int64_t max_rows, Rows* out) 
     int64_t count = max_rows;
     for (const Rows* part : parts) count = std::min(count, part->chunks()[0].size());
     Array<RowId> ids = parts[0]->chunks()[0].ids.Slice(0, count);
-    std::vector<Table<Column>> fronts;
+    std::vector<Chunk> fronts;
     fronts.reserve(parts.size());
     std::vector<SkippedRow> skipped_rows;
     bool hole = false;
     for (Rows* part : parts) {
-      const Chunk front = std::move(part->TakeFront(count).chunks()[0]);
+      const Chunk& front = fronts.emplace_back(std::move(part->TakeFront(count).chunks()[0]));
       CollectSkipped(front, &skipped_rows);
       hole |= front.hole;
-      fronts.push_back(front);
     }
-    Result<Table<Column>> joined = SideBySide(fronts);
+    Result<Table<Column>> joined = SideBySide<Column>(fronts);
     RT_TRY(joined.status().At("zip"));
     Rows rows(hole ? MakeHole(ids[0], {}) : Chunk{std::move(*joined), std::move(ids)});
+    SetOrigins(ZippedOrigins(fronts), &rows);
     AttachSkipped({std::move(skipped_rows)}, &rows);
     out->Append(std::move(rows));
     max_rows -= count;
@@ -99,7 +100,7 @@ class ZipOperation : public ReaderOperation, public Fetchable, public ForwardsCo
   explicit ZipOperation(bool strict) : strict_(strict) {}
 
   std::string Identify() const override { return "zip"; }
-  Traits traits() const override { return {.seek = Traits::Seek::kDirect}; }
+  Traits traits() const override { return {.seek = Traits::Seek::kDirect, .checkpoints = true}; }
 
   Status Infer(std::span<const Properties> inputs, Properties* out) const override {
     std::vector<Schema> schemas;
@@ -109,7 +110,7 @@ class ZipOperation : public ReaderOperation, public Fetchable, public ForwardsCo
       if (input.schema) schemas.push_back(*input.schema);
     }
     out->NotePositional();
-    RT_ASSIGN(out->schema, SideBySide(schemas));
+    RT_ASSIGN(out->schema, SideBySide<std::optional<ValueType>>(schemas));
     if (schemas.size() < inputs.size()) out->schema.reset();
     return {};
   }
@@ -151,7 +152,8 @@ class ZipOperation : public ReaderOperation, public Fetchable, public ForwardsCo
     if (strict_) RT_TRY(CheckKnownLengths(node, {Effort::kQuick, epoch_key}));
     std::vector<Lookahead> inputs;
     for (const NodePtr& input : node->inputs()) {
-      RT_ASSIGN(ReaderPtr reader, OpenReader(input, context, epoch_key, first));
+      const Context below = context.ForInput(std::ssize(inputs), std::identity());
+      RT_ASSIGN(ReaderPtr reader, OpenReader(input, below, epoch_key, first));
       inputs.emplace_back(std::move(reader));
     }
     return std::make_unique<ZipReader>(std::move(inputs), Checked(node), first);

@@ -1,5 +1,6 @@
 #include "rowtree/sources/arrays.h"
 
+#include "rowtree/data/lineage.h"
 #include "rowtree/sources/indexed_source.h"
 #include "rowtree/sources/row_store.h"
 
@@ -48,7 +49,9 @@ class Arrays : public IndexedSource, public Prunable {
 
   Result<Fetcher> OpenFetcher(const NodePtr& /*node*/) const override {
     RowStore store;
-    store.Append({table_, {}}, rows_);
+    Chunk all{table_, {}};
+    all.origins = InMemory();
+    store.Append(std::move(all), rows_);
     return store.OpenFetcher(std::nullopt);
   }
 

@@ -68,9 +68,6 @@ class DecodedSource : public ExpandedSource,
   }
   Traits traits() const override { return {.skips = !!locate_->files().on_error()}; }
   Result<Origin> origin() const override { return Origin{locate_->files().files()}; }
-  std::optional<RowLocation> Locate(int64_t row) const override {
-    return locate_->files().Locate(row);
-  }
 
   Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
     out->schema = decoding_.schema;

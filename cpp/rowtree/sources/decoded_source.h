@@ -13,7 +13,8 @@ struct Decoding {
   Traits::Role role;  // kVary if a record can hold many rows.
   // Makes the `wanted` columns. On failure it appends the rows before it.
   std::function<Status(const Records& records, const Names& wanted, Rows* out)> decode;
-  bool leaves_holes = false;  // If true, `decode` itself makes the holes for bad records.
+  // If true, `decode` itself makes the holes for bad records, and gives the rows their origins.
+  bool leaves_holes = false;
   // If set, it replaces `decode` once a projection has chosen the columns; see Choosable.
   decltype(decode) decode_chosen = nullptr;
   std::optional<Schema> identified_schema = std::nullopt;  // See IdentifiesTypes.

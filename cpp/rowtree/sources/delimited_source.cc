@@ -86,6 +86,11 @@ class FileScanner : public delimited::Scanner {
     return FileScanner(std::move(scanner), table, number);
   }
 
+  Status Seek(int64_t offset, int64_t number) {
+    number_ = number - 1;
+    return table_->Locate(Scanner::Seek(offset), file_, number, offset);
+  }
+
   Status Next(std::string_view* row) {
     ++number_;
     const Status status = Scanner::Next(row);

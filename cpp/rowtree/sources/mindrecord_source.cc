@@ -36,6 +36,7 @@ class Fetch {
             : Decode(positions, wanted, &rows);
     RT_TRY(broken_);
     RT_TRY(CheckIntact(/*sealed_too=*/AnySkipped(rows)));
+    SetOrigins({set_.shared_from_this()}, &rows);
     out->Append(std::move(rows));
     return status;
   }
@@ -285,11 +286,6 @@ class MindRecordSource : public ReaderOperation,
   }
   Traits traits() const override { return {.skips = !!on_error_, .seek = Traits::Seek::kCustom}; }
   Result<Origin> origin() const override { return Origin{set_->files()}; }
-  std::optional<RowLocation> Locate(int64_t row) const override {
-    if (row >= set_->rows()) return RowLocation();
-    const auto [shard, number] = set_->Find(row);
-    return RowLocation{{FileName{shard->file()->path()}, ", row ", RecordNumber{number}}};
-  }
 
   Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
     Result<Schema> schema = set_->schema().Select(wanted_);

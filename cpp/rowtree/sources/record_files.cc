@@ -86,20 +86,31 @@ Result<RecordFiles::Index> RecordFiles::OpenIndex() const {
   for (size_t file = 0; file < files_.size(); ++file) {
     RT_TRY(files_[file]->CheckUnchanged());
     const Survey& survey = *surveys_[file].Get();
-    if (survey.records > 0) NoteStart(file, start);
     index.starts_.push_back(std::exchange(start, start + survey.records));
     index.offsets_.push_back(survey.offsets.data());
   }
   return index;
 }
 
-RowLocation RecordFiles::Locate(int64_t row) const {
-  const std::optional<BlockRow> packed = BlockRow::Unpack(row);
-  if (!packed) return starts_.Locate(row);
-  const Cut* cut = cut_.Get();
-  if (cut == nullptr || packed->block >= cut->surveys.size()) return {};
-  return {{FileName{cut->blocks.list[packed->block].file->path()}, ", row ",
-           RecordNumber{SurveyBefore(packed->block).rows + packed->row}}};
+Location RecordFiles::Locate(const RecordRef& ref) const {
+  Location location{files_[ref.file]->path(), ref.offset};
+  if (BlockRow::Unpack(ref.row)) {
+    location.bytes_to_count = ref.offset;
+  } else {
+    location.record = ref.row;
+  }
+  return location;
+}
+
+Result<int64_t> RecordFiles::CountRecord(const RecordRef& ref) const {
+  const std::optional<BlockRow> packed = BlockRow::Unpack(ref.row);
+  if (!packed) return ref.row;
+  int64_t record = packed->row;
+  for (size_t block = packed->block; cut_.Get()->blocks.list[block].offset > 0;) {
+    RT_ASSIGN(const int64_t rows, CountBlock(--block));
+    record += rows;
+  }
+  return record;
 }
 
 Result<const FileBlocks*> RecordFiles::ListBlocks() const {
@@ -139,19 +150,13 @@ Result<int64_t> RecordFiles::CountBlock(size_t block) const {
 
 int64_t RecordFiles::NumberInFile(int64_t number) const {
   const std::optional<BlockRow> packed = BlockRow::Unpack(number);
-  return packed ? SurveyBefore(packed->block).numbers + packed->row : number;
-}
-
-RecordFiles::BlockSurvey RecordFiles::SurveyBefore(size_t block) const {
+  if (!packed) return number;
   const Cut& cut = *cut_.Get();
-  BlockSurvey sum;
-  while (cut.blocks.list[block].offset > 0) {
+  int64_t sum = packed->row;
+  for (size_t block = packed->block; cut.blocks.list[block].offset > 0;) {
     const Memo<BlockSurvey>& survey = cut.surveys[--block];
     if (survey.Get() == nullptr && ScanBlock(block).interrupted()) break;
-    if (const BlockSurvey* known = survey.Get()) {
-      sum.rows += known->rows;
-      sum.numbers += known->numbers;
-    }
+    if (const BlockSurvey* known = survey.Get()) sum += known->numbers;
   }
   return sum;
 }
@@ -160,7 +165,7 @@ RecordFiles::Index::Position RecordFiles::Index::Find(int64_t row) const {
   const int64_t file = std::ranges::upper_bound(starts_, row) - starts_.begin() - 1;
   const int64_t number = row - starts_[file];
   const int64_t* offset = offsets_[file] + number;
-  return {file, number, offset[0], offset[1] - offset[0]};
+  return {file, std::min(offset[1] - offset[0], Position::kMostSize), offset[0], number, number};
 }
 
 }  // namespace rowtree

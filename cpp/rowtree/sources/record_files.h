@@ -3,8 +3,9 @@
 #pragma once
 
 #include "rowtree/data/buffer.h"
+#include "rowtree/data/lineage.h"
 #include "rowtree/data/skipped_rows.h"
-#include "rowtree/engine/plan/row_location.h"
+#include "rowtree/engine/plan/count.h"
 #include "rowtree/formats/byte_range.h"
 #include "rowtree/sources/file_blocks.h"
 #include "rowtree/threads/fork.h"
@@ -12,7 +13,7 @@
 namespace rowtree {
 
 // It must be owned by a shared_ptr.
-class RecordFiles : public std::enable_shared_from_this<RecordFiles> {
+class RecordFiles : public Locator, public std::enable_shared_from_this<RecordFiles> {
  public:
   struct Survey {
     int64_t records = 0;
@@ -33,7 +34,6 @@ class RecordFiles : public std::enable_shared_from_this<RecordFiles> {
         on_error_(std::move(on_error)),
         may_cut_(std::move(may_cut)),
         surveys_(files_.size()) {}
-  virtual ~RecordFiles() = default;
 
   const Files& files() const { return files_; }
   bool indexed() const { return indexed_; }
@@ -50,11 +50,16 @@ class RecordFiles : public std::enable_shared_from_this<RecordFiles> {
   // Finds a record by its number in all the files. Valid while the RecordFiles lives.
   class Index {
    public:
+    // A shuffle moves these, so they are kept to 32 bytes.
     struct Position {
-      int64_t file;
-      int64_t number;  // In its file, or else a BlockRow: see NumberInFile.
+      // No record is larger. A stretch of damage may be, and is then cut short.
+      static constexpr int64_t kMostSize = (int64_t{1} << 36) - 1;
+
+      int64_t file : 27;
+      int64_t size : 37;
       int64_t offset;
-      int64_t size;
+      int64_t number;  // What errors count, such as lines. It may be a BlockRow: see NumberInFile.
+      int64_t row;     // The number of its first row in its file, or else a BlockRow.
     };
 
     Position Find(int64_t row) const;
@@ -67,11 +72,9 @@ class RecordFiles : public std::enable_shared_from_this<RecordFiles> {
 
   Result<Index> OpenIndex() const;
 
-  // Readers report each file's first row, so that a row's file can be named without a scan.
-  void NoteStart(size_t file, int64_t row) const {
-    starts_.Note(row, {FileName{files_[file]->path()}, ", row"});
-  }
-  RowLocation Locate(int64_t row) const;
+  // These take the file, the offset and the row of a Position.
+  Location Locate(const RecordRef& ref) const final;
+  Result<int64_t> CountRecord(const RecordRef& ref) const final;
 
   // Returns the blocks that a shuffle reads. The following methods need it to have succeeded.
   Result<const FileBlocks*> ListBlocks() const;
@@ -81,7 +84,8 @@ class RecordFiles : public std::enable_shared_from_this<RecordFiles> {
   // Returns the rows of a block. It scans the block unless an earlier scan has counted them.
   Result<int64_t> CountBlock(size_t block) const;
   // Turns a Position's number into one that counts from the start of the file. For a BlockRow it
-  // scans the earlier blocks that no reader has finished, so call it only to report an error.
+  // scans the earlier blocks that no reader has finished, and leaves out any that fail.
+  // So call it only to report an error.
   int64_t NumberInFile(int64_t number) const;
 
  protected:
@@ -96,8 +100,6 @@ class RecordFiles : public std::enable_shared_from_this<RecordFiles> {
     std::vector<Memo<BlockSurvey>> surveys;
   };
 
-  // Sums the surveys of the blocks before this one in its file, and leaves out any that fail.
-  BlockSurvey SurveyBefore(size_t block) const;
   // Surveys these files in parallel, and returns their records.
   Result<int64_t> CountAll(const std::vector<size_t>& files) const;
   Result<int64_t> CountUpTo(int64_t cap) const;
@@ -109,7 +111,6 @@ class RecordFiles : public std::enable_shared_from_this<RecordFiles> {
   MayCut may_cut_;
   std::vector<Memo<Survey>> surveys_;
   Memo<Cut> cut_;
-  PartStarts starts_;
 };
 
 }  // namespace rowtree

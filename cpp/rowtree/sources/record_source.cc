@@ -12,6 +12,43 @@ using Position = RecordFiles::Index::Position;
 const Names& position_only = *new Names(*Names::Make({"position"}));
 const Names& position_and_copy = *new Names(*Names::Make({"position", "record"}));
 
+// Shares the positions of a chunk of references.
+class PositionLineage final : public Lineage {
+ public:
+  PositionLineage(LineagePtr files, const Column& positions)
+      : files_(std::move(files)),
+        memory_(positions.memory()),
+        positions_(reinterpret_cast<const Position*>(positions.data())) {}
+
+  RowOrigin Resolve(const LineagePtr& /*self*/, int64_t row) const override {
+    const Position& position = positions_[row];
+    return {&files_, {position.row, position.offset, static_cast<uint32_t>(position.file)}};
+  }
+
+ private:
+  LineagePtr files_;
+  Array<char> memory_;
+  const Position* positions_;
+};
+
+// The rows of records that may each hold many.
+class RowsOfRecords final : public Lineage {
+ public:
+  RowsOfRecords(Origins records, std::vector<int64_t> starts)
+      : records_(std::move(records)), starts_(std::move(starts)) {}
+
+  RowOrigin Resolve(const LineagePtr& /*self*/, int64_t row) const override {
+    const auto start = std::prev(std::ranges::upper_bound(starts_, row));
+    RowOrigin origin = OriginOf(records_, start - starts_.begin());
+    origin.ref.row += row - *start;
+    return origin;
+  }
+
+ private:
+  Origins records_;
+  std::vector<int64_t> starts_;
+};
+
 }  // namespace
 
 void ReferenceBuilder::AddCopy(std::string_view record) {
@@ -57,10 +94,20 @@ Chunk ReferenceBuilder::Finish(Array<RowId> ids) && {
 Records::Records(const RecordFiles& files, Rows references)
     : files_(&files), references_(std::move(references)), ids_(references_.size()) {
   records_.reserve(references_.size());
+  const LineagePtr locator = files.shared_from_this();
+  for (Chunk& chunk : references_.chunks()) {
+    chunk.origins = {std::make_shared<PositionLineage>(locator, chunk.columns[0]), 0};
+  }
   for (const Chunk& chunk : references_.chunks()) {
     std::ranges::copy(chunk.ids, ids_.begin() + size());
     if (status_ = Add(files.files(), chunk); !status_.ok()) return;
   }
+}
+
+Origins Records::origins() const { return ConcatenatedOrigins(references_.chunks()); }
+
+Origins Records::origins(std::vector<int64_t> starts) const {
+  return {std::make_shared<RowsOfRecords>(origins(), std::move(starts)), 0};
 }
 
 Status Records::Add(const Files& files, const Chunk& references) {
@@ -116,7 +163,11 @@ Status Records::CheckIntact(const Files& files) const {
 Status DecodeOrSkip(const RecordFiles& files, Rows references,
                     const std::function<Status(const Records&, Rows*)>& decode, Rows* out) {
   const auto work = [&](Rows some, Rows* made) {
-    return decode(Records(files, std::move(some)), made);
+    const Records records(files, std::move(some));
+    const size_t before = made->chunks().size();
+    Status status = decode(records, made);
+    SetOrigins(records.origins(), made, before);
+    return status;
   };
   if (!files.on_error()) return work(std::move(references), out);
   Rows rows;

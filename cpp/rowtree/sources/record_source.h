@@ -56,6 +56,11 @@ class Records {
   int64_t number(int64_t i) const { return files_->NumberInFile(position(i).number); }
   Array<RowId> ids(int64_t count) const { return ids_.Slice(0, count); }
 
+  // Returns the origins of rows that are made one of each record.
+  Origins origins() const;
+  // The same, if a record may hold many rows. Those of record `i` start at row `starts[i]`.
+  Origins origins(std::vector<int64_t> starts) const;
+
   // Returns a record's bytes. It prefetches a later one, since shuffled records are not in the
   // cache.
   std::string_view Read(int64_t i) const {

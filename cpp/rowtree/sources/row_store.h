@@ -7,7 +7,7 @@ namespace rowtree {
 
 class RowStore {
  public:
-  // Adds `rows` rows. The ids of `table` are ignored.
+  // Adds `rows` rows. The ids of `table` are ignored, and its origins go by the new ones.
   void Append(Chunk table, int64_t rows);
   int64_t size() const { return ends_.empty() ? 0 : ends_.back(); }
 

@@ -4,6 +4,7 @@
 // end; `number()`, `offset()` and `rows()` then describe it. `mapped()` says whether the bytes can
 // be found again by their offset. A record is one row, unless the files are not indexed. If
 // records lie end to end, `memory()` may say what holds them, which saves their copies.
+// `Seek(offset, number)` makes a new scanner of a whole file go on with the record so described.
 //
 // A scanner of a range of a file gives the records that start in the range; or, in a format with
 // sync points, those from the first such point in the range to the first after it. It numbers them
@@ -14,9 +15,11 @@
 #include <atomic>
 
 #include "rowtree/engine/execution/block_readers.h"
+#include "rowtree/engine/execution/lower.h"
 #include "rowtree/engine/execution/read_ahead.h"
 #include "rowtree/engine/plan/blocks_by_file.h"
 #include "rowtree/io/remote_file.h"
+#include "rowtree/sources/bookmark.h"
 #include "rowtree/sources/record_source.h"
 #include "rowtree/threads/interrupt.h"
 
@@ -119,6 +122,11 @@ class ReferenceReader : public BlockReader {
   ReferenceReader(FilesPtr files, size_t file, RowId first, std::optional<size_t> block = {})
       : files_(std::move(files)), file_(file), block_(block), first_(first.row), next_(first) {}
 
+  // Starts at the bookmark, if that is in its file. The first piece counts the rows before it.
+  void SkipTo(const Bookmark& bookmark) {
+    if (std::cmp_equal(bookmark.file, file_) && bookmark.row > 0) bookmark_ = bookmark;
+  }
+
   Status Read(int64_t bytes, Piece* out) override {
     while (out->bytes < bytes && !out->last) RT_TRY(AddChunk(kEndless, bytes, out));
     return {};
@@ -168,6 +176,11 @@ class ReferenceReader : public BlockReader {
               ArrayBuilder<RowId>* ids, Piece* out) {
     if (!scanner_) {
       RT_ASSIGN(scanner_, OpenScanner());
+      if (bookmark_) {
+        next_.row += bookmark_->row;
+        end_row = AddCounts(end_row, bookmark_->row);
+        RT_TRY(scanner_->Seek(bookmark_->offset, bookmark_->number));
+      }
     }
     Scanner& scanner = *scanner_;
     const bool mapped = scanner.mapped();
@@ -176,8 +189,9 @@ class ReferenceReader : public BlockReader {
       std::string_view record;
       RT_TRY(scanner.Next(&record));
       if (record.empty()) return Finish(out);
-      references->Add({static_cast<int64_t>(file_), numbers_from_ + scanner.number(),
-                       scanner.offset(), std::ssize(record)});
+      references->Add({static_cast<int64_t>(file_),
+                       std::min(std::ssize(record), Records::Position::kMostSize), scanner.offset(),
+                       numbers_from_ + scanner.number(), numbers_from_ + (next_.row - first_)});
       if (!mapped) AddBytes(record, references);
       *ids->Extend(1) = {std::exchange(next_.row, next_.row + scanner.rows()), next_.epoch_key};
       out->bytes += std::ssize(record);
@@ -211,6 +225,7 @@ class ReferenceReader : public BlockReader {
   int64_t numbers_from_ = 0;
   int64_t first_;
   RowId next_;
+  std::optional<Bookmark> bookmark_;
   std::optional<Scanner> scanner_;
   std::optional<SkippedRow> skipped_;  // If set, the next row is a hole for all that is left.
 };
@@ -233,8 +248,25 @@ class LocateScanned : public LocateRecords {
 
   explicit LocateScanned(FilesPtr files) : LocateRecords(files), files_(std::move(files)) {}
 
-  Result<ReaderPtr> Open(const NodePtr& /*node*/, const Context& context, uint64_t epoch_key,
-                         int64_t /*first*/) const override {
+  Traits traits() const override { return {.checkpoints = true}; }
+
+  Result<ReaderPtr> Open(const NodePtr& node, const Context& context, uint64_t epoch_key,
+                         int64_t first) const override {
+    RT_ASSIGN(const Checkpoint from, context.trail.Start(*node, first, Bookmark().At(0)));
+    if (first > 0 && files_->indexed() && EffortToSeek(*node, from, first) == Effort::kIndex) {
+      return OpenByNumber(node, context.With({}), epoch_key, first);
+    }
+    RT_ASSIGN(const Bookmark start, Bookmark::Of(from, files_->files()));
+    RT_ASSIGN(ReaderPtr reader, OpenAt(start, context.With({}), epoch_key));
+    return Replay(NoteBookmarks(std::move(reader), start, from.row, context.trail),
+                  first - from.row, context);
+  }
+
+  BlocksPtr blocks() const override { return std::make_shared<Ranges>(files_); }
+
+ private:
+  Result<ReaderPtr> OpenAt(const Bookmark& start, const Context& context,
+                           uint64_t epoch_key) const {
     // Scanning a plain local file costs too little to be worth more threads. And each open stream
     // of a large remote file would download as far ahead as the limit allows.
     const auto is_large_download = [](const FilePtr& file) {
@@ -242,21 +274,21 @@ class LocateScanned : public LocateRecords {
     };
     if (files_->indexed() || files_->files().size() == 1 ||
         std::ranges::any_of(files_->files(), is_large_download)) {
-      return std::make_unique<SerialReader>(files_, epoch_key);
+      return std::make_unique<SerialReader>(files_, start, epoch_key);
     }
-    return ReadInOrder(std::make_shared<WholeFiles>(files_, 0, files_->files().size()), context,
-                       epoch_key);
+    return ReadInOrder(
+        std::make_shared<WholeFiles>(files_, start.file, files_->files().size(), start), context,
+        epoch_key, 0, start.first_id);
   }
 
-  BlocksPtr blocks() const override { return std::make_shared<Ranges>(files_); }
-
- private:
   class SerialReader : public RowReader {
    public:
-    SerialReader(FilesPtr files, uint64_t epoch_key)
+    SerialReader(FilesPtr files, const Bookmark& start, uint64_t epoch_key)
         : files_(std::move(files)),
           ahead_(files_->files(), FilesAhead::Extent::kWhole, files_->read_through_),
-          next_{0, epoch_key} {}
+          start_(start),
+          next_{start.first_id, epoch_key},
+          file_(start.file) {}
 
     Status Next(int64_t max_rows, Rows* out) override {
       // Jobs are sized by the rows before, which may have been far smaller.
@@ -264,12 +296,10 @@ class LocateScanned : public LocateRecords {
       while (file_ < files_->files().size()) {
         if (!reader_) {
           ahead_.Reach(file_);
-          reader_.emplace(files_, file_, next_);
-          noted_ = false;
+          reader_.emplace(files_, file_, next_).SkipTo(start_);
         }
         Piece piece;
         Status status = reader_->AddChunk(max_rows, kMostBytes, &piece);
-        if (piece.count > 0 && !std::exchange(noted_, true)) files_->NoteStart(file_, next_.row);
         next_.row += piece.count;
         if (piece.last) {
           reader_.reset();
@@ -285,18 +315,19 @@ class LocateScanned : public LocateRecords {
    private:
     FilesPtr files_;
     FilesAhead ahead_;
+    Bookmark start_;
     RowId next_;
-    size_t file_ = 0;
-    bool noted_ = false;
+    size_t file_;
     std::optional<ReferenceReader<Scanner>> reader_;
   };
 
   // The blocks for one reading in order, which need no look at the files.
   class WholeFiles : public Blocks {
    public:
-    WholeFiles(FilesPtr files, size_t first, size_t end)
+    WholeFiles(FilesPtr files, size_t first, size_t end, const Bookmark& start = {})
         : files_(std::move(files)),
           first_(first),
+          start_(start),
           ahead_(Files(files_->files().begin() + first, files_->files().begin() + end),
                  FilesAhead::Extent::kWhole, files_->read_through_) {
       for (const FilePtr& file : std::span(files_->files()).subspan(first, end - first)) {
@@ -305,13 +336,12 @@ class LocateScanned : public LocateRecords {
     }
 
     Result<std::span<const Block>> List() const override { return std::span(list_); }
-    void NoteStart(size_t block, int64_t row) const override {
-      files_->NoteStart(first_ + block, row);
-    }
 
     Result<BlockReaderPtr> Open(size_t block, RowId first, Purpose /*purpose*/) const override {
       ahead_.Reach(block);
-      return std::make_unique<FileReader>(files_, first_ + block, first);
+      auto reader = std::make_unique<FileReader>(files_, first_ + block, first);
+      reader->SkipTo(start_);
+      return reader;
     }
 
    private:
@@ -328,6 +358,7 @@ class LocateScanned : public LocateRecords {
 
     FilesPtr files_;
     size_t first_;
+    Bookmark start_;
     std::vector<Block> list_;
     mutable FilesAhead ahead_;  // One thread opens the blocks, in order.
   };

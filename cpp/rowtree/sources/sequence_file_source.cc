@@ -67,6 +67,7 @@ class SequenceFiles : public ScannedFiles<Scanner> {
 };
 
 // Decodes some of a job's records at a time, gives their rows ids, and leaves holes for bad ones.
+// `out` must be empty.
 class Job {
  public:
   Job(const SequenceFiles& files, const Records& records, hadoop::Decoder decoder, Rows* out)
@@ -76,10 +77,15 @@ class Job {
 
   Status Run() && {
     Status status;
+    std::vector<int64_t> starts;  // The first row of each record, once there has been a block.
     while (status.ok() && next_ < records_.size()) {
-      status = header(next_).blocks ? AddBlock() : AddRecords();
+      const bool block = header(next_).blocks;
+      if (block) NoteStarts(&starts);
+      status = block ? AddBlock() : AddRecords();
+      if (!starts.empty()) NoteStarts(&starts);
     }
     Flush();
+    SetOrigins(starts.empty() ? records_.origins() : records_.origins(std::move(starts)), out_);
     return status;
   }
 
@@ -91,6 +97,12 @@ class Job {
   RowId IdOf(int64_t row_in_block) const {
     const RowId first = records_.ids(next_ + 1)[next_];
     return {first.row + row_in_block, first.epoch_key};
+  }
+
+  // Extends `starts` to the next record. Only the first that it lacks may follow a block.
+  void NoteStarts(std::vector<int64_t>* starts) const {
+    const int64_t rows = out_->size() + ids_.size();
+    for (int64_t i = std::ssize(*starts); i <= next_; ++i) starts->push_back(rows - (next_ - i));
   }
 
   Status AddBlock() {

@@ -95,7 +95,6 @@ class TfRecordSource : public ExpandedSource, public Prunable {
 
   Traits traits() const override { return {.skips = !!files_->on_error()}; }
   Result<Origin> origin() const override { return Origin{files_->files()}; }
-  std::optional<RowLocation> Locate(int64_t row) const override { return files_->Locate(row); }
 
   Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
     out->schema = spec_->schema;

@@ -1,5 +1,6 @@
 #include "rowtree/sources/user_source.h"
 
+#include "rowtree/data/lineage.h"
 #include "rowtree/engine/plan/reader_operation.h"
 #include "rowtree/sources/indexed_source.h"
 #include "rowtree/threads/interrupt.h"
@@ -35,7 +36,10 @@ class SequenceSource : public IndexedSource {
   Result<Fetcher> OpenFetcher(const NodePtr& node) const override {
     return [this, owner = node](std::span<const RowId> positions, Rows* out) {
       const auto semaphore = semaphore_.Join(std::make_shared<Semaphore>(1));
-      return semaphore->Run([&] { return sequence_->Get(positions, out); }).At(Describe());
+      const size_t before = out->chunks().size();
+      const Status status = semaphore->Run([&] { return sequence_->Get(positions, out); });
+      SetOrigins(InMemory(), out, before);
+      return status.At(Describe());
     };
   }
 
@@ -70,7 +74,10 @@ class GeneratorSource : public ReaderOperation {
    public:
     Reader(ReaderPtr rows, std::string name) : rows_(std::move(rows)), name_(std::move(name)) {}
     Status Next(int64_t max_rows, Rows* out) override {
-      return rows_->Next(max_rows, out).At(name_);
+      const size_t before = out->chunks().size();
+      const Status status = rows_->Next(max_rows, out);
+      SetOrigins(InMemory(), out, before);
+      return status.At(name_);
     }
 
    private:

@@ -4,6 +4,7 @@
 
 #include "rowtree/base/crc32c.h"
 #include "rowtree/data/job_budget.h"
+#include "rowtree/data/lineage.h"
 #include "rowtree/io/download.h"
 #include "rowtree/threads/interrupt.h"
 
@@ -11,6 +12,18 @@ namespace rowtree {
 namespace {
 
 constexpr int64_t kMostFilesStamped = 1024;
+
+class WholeFileLocator final : public Locator {
+ public:
+  explicit WholeFileLocator(std::shared_ptr<const FileList> files) : files_(std::move(files)) {}
+
+  Location Locate(const RecordRef& ref) const override {
+    return {.file = files_->PathOf(ref.row), .offset = 0, .record = 0, .whole_file = true};
+  }
+
+ private:
+  std::shared_ptr<const FileList> files_;
+};
 
 class PathsAndBytes : public WholeFileSource {
  public:
@@ -73,6 +86,13 @@ Result<FilePtr> FileList::Find(int64_t row) const {
   return IsRemote(row) ? remote[row] : FindLocalFile(PathOf(row));
 }
 
+WholeFileSource::WholeFileSource(std::shared_ptr<const FileList> files, Names wanted,
+                                 OnError on_error)
+    : files_(std::move(files)),
+      origins_{std::make_shared<WholeFileLocator>(files_)},
+      wanted_(std::move(wanted)),
+      on_error_(std::move(on_error)) {}
+
 Result<Origin> WholeFileSource::origin() const {
   Origin origin;
   const int64_t count = std::min(kMostFilesStamped, files_->size());
@@ -83,14 +103,6 @@ Result<Origin> WholeFileSource::origin() const {
     origin.files.push_back(*file);
   }
   return origin;
-}
-
-std::optional<RowLocation> WholeFileSource::Locate(int64_t row) const {
-  if (row >= files_->size()) return RowLocation();
-  const Result<FilePtr> file = files_->Find(row);
-  // A remote one would be read on the compute pool.
-  return RowLocation{FileName{files_->PathOf(row)},
-                     file.ok() && !(*file)->remote() ? *file : nullptr};
 }
 
 Status WholeFileSource::Infer(std::span<const Properties> /*inputs*/, Properties* out) const {
@@ -142,6 +154,7 @@ Status WholeFileSource::Read(const Array<RowId>& ids, Rows* out) const {
   }
 
   Chunk chunk{{wanted_, {}}, ids.Slice(0, starts.size() - 1)};
+  chunk.origins = origins_;
   const Column contents(DType::kBytes, std::move(content).Finish(), std::move(starts).Finish());
   const Column others = other ? std::move(*other).Finish() : contents;
   for (const std::string& name : wanted_.list()) {

@@ -24,15 +24,13 @@ struct FileList {
 class WholeFileSource : public IndexedSource, public Prunable {
  public:
   Result<Origin> origin() const final;
-  std::optional<RowLocation> Locate(int64_t row) const final;
   Traits traits() const final { return {.skips = !!on_error_}; }
   Status Infer(std::span<const Properties> inputs, Properties* out) const override;
   Result<int64_t> Count(const NodePtr& node, const Counting& counting) const final;
   Result<Fetcher> OpenFetcher(const NodePtr& node) const final;
 
  protected:
-  WholeFileSource(std::shared_ptr<const FileList> files, Names wanted, OnError on_error)
-      : files_(std::move(files)), wanted_(std::move(wanted)), on_error_(std::move(on_error)) {}
+  WholeFileSource(std::shared_ptr<const FileList> files, Names wanted, OnError on_error);
 
   const FileList& files() const { return *files_; }
   const OnError& on_error() const { return on_error_; }
@@ -50,6 +48,7 @@ class WholeFileSource : public IndexedSource, public Prunable {
   Status AddContent(int64_t row, ArrayBuilder<char>* content) const;
 
   std::shared_ptr<const FileList> files_;
+  Origins origins_;
   Names wanted_;
   OnError on_error_;
 };

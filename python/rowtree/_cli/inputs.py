@@ -35,7 +35,7 @@ def without_sidecars(paths: list[Location], stated: str | None) -> list[Location
     """Drops what a shell's `*` matches beside the data, such as a README or a MindRecord index."""
     if len(paths) == 1:
         return paths
-    indexes = {path.name + ".db" for path in paths}
+    indexes = _indexes_of(paths)
     names = [path.name for path in paths if os.path.basename(path.name) != "_SUCCESS"]
     data = set(without_companions(names, _suffixes_of(stated))) - indexes
     if not data:
@@ -43,6 +43,13 @@ def without_sidecars(paths: list[Location], stated: str | None) -> list[Location
     if ignored := [name for name in names if name not in data and name not in indexes]:
         terminal.note(f"taken to describe the data, and not read: {terminal.listed(ignored)}")
     return [path for path in paths if path.name in data]
+
+
+def _indexes_of(files: list[Location]) -> set[str]:
+    """Returns the names that these would have beside them, as MindRecord or as token files."""
+    names = [file.name for file in files]
+    tokens = (name.removesuffix(".bin") + ".idx" for name in names if name.endswith(".bin"))
+    return {*tokens, *(name + ".db" for name in names)}
 
 
 def _suffixes_of(stated: str | None) -> list[str]:
@@ -79,7 +86,8 @@ def files_of(path: Location, stated: str | None) -> list[Location]:
     if path.is_folder():
         check_subfolders(path, _suffixes_of(stated))
     if matches := path.files(_suffixes_of(stated)):
-        return matches
+        indexes = _indexes_of(matches)
+        return [file for file in matches if file.name not in indexes]
     slices = written_slices(os.fspath(path), None)
     return list(map(path.of_file, find_files(slices) if slices else find_shards(path)[0]))
 

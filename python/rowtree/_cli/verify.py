@@ -38,6 +38,8 @@ _CAVEATS = {
     "cut between two records. Hadoop's .crc files are not read",
     "parquet": "Parquet's footer has no checksum, and its pages only if their writer added them, "
     f"as rowtree does and pyarrow by default does not. Without them, {_CHANGE}",
+    "tokens": "a token file has no checksums, so a changed token cannot be seen. Its index is "
+    "checked, but for the marks of documents",
     "images": "a JPEG has no checksum, so a change that leaves it valid cannot be seen, nor can "
     "the loss of a file. Files that are not named as images are not read",
     "odps": "the checksums of a download cover only its way here",

@@ -17,10 +17,17 @@ class DeviceQueue(Run, _core.ToDevice):
     """
 
     def __init__(
-        self, plan: Plan, device: object, epochs: int | None, start_epoch: int, depth: int
+        self,
+        plan: Plan,
+        device: object,
+        epochs: int | None,
+        start_epoch: int,
+        depth: int,
+        start: int = 0,
     ) -> None:
         span = self._set_up(plan, epochs, start_epoch)
         super().__init__(plan.node, *span, _name_of(device), check.integer("depth", depth))
+        self._start_at(start)
 
     def send(self) -> None:
         """Starts the sender, and returns at once. The first `next` does so too."""

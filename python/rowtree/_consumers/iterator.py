@@ -31,8 +31,11 @@ class Iterator(Run, _core.IteratorConsumer):
     After an error, every `next` raises it again. After Ctrl-C, it goes on where it was.
     """
 
-    def __init__(self, plan: Plan, form: str, epochs: int | None, start_epoch: int) -> None:
+    def __init__(
+        self, plan: Plan, form: str, epochs: int | None, start_epoch: int, start: int = 0
+    ) -> None:
         super().__init__(plan.node, *self._set_up(plan, epochs, start_epoch), form)
+        self._start_at(start)
 
 
 class Loop(Iterator):

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections import abc
 from typing import TYPE_CHECKING, Any
 
+from rowtree import _core
 from rowtree._base import check, skipping
 from rowtree._base.progress import progress_bar
 from rowtree._consumers import profile
+from rowtree._consumers.trace import Origin, origin_of
 from rowtree._pipeline.plan import Plan
-from rowtree._pipeline.state import Position, load_state, save_state
+from rowtree._pipeline.state import Position, States, load_state, save_state
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -28,6 +30,11 @@ class Run(_Cursor):
         self._epochs = -1 if epochs is None else check.integer("epochs", epochs, least=0)
         self._first_epoch = check.integer("start_epoch", start_epoch, least=0)
         return self._epochs, self._first_epoch
+
+    def _start_at(self, step: int) -> None:
+        if step := check.integer("start", step, least=0):
+            with progress_bar("start", None, delay=0.5) as update:
+                self._pass(step, update)
 
     @property
     def epoch(self) -> int:
@@ -48,16 +55,17 @@ class Run(_Cursor):
 
     def state_dict(self) -> dict[str, Any]:
         """Where it is, after the rows that were delivered, as plain JSON values."""
-        epoch, rows = self._position()
-        return save_state(self._plan, Position(self._first_epoch, epoch, rows, self._finished))
+        return save_state(self._plan, self._where())
 
-    def load_state_dict(
-        self, state: abc.Mapping[str, Any], *, progress: bool | None = None
-    ) -> None:
+    def _where(self) -> Position:
+        epoch, rows = self._position()
+        return Position(self._first_epoch, epoch, rows, self._finished, self._cursor())
+
+    def load_state_dict(self, state: States, *, progress: bool | None = None) -> None:
         """Goes on from a state of the same pipeline, exactly as the run that saved it would have.
 
-        An indexed pipeline jumps there. A streamed one reads the epoch again up to that row, with a
-        bar if `progress` says so: by default, on a terminal.
+        It takes one state, or a list of all the ranks' states. It seeks to the position, and shows a
+        bar for any rows that it must read again if `progress` says so: by default, on a terminal.
         """
         plan, position = load_state(self._plan, state)
         first_epoch, epochs_left = self._epochs_from(position)
@@ -65,7 +73,9 @@ class Run(_Cursor):
             # These are set first, since the engine moves even if Ctrl-C interrupts its wait.
             self._plan, self._first_epoch = plan, first_epoch
             self._on_load(position)
-            self._restart(plan.node, epochs_left, position.epoch, position.rows, update)
+            self._restart(
+                plan.node, epochs_left, position.epoch, position.rows, position.cursor, update
+            )
 
     def _epochs_from(self, position: Position) -> tuple[int, int]:
         """Returns this run's first epoch, and how many are left once it is at `position`."""
@@ -87,10 +97,23 @@ class Run(_Cursor):
         """Where and why `on_error="skip"` lost each row so far. One that recurs is listed once."""
         return self._skipped()
 
+    def trace(self) -> list[list[Origin]]:
+        """For each row of the batch that was delivered last, the records that it was made from.
+
+        A row that is no batch counts as a batch of one.
+        """
+        rows = self._trace()
+        if rows is None:
+            raise _core.Error(
+                "there is no batch to trace: take one with next() first, after any load_state_dict"
+            )
+        return [[origin_of(record, self._plan) for record in row] for row in rows]
+
     def profile(self) -> str:
         """A table of each step's time, rows and bytes so far, with the bottleneck named."""
         steps, waited, elapsed = self._timing()
-        return profile.table([profile.Step(*step) for step in steps], waited, elapsed)
+        table = profile.table([profile.Step(*step) for step in steps], waited, elapsed)
+        return f"{table}\n{_core.explain_repeated_steps(self._plan.node)}".rstrip()
 
     def close(self) -> None:
         """Stops its threads, as dropping it does."""

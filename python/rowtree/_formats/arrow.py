@@ -37,7 +37,7 @@ class Block(NamedTuple):
     size: int
     decoded_size: int
     rows: int | None = None
-    first_row: int | None = None  # It is None if `rows` are filtered, or the earlier are uncounted.
+    first_row: int | None = None  # Its number in the file, unless earlier blocks are uncounted.
 
 
 class ArrowSource(user_code.Digestible):
@@ -52,11 +52,16 @@ class ArrowSource(user_code.Digestible):
     files_of_blocks = 0  # If it reads its files by blocks, this is how many files there are.
     fresh = False  # Nothing else uses the memory of a batch, so rows may be views of it.
     sliced = False  # It is one slice of a table, whose other rows other workers read.
+    inherited: object = None  # If it is a cache, this is its pipeline's `_core.lasting_properties`.
 
     @property
     def identity(self) -> str:
         """What decides its rows, for saved states. It must hold no path and no secret."""
         return self.name
+
+    def contents(self) -> object:
+        """What holds its rows, for the key of a cache. It is None if they lie out of sight."""
+        return None
 
     def paths(self) -> list[bytes | _core.File]:
         """The files that it reads. It raises if one has changed since it was found."""

@@ -127,8 +127,8 @@ class ParquetSource(FileSource):
     def _block(self, footer: Footer, group: int, leaves: list[int], decoded_size: int) -> Block:
         ranges, rows = footer.ranges_of(group, leaves), footer.rows_of(group)
         offset, size = min(ranges, default=(0, 0))[0], sum(size for _, size in ranges)
-        counts = (None, None) if self._filter else (len(rows), rows.start)
-        return Block(group, offset, size, decoded_size, *counts)
+        count = None if self._filter else len(rows)
+        return Block(group, offset, size, decoded_size, count, rows.start)
 
     def _constants(self, file: TableFile, footer: Footer) -> dict[str, Any]:
         values = self._partitions.values(self._partition_of[file.location])

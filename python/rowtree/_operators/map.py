@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from rowtree._base import check
@@ -32,6 +32,8 @@ def add_map(plan: Plan, fn: Any, options: MapOptions) -> Plan:
     steps = list(fn) if isinstance(fn, list | tuple) else [fn]
     if not steps or not all(map(callable, steps)):
         raise check.wrong_type("fn", "a callable, a native transform or a list of them", fn)
+    if isinstance(steps[-1], user_code.RowFunction):
+        options = _for_row_function(steps[-1], options)
     inputs, outputs = options.inputs, options.outputs
     check_image_steps(plan, steps, inputs, outputs)
     indices = [index for index, step in enumerate(steps) if not isinstance(step, Transform)]
@@ -45,6 +47,15 @@ def add_map(plan: Plan, fn: Any, options: MapOptions) -> Plan:
     if steps[end:]:
         plan = _add_native(plan, steps[end:], outputs or inputs, None, options)
     return plan
+
+
+def _for_row_function(function: user_code.RowFunction, options: MapOptions) -> MapOptions:
+    name, made = type(function).__name__, list(function.outputs)
+    if options.batch_size is not None or options.rng:
+        raise ValueError(f"{name} takes one row and draws nothing: leave out batched= and rng=")
+    if options.outputs is not None and len(options.outputs) != len(made):
+        raise ValueError(f"{name} makes {made}, not {options.outputs}: name an output for each")
+    return replace(options, outputs=options.outputs or made) if options.inputs else options
 
 
 def _add_native(

@@ -38,8 +38,8 @@ def of_plan(plan: Plan) -> dict[int, str]:
 def _of_step(step: Plan) -> Iterator[tuple[str, int | None]]:
     for arg in step.args:
         if step.inputs:
-            for transform in _transforms_in(arg):
-                yield f"its {type(transform).__name__}", _of_transform(transform)
+            for function in _functions_in(arg):
+                yield f"its {type(function).__name__}", _of_function(function)
         elif isinstance(arg, user_code.UserCode):
             yield f"the data of {step.node.description}", _of_source(arg.target)
 
@@ -50,18 +50,21 @@ def _of_source(source: Any) -> int | None:
     return _of_sequence(source.source if isinstance(source, user_code.EachPass) else source)
 
 
-def _transforms_in(held: Any) -> list[Transform]:
+def _functions_in(held: Any) -> list[Transform | user_code.Digestible]:
     if isinstance(held, user_code.UserCode):
         held = held.target
     if isinstance(held, InProcesses):
         held = held.function
     if isinstance(held, user_code.Chain):
         held = held.functions
-    return [one for one in held if isinstance(one, Transform)] if type(held) is list else []
+    listed = held if type(held) is list else [held]
+    return [one for one in listed if isinstance(one, Transform | user_code.Digestible)]
 
 
-def _of_transform(transform: Transform) -> int | None:
-    factory, args = transform._recipe
+def _of_function(function: Transform | user_code.Digestible) -> int | None:
+    if isinstance(function, user_code.Digestible):
+        return function.digest()
+    factory, args = function._recipe
     if factory == "lookup":  # Between two functions, its step's text does not cover it.
         return zlib.crc32(_value_bytes([args[0].tokens(), args[1]]))
     return args[0].digest() if factory == "foreign_tokenizer" else None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import json
 import os
@@ -28,6 +29,10 @@ class Identity:
         self._stamps = [[size, checksum] for _, size, checksum in files]
 
     def summary(self) -> dict[str, Any]:
+        return {**self._summary, "first_steps": list(self._summary["first_steps"])}
+
+    @functools.cached_property
+    def _summary(self) -> dict[str, Any]:
         texts = [step[:_STEP_CHARACTERS] for step in self._steps]
         ends = itertools.accumulate(len(json.dumps(text)) + 2 for text in texts)
         summary = {

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import json
+import zlib
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from rowtree import _core
@@ -11,7 +13,7 @@ from rowtree._pipeline import contents
 from rowtree._pipeline.identity import Identity
 from rowtree._pipeline.plan import Plan, rebuild
 
-VERSION = 1
+VERSION = 2
 _MOST_ROWS = 2**62  # The engine can count on from here without overflow.
 
 _FORM: dict[str, Any] = {
@@ -29,16 +31,21 @@ _FORM: dict[str, Any] = {
     },
 }
 
+_CURSOR_FORM = {"cursor": str, "cursor_digest": str}  # Version 1 lacks these.
+
+States = Mapping[str, Any] | Sequence[Mapping[str, Any]]  # One state, or those of several ranks.
+
 
 class Position(NamedTuple):
     first_epoch: int  # The run started in this epoch.
     epoch: int
     rows: int  # It counts the rows delivered in `epoch`, and the skipped rows among them.
     finished: bool
+    cursor: str = ""  # It spares the engine reading up to `rows`; see engine/plan/trail.h.
 
 
 def save_state(plan: Plan, position: Position) -> dict[str, Any]:
-    return {
+    state = {
         "version": VERSION,
         **position._asdict(),
         "seeds": [f"{seed:x}" for seed in plan.drawn_seeds()],  # JSON's numbers may lose bits.
@@ -46,23 +53,52 @@ def save_state(plan: Plan, position: Position) -> dict[str, Any]:
         **({"streams": len(streams)} if (streams := plan.streams()) else {}),
         **({"choices": choices} if (choices := plan.choices()) else {}),
     }
+    return {**state, "cursor_digest": _cursor_digest(state)}
 
 
-def load_state(plan: Plan, state: Mapping[str, Any]) -> tuple[Plan, Position]:
-    """Checks the state, and returns the plan with its seeds and choices, and the position."""
+def load_state(plan: Plan, states: States) -> tuple[Plan, Position]:
+    """Checks the states, and returns the plan with their seeds and choices, and the position."""
+    if not isinstance(states, list | tuple) or not states:
+        return _load_one(plan, states)
+    plan, position = _load_one(plan, states[0])
+    cursors = [position.cursor]
+    for number, state in enumerate(states[1:], 1):
+        other = _position_of(state)
+        if (other.epoch, other.rows) != (position.epoch, position.rows):
+            raise ValueError(
+                f"state {number} is at row {other.rows} of epoch {other.epoch}, and state 0 at row "
+                f"{position.rows} of epoch {position.epoch}: take all ranks' states at one step"
+            )
+        if _owner_of(state) != _owner_of(states[0]):
+            raise ValueError(
+                f"state {number} is from another pipeline or seed than state 0: pass the states "
+                "of one run's ranks, or only one state"
+            )
+        cursors.append(_checked_cursor(state))
+    checkpoints = dict.fromkeys(" ".join(cursors).split())
+    return plan, position._replace(cursor=" ".join(checkpoints))
+
+
+def _position_of(state: Any) -> Position:
+    """Checks the state's form, and returns its position without the cursor."""
     if not isinstance(state, Mapping):
-        raise check.wrong_type("state", "a dict from state_dict()", state)
+        raise check.wrong_type("state", "a dict from state_dict(), or a list of them", state)
     _check_form(state, {"version": int})
-    if state["version"] != VERSION:
+    if not 1 <= state["version"] <= VERSION:
         raise ValueError(
-            f"the state has version {state['version']}, and this rowtree reads version {VERSION}: "
-            "upgrade rowtree"
+            f"the state has version {state['version']}, and this rowtree reads versions 1 to "
+            f"{VERSION}: upgrade rowtree"
         )
-    _check_form(state, _FORM)
-    position = Position(*(state[field] for field in Position._fields))
+    _check_form(state, _FORM if state["version"] == 1 else _FORM | _CURSOR_FORM)
+    position = Position(state["first_epoch"], state["epoch"], state["rows"], state["finished"])
     if position.epoch >= _core.ENDLESS or position.rows > (0 if position.finished else _MOST_ROWS):
         verb = "ends at" if position.finished else "gets to"
         raise _damaged(f"no run {verb} row {position.rows} of epoch {position.epoch}")
+    return position
+
+
+def _load_one(plan: Plan, state: Any) -> tuple[Plan, Position]:
+    position = _position_of(state)
     plan = _with_saved_files(plan, state["pipeline"]["files"])
     identity = _identity_of(plan)
     try:
@@ -86,7 +122,29 @@ def load_state(plan: Plan, state: Mapping[str, Any]) -> tuple[Plan, Position]:
         alike = {step: seed._replace(stream=0) for step, seed in reseeded.streams().items()}
         [reseeded] = rebuild([reseeded], alike)
     reseeded.identity = identity
-    return reseeded, position
+    return reseeded, position._replace(cursor=_checked_cursor(state))
+
+
+def _owner_of(state: Mapping[str, Any]) -> list[object]:
+    """Returns all in a state that decides which rows there are, and so what its cursor means."""
+    digests = [state["pipeline"].get(f"{part}_digests") for part in ("step", "file", "content")]
+    return [*digests, state["seeds"], state.get("streams"), state.get("choices")]
+
+
+def _cursor_digest(state: Mapping[str, Any]) -> str:
+    text = json.dumps([state["cursor"], *_owner_of(state)], sort_keys=True, default=repr)
+    return f"{zlib.crc32(text.encode()):08x}"
+
+
+def _checked_cursor(state: Mapping[str, Any]) -> str:
+    """The engine cannot tell a cursor with a wrong number from a right one, so the digest must."""
+    cursor: str = "" if state["version"] == 1 else state["cursor"]
+    if cursor and state["cursor_digest"] != _cursor_digest(state):
+        raise ValueError(
+            "the state is damaged, as its cursor was changed or belongs to another state: pass "
+            "what state_dict() gave, or set its 'cursor' to '' to resume more slowly"
+        )
+    return cursor
 
 
 def _with_saved_files(plan: Plan, count: int) -> Plan:

@@ -30,11 +30,17 @@ class UserCode:
 
 
 class Digestible:
-    """The base of sources that make their own digests."""
+    """The base of sources and functions that make their own digests."""
 
     def digest(self) -> int | None:
-        """Returns a checksum of the values that the source holds in memory, if it can tell."""
+        """Returns a checksum of the values that it holds in memory, if it can tell."""
         return None
+
+
+class RowFunction(Digestible):
+    """The base of our own functions for `map`, which name the columns that they make."""
+
+    outputs: tuple[str, ...]
 
 
 def name_of(target: object) -> str:

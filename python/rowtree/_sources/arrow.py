@@ -40,6 +40,9 @@ class _TableSource(arrow.ArrowSource):
     def digest(self) -> int | None:
         return contents.of_table(self._obj, self.size())
 
+    def contents(self) -> object:
+        return None if self.size() is None else self._obj  # A query may give other rows each time.
+
     def open(self, fields: list[str], purpose: str) -> Iterable[Any]:
         if self.indexed:
             return [arrow.recast(self._obj, self.stated)]
@@ -101,6 +104,9 @@ class _HuggingFaceSource(arrow.ArrowSource):
 
     def digest(self) -> int | None:
         return contents.of_table(self, len(self._dataset))
+
+    def contents(self) -> object:
+        return self._dataset._fingerprint  # `datasets` knows its own caches by this.
 
     def slice(self, first: int, count: int) -> Any:
         return self._dataset[first : first + count]

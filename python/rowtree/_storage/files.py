@@ -52,7 +52,7 @@ def find_files(
     A reader of records gives the usual `suffixes` of its format, in lower case. Beside such files,
     documents, scripts and pictures are no data.
     """
-    expansions = _expand_whole(_locate_all(files, filesystem), Rules(suffixes))
+    expansions = expand_whole(locate_all(files, filesystem), Rules(suffixes))
     return [file for found, _ in expansions for file in found]
 
 
@@ -65,7 +65,7 @@ def find_files_below(
     """
     return [
         (file, path.removeprefix(match.top))
-        for found, match in _expand_whole(_locate_all(files, filesystem), Rules(suffixes))
+        for found, match in expand_whole(locate_all(files, filesystem), Rules(suffixes))
         for file, path in zip(found, match.paths, strict=True)
     ]
 
@@ -77,7 +77,7 @@ class TextFiles(list[InputFile]):
 
 
 def find_text_files(files: Files, filesystem: Any) -> TextFiles:
-    expansions = _expand_whole(_locate_all(files, filesystem), Rules())
+    expansions = expand_whole(locate_all(files, filesystem), Rules())
     texts = TextFiles(file for found, _ in expansions for file in found)
     if any(match.with_companions for _, match in expansions):
         with contextlib.suppress(OSError):  # Then no run has read them.
@@ -88,7 +88,7 @@ def find_text_files(files: Files, filesystem: Any) -> TextFiles:
 
 def find_any_files(files: Files, filesystem: Any) -> list[InputFile]:
     """As `find_files`, for files of any kind, whose names follow no writer's habits."""
-    expansions = _expand_whole(_locate_all(files, filesystem), Rules(takes=is_visible_name))
+    expansions = expand_whole(locate_all(files, filesystem), Rules(takes=is_visible_name))
     return [file for found, _ in expansions for file in found]
 
 
@@ -96,7 +96,7 @@ def match_files(
     files: Files, enters: FolderFilter | None = None, suffixes: Collection[str] = ()
 ) -> list[InputFile]:
     """Returns whatever matches, even a part of a set. It raises if some path matches nothing."""
-    paths = _locate_all(files, None)
+    paths = locate_all(files, None)
     rules = Rules(enters=enters, is_plain=True) if enters else Rules(suffixes)
     return [file for path in paths for file in _nonempty(path, expand(path, rules)[0])]
 
@@ -108,13 +108,13 @@ def check_subfolders(folder: Path, suffixes: Collection[str]) -> None:
 
 def find_shards(files: Files, filesystem: Any = None) -> tuple[list[InputFile], list[int]]:
     """Finds MindRecord files, and tells how each was found. A lone path stands for a whole set."""
-    paths = _locate_all(files, filesystem)
+    paths = locate_all(files, filesystem)
     if is_path(files) and (numbered := _numbered_set(paths[0])):
         return numbered, [_AS_SET] * len(numbered)
     named = _AS_SET if is_path(files) else _LISTED
     shards: list[InputFile] = []
     ways = []
-    for found, match in _expand_whole(paths, Rules([".mindrecord"])):
+    for found, match in expand_whole(paths, Rules([".mindrecord"])):
         shards += sorted(found, key=_shard_order)
         ways += [named if match.pattern is None else _MATCHED] * len(found)
     return shards, ways
@@ -147,7 +147,7 @@ def _shard_order(file: InputFile) -> tuple[bytes, int, str]:
     return os.fsencode(path.rstrip(string.digits)), len(path), path
 
 
-def _locate_all(files: Files, filesystem: Any) -> list[StoragePath]:
+def locate_all(files: Files, filesystem: Any) -> list[StoragePath]:
     wanted = "a path, a glob, a directory or a list of them"
     patterns: list[Any] = [files] if is_path(files) else check.ordered("files", wanted, files)
     if not all(map(is_path, patterns)):
@@ -157,7 +157,7 @@ def _locate_all(files: Files, filesystem: Any) -> list[StoragePath]:
     return list(map(Locator(filesystem), map(os.fsdecode, patterns)))
 
 
-def _expand_whole(paths: list[StoragePath], rules: Rules) -> list[tuple[list[InputFile], Match]]:
+def expand_whole(paths: list[StoragePath], rules: Rules) -> list[tuple[list[InputFile], Match]]:
     expansions = [expand(path, rules) for path in paths]
     for path, (found, match) in zip(paths, expansions, strict=True):
         check_no_subfolders(match)

@@ -26,7 +26,12 @@ _GROWTH = 4  # Windows grow by this factor at most, so that an early stop wastes
 
 
 def iter_dicts(
-    dataset: Dataset, epochs: int | None = 1, start_epoch: int = 0, *, workers: int = 4
+    dataset: Dataset,
+    epochs: int | None = 1,
+    start_epoch: int = 0,
+    *,
+    start: int = 0,
+    workers: int = 4,
 ) -> Iterator:
     """As `dataset.iter_dicts`, with the same rows and states. Up to `workers` tasks make them.
 
@@ -46,16 +51,18 @@ def iter_dicts(
             stacklevel=2,
         )
     _tasks.cpus()  # Ray must start on this thread, and not on the engine's.
-    return _ClusterIterator(analysis.root, epochs, start_epoch, count)
+    return _ClusterIterator(analysis.root, epochs, start_epoch, start, count)
 
 
 class _ClusterIterator(Iterator):
     """The engine's own iterator, over a plan whose splittable steps have stand-ins."""
 
-    def __init__(self, plan: Plan, epochs: int | None, start_epoch: int, workers: int) -> None:
+    def __init__(
+        self, plan: Plan, epochs: int | None, start_epoch: int, start: int, workers: int
+    ) -> None:
         self._workers = workers
         self._running = _with_stand_ins(plan, workers)
-        super().__init__(self._running, "dicts", epochs, start_epoch)
+        super().__init__(self._running, "dicts", epochs, start_epoch, start)
         self._plan = plan  # States identify the plan as it was written, without stand-ins.
 
     def _restart(self, root: _core.Node, /, *position: Any) -> None:
@@ -81,7 +88,10 @@ def _with_stand_ins(plan: Plan, workers: int) -> Plan:
     stand_ins = {}
     for step in _remote_steps(analysis):
         reader, seeks = _RemoteReader(analysis, step, workers), step in analysis.seekable
-        stand_ins[step] = Plan("stand_in", [step], seeks, reader.count, reader.read, unpacker)
+        parts = repr([route for route, _ in analysis.leaves(step)])
+        stand_ins[step] = Plan(
+            "stand_in", [step], seeks, parts, reader.count, reader.read, unpacker
+        )
     return rebuild([plan], stand_ins)[0]
 
 
@@ -108,10 +118,14 @@ class _RemoteReader:
     def count(self, _epoch_key: int) -> int:
         return self._job.leaves[0].rows
 
-    def read(self, epoch_key: int, first: int) -> abc.Iterator[Any]:
-        checked = first > 0  # A run that got further has passed the check.
-        tasks = ((_tasks.submit(_read_window, p, epoch_key), p) for p in self._parts(first))
-        for task, part in _tasks.InOrder(tasks, self._workers, _AHEAD_PER_WORKER * self._workers):
+    def read(self, epoch_key: int, leaf: int, first: int) -> abc.Iterator[Any]:
+        """Yields runs of rows, and before each window the arguments that would start there."""
+        checked = (leaf, first) != (0, 0)  # A run that got further has passed the check.
+        parts = self._parts(leaf, first)
+        tasks = ((_tasks.submit(_read_window, p, epoch_key), (i, p)) for i, p in parts)
+        ahead = _AHEAD_PER_WORKER * self._workers
+        for task, (number, part) in _tasks.InOrder(tasks, self._workers, ahead):
+            yield number, part.first
             window = _tasks.result(task)
             if part.end < _core.ENDLESS:
                 self._resize(part.end - part.first, window)
@@ -122,11 +136,11 @@ class _RemoteReader:
             if window.failure:
                 window.failure.throw()
 
-    def _parts(self, first: int) -> abc.Iterator[Part]:
-        for leaf in self._job.leaves:
+    def _parts(self, first_leaf: int, first: int) -> abc.Iterator[tuple[int, Part]]:
+        for number, leaf in enumerate(self._job.leaves[first_leaf:], first_leaf):
             while first < _core.ENDLESS:
                 part = self._job.part(leaf, first, first + self._window_rows)
-                yield part
+                yield number, part
                 first = part.end
             first = 0
 

@@ -29,7 +29,7 @@ class IterableDataset(torch.utils.data.IterableDataset):  # type: ignore[misc]
 
     Args:
         world_size, rank: By default, those of `torch.distributed`, or else `WORLD_SIZE` and `RANK`.
-        mask: As for `distribute`.
+        mask, lanes: As for `distribute`.
     """
 
     def __init__(
@@ -39,12 +39,13 @@ class IterableDataset(torch.utils.data.IterableDataset):  # type: ignore[misc]
         world_size: int | None = None,
         rank: int | None = None,
         mask: str = "valid",
+        lanes: int | None = None,
     ) -> None:
         if not isinstance(dataset, rowtree.Dataset):
             raise check.wrong_type("dataset", "a rowtree.Dataset", dataset)
         if (world_size is None) != (rank is None):
             raise ValueError("pass both world_size and rank, or neither")
-        self._plan, self._mask = dataset._plan, mask
+        self._plan, self._mask, self._lanes = dataset._plan, mask, lanes
         self._ranks = None if world_size is None or rank is None else Ranks(world_size, rank)
         self._part: rowtree.Dataset | None = None
         self._epochs = Epochs(dataset.epoch)
@@ -52,8 +53,8 @@ class IterableDataset(torch.utils.data.IterableDataset):  # type: ignore[misc]
         self._epoch_is_set = False  # By set_epoch, for the next loop.
         self._loaded: Position | None = None  # Where the next loop goes on.
         self._loop: rowtree.Iterator | None = None  # The last of this process.
-        # Lightning's reader, and the epoch and the rows before the last batch that it read.
-        self._ahead: tuple[Any, int, int] | None = None
+        # Lightning's reader, and the position before the last batch that it read.
+        self._ahead: tuple[Any, Position] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         # A spawned worker has no process group to ask.
@@ -90,8 +91,8 @@ class IterableDataset(torch.utils.data.IterableDataset):  # type: ignore[misc]
         if self._epochs.in_workers:
             raise _not_in_workers()
         if self._ahead and self._ahead[0].batches:  # That batch is yet to be trained on.
-            _, epoch, rows = self._ahead
-            position = Position(epoch, epoch, rows, finished=False)
+            _, position = self._ahead
+            position = position._replace(first_epoch=position.epoch, finished=False)
         elif self._loop:
             return self._loop.state_dict()
         else:
@@ -129,7 +130,7 @@ class IterableDataset(torch.utils.data.IterableDataset):  # type: ignore[misc]
         for step in itertools.count(1):
             self._loop, self._loaded = loop, None
             if fetcher is not None and fetcher.fetched != fetched:
-                fetched, self._ahead = fetcher.fetched, (fetcher, *loop._position())
+                fetched, self._ahead = fetcher.fetched, (fetcher, loop._where())
             if (row := next(loop, None)) is None:
                 break
             if counts_steps and self._epochs.next() == epoch:
@@ -203,7 +204,8 @@ class IterableDataset(torch.utils.data.IterableDataset):  # type: ignore[misc]
         # Not before it is needed, since the process group may be made after this dataset.
         if self._part is None or (self._ranks is None and find_ranks()):
             ranks = self._ranks or find_ranks()
-            self._part, self._ranks = part_of_rank(self._plan, ranks, self._mask), ranks
+            self._part = part_of_rank(self._plan, ranks, self._mask, self._lanes)
+            self._ranks = ranks
         return self._part
 
     def _has_ranks(self) -> bool:

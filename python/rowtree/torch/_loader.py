@@ -16,7 +16,7 @@ class DataLoader(torch.utils.data.DataLoader):  # type: ignore[misc]
     """This rank's part of each of a dataset's batches, for any training loop or framework.
 
     Args:
-        world_size, rank, mask: As for `IterableDataset`.
+        world_size, rank, mask, lanes: As for `IterableDataset`.
         device: Where to move each batch's tensors.
         options: Those of torch's `DataLoader`, such as `pin_memory` and `collate_fn`.
     """
@@ -34,14 +34,15 @@ class DataLoader(torch.utils.data.DataLoader):  # type: ignore[misc]
         world_size: int | None = None,
         rank: int | None = None,
         mask: str = "valid",
+        lanes: int | None = None,
         device: torch.device | str | None = None,
         **options: Any,
     ) -> None:
         if not isinstance(dataset, IterableDataset):
-            dataset = IterableDataset(dataset, world_size=world_size, rank=rank, mask=mask)
+            dataset = IterableDataset(dataset, world_size=world_size, rank=rank, mask=mask, lanes=lanes)
             dataset._allows_peek = True
-        elif (world_size, rank, mask) != (None, None, "valid"):
-            raise ValueError("pass world_size, rank and mask to the IterableDataset")
+        elif (world_size, rank, mask, lanes) != (None, None, "valid", None):
+            raise ValueError("pass world_size, rank, mask and lanes to the IterableDataset")
         if options.get("batch_size") is None and options.get("collate_fn") is None:
             options["collate_fn"] = _unchanged
         # With a generator of its own, starting a loop leaves the model's random draws alone.

@@ -30,10 +30,12 @@ def _has_group() -> bool:
     return bool(torch.distributed.is_available() and torch.distributed.is_initialized())
 
 
-def part_of_rank(plan: Plan, ranks: Ranks | None, mask: str) -> rowtree.Dataset:
+def part_of_rank(plan: Plan, ranks: Ranks | None, mask: str, lanes: int | None) -> rowtree.Dataset:
     """This rank's rows. It refuses where rows would be lost, or ranks would fall out of step."""
     whole = rowtree.Dataset(plan)
-    if ranks is None or plan.node.filler_masks:
+    if lanes is not None:
+        ranks = ranks or Ranks(1, 0)  # One process must get the batches that several would.
+    elif ranks is None or plan.node.filler_masks:
         return whole
     if ranks.world_size > 1 and plan.node.sharded:
         raise ValueError(
@@ -42,8 +44,8 @@ def part_of_rank(plan: Plan, ranks: Ranks | None, mask: str) -> rowtree.Dataset:
             "of its own, pass world_size=1, rank=0; and if all have the same part, end the "
             "pipeline with .batch(size).distribute(world_size, rank)"
         )
-    if plan.node.batch_depth > 0:
-        return whole.distribute(*ranks, mask)
+    if plan.node.batch_depth > 0 or lanes is not None:
+        return whole.distribute(*ranks, mask, lanes=lanes)
     part = whole.shard(*ranks)
     if ranks.world_size > 1 and not _divides_evenly(whole, ranks.world_size):
         raise ValueError(

@@ -7,6 +7,7 @@
 #include "rowtree/engine/execution/lower.h"
 #include "rowtree/engine/execution/tree_adapter.h"
 #include "rowtree/engine/plan/hooks.h"
+#include "rowtree/engine/plan/lanewise.h"
 #include "rowtree/engine/plan/sinking.h"
 #include "rowtree/threads/interrupt.h"
 
@@ -178,7 +179,7 @@ class AllSkippedFetcher {
 };
 
 // Hands on its input's rows.
-class PassThrough : public ReaderOperation, public Fetchable, public IgnoresOrder {
+class PassThrough : public ReaderOperation, public Fetchable, public IgnoresOrder, public Lanewise {
  public:
   std::string Identify() const override { return ""; }
   Traits traits() const override { return {.seek = Traits::Seek::kDirect}; }
@@ -202,19 +203,13 @@ class PassThrough : public ReaderOperation, public Fetchable, public IgnoresOrde
   }
 };
 
-class AllSkippedExemption : public PassThrough, public Source, public Prunable {
+class AllSkippedExemption : public PassThrough, public Prunable {
  public:
-  explicit AllSkippedExemption(NodePtr input) : input_(std::move(input)) {}
-
   std::string Describe() const override { return "allow_all_skipped()"; }
-  std::optional<RowLocation> Locate(int64_t row) const override { return input_->Locate(row); }
 
   Result<Pruning> Prune(const NodePtr& /*node*/, const Names& wanted) const override {
     return Pruning{.needs = wanted.list(), .needless = true};
   }
-
- private:
-  NodePtr input_;
 };
 
 class AllSkippedGuard : public PassThrough, public ForwardsColumns {
@@ -222,6 +217,13 @@ class AllSkippedGuard : public PassThrough, public ForwardsColumns {
   explicit AllSkippedGuard(AllSkippedOptions options) : options_(std::move(options)) {}
 
   std::string Describe() const override { return "refuse_all_skipped()"; }
+
+  // A lane's share of one pass may well be nothing but a damaged file.
+  Result<OperationPtr> InLanes(const NodePtr& node, int64_t /*lanes*/) const override {
+    AllSkippedOptions options = options_;
+    options.checks &= node->properties().endless;
+    return std::make_shared<AllSkippedGuard>(std::move(options));
+  }
 
   Result<ReaderPtr> Open(const NodePtr& node, const Context& context, uint64_t epoch_key,
                          int64_t first) const override {
@@ -326,7 +328,7 @@ Result<NodePtr> RefuseAllSkipped(const NodePtr& root) {
 }
 
 Result<NodePtr> AllowAllSkipped(const NodePtr& input) {
-  return input->Rewrite(std::make_shared<AllSkippedExemption>(input), {input});
+  return input->Rewrite(std::make_shared<AllSkippedExemption>(), {input});
 }
 
 Status CheckNotAllSkipped(const NodePtr& root, uint64_t epoch_key) {

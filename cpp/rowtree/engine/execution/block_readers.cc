@@ -46,12 +46,21 @@ class InOrder : public RowReader {
         epoch_key_(epoch_key),
         prefetcher_(ThreadsFor(list), context) {}
 
-  // Passes the blocks that end by `row`, and returns how many rows are left before it.
-  int64_t Seek(int64_t row) {
-    if (firsts_.empty()) return row;
-    next_block_ = std::ranges::upper_bound(firsts_, row) - firsts_.begin() - 1;
-    start_ = firsts_[next_block_];
-    return row - start_;
+  // Passes blocks that end by `row`, and returns how many rows are left before it.
+  Result<int64_t> Seek(int64_t row, int64_t first_id, const Trail& trail) {
+    if (!firsts_.empty()) {
+      next_block_ = std::ranges::upper_bound(firsts_, row) - firsts_.begin() - 1;
+      start_ = firsts_[next_block_];
+      return row - start_;
+    }
+    trail_ = trail;
+    RT_ASSIGN(const Checkpoint from,
+              trail_.Start(Cat(count_, " blocks in order"), row, {.state = {0, first_id}}));
+    next_block_ = from.state[0];
+    start_ = from.state[1];
+    if (next_block_ > count_) return DamagedCursor();
+    position_ = from.row;
+    return row - position_;
   }
 
   Status Next(int64_t max_rows, Rows* out) override {
@@ -73,14 +82,16 @@ class InOrder : public RowReader {
     }
     Piece piece;
     Status status = prefetcher_.Take(open_.front(), &piece);
-    if (passed_ == 0 && piece.count > 0) blocks_->NoteStart(next_block_ - open_.size(), start_);
     passed_ += piece.count;
     held_ = std::move(piece.rows);
+    position_ += held_.size();
     if (firsts_.empty() && start_ > 0) Renumber();
     if (piece.last) {
       open_.pop_front();
       ++finished_;
       start_ += std::exchange(passed_, 0);
+      const auto block = static_cast<int64_t>(next_block_ - open_.size());
+      if (status.ok()) trail_.Note({.row = position_, .state = {block, start_}});
     }
     // Reading ahead is earned by taking rows, so a reader that stops early has wasted little.
     constexpr int64_t kEarned = 4;
@@ -136,6 +147,8 @@ class InOrder : public RowReader {
   int64_t passed_ = 0;    // Its rows so far.
   int64_t taken_ = 0;     // The bytes of all pieces so far.
   int64_t finished_ = 0;  // Blocks.
+  int64_t position_ = 0;  // After `held_`. One reference may stand for several rows.
+  Trail trail_;
   Rows held_;
   Status failure_;
 };
@@ -143,10 +156,10 @@ class InOrder : public RowReader {
 }  // namespace
 
 Result<ReaderPtr> ReadInOrder(BlocksPtr blocks, const Context& context, uint64_t epoch_key,
-                              int64_t first) {
+                              int64_t first, int64_t first_id) {
   RT_ASSIGN(const std::span<const Block> list, blocks->List());
   auto reader = std::make_unique<InOrder>(std::move(blocks), list, context, epoch_key);
-  const int64_t left = reader->Seek(first);
+  RT_ASSIGN(const int64_t left, reader->Seek(first, first_id, context.trail));
   return Replay(std::move(reader), left, context);
 }
 

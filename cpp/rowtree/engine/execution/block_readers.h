@@ -7,8 +7,9 @@
 namespace rowtree {
 
 // Returns a reader of all the blocks' rows from row `first`. Later blocks are read ahead on other
-// threads, within the memory limit. Where the counts are known, it reads no block before `first`.
+// threads, within the memory limit. It begins with the block that holds `first` if the counts are
+// known. Otherwise it goes by the context's trail, and the ids count up from `first_id`.
 Result<ReaderPtr> ReadInOrder(BlocksPtr blocks, const Context& context, uint64_t epoch_key,
-                              int64_t first = 0);
+                              int64_t first = 0, int64_t first_id = 0);
 
 }  // namespace rowtree

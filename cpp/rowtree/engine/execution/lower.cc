@@ -48,15 +48,27 @@ Result<ReaderPtr> OpenOwnReader(const NodePtr& node, const Context& context, uin
     RT_ASSIGN(const NodePtr expanded, source->Expand(node));
     if (expanded != node) return OpenReader(expanded, context, epoch_key, first);
   }
-  const int64_t unsought = node->traits().seek == Traits::Seek::kNone ? first : 0;
+  const Traits& traits = node->traits();
+  const int64_t unsought = traits.seek == Traits::Seek::kNone && !traits.checkpoints ? first : 0;
   if (unsought > 0 && node->properties().access >= Access::kSlow) {
     return OpenByNumber(node, context, epoch_key, first);
   }
   const auto* operation = node->As<ReaderOperation>();
   if (operation == nullptr) return Status::Misuse(node->operation().Describe(), " has no reader");
-  RT_ASSIGN(ReaderPtr reader, operation->Open(node, context, epoch_key, first - unsought));
+  const bool keeps_positions = traits.seek == Traits::Seek::kDirect && node->inputs().size() == 1;
+  const Context own = traits.checkpoints || keeps_positions ? context : context.With({});
+  RT_ASSIGN(ReaderPtr reader, operation->Open(node, own, epoch_key, first - unsought));
   return TimeReader(Replay(std::move(reader), unsought, context), node->Label(/*threads=*/1),
                     context.profile);
+}
+
+// Returns the row of their input at which kernels that make no varying number of rows must start.
+int64_t RowBelow(std::span<const Traits> kernels, int64_t row) {
+  for (const Traits& kernel : kernels) {
+    row = kernel.role == Role::kMerge ? MultiplyCounts(row, kernel.group)
+                                      : row - (row % kernel.group);
+  }
+  return row;
 }
 
 }  // namespace
@@ -75,30 +87,49 @@ Result<ReaderPtr> OpenReader(const NodePtr& node, const Context& context, uint64
                              int64_t first) {
   const Traits& traits = node->traits();
   if (!traits.kernel()) return OpenOwnReader(node, context, epoch_key, first);
-  const int64_t extra = traits.role == Role::kVary  ? first
-                        : traits.role == Role::kMap ? first % traits.group
-                                                    : 0;
-  if (extra > 0) {
+  if (const int64_t extra = traits.role == Role::kMap ? first % traits.group : 0; extra > 0) {
     RT_ASSIGN(ReaderPtr earlier, OpenReader(node, context, epoch_key, first - extra));
     return Replay(std::move(earlier), extra, context);
   }
 
   KernelChain chain;
+  std::vector<Traits> kernels;
+  // Checkpoints lead from the first kernel that varies down to the input. They are named by the
+  // kernels that change positions on that way, since other passes would fuse other kernels.
+  std::string name;
   NodePtr at = node;
   for (int left = CountFused(node); left > 0; --left, at = at->input()) {
-    if (first > 0 && at != node && !KeepsPositions(at->traits())) break;
-    if (at->traits().role == Role::kMerge) first = MultiplyCounts(first, at->traits().group);
+    const Traits& own = at->traits();
+    // The kernels above one that must pass over rows are spared those rows.
+    if (first > 0 && at != node && name.empty() && !KeepsPositions(own)) break;
+    if (own.role == Role::kVary || (!name.empty() && !own.rowwise())) name += StepName(*at);
     RT_ASSIGN(Kernel kernel, OpenKernel(at));
-    chain.Prepend(at->traits(), std::move(kernel));
+    chain.Prepend(own, std::move(kernel));
+    kernels.push_back(own);
   }
-  RT_ASSIGN(ReaderPtr input, OpenReader(at, context, epoch_key, first));
-  return MakeStage(std::move(input), std::move(chain), context);
+
+  if (name.empty()) {
+    const Trail below = context.trail.Through(std::bind_front(RowBelow, kernels));
+    RT_ASSIGN(ReaderPtr input,
+              OpenReader(at, context.With(below), epoch_key, RowBelow(kernels, first)));
+    return MakeStage(std::move(input), std::move(chain), context);
+  }
+  RT_ASSIGN(const Checkpoint from, context.trail.Start(name, first, {.inputs = {0}}));
+  RT_ASSIGN(ReaderPtr input, OpenReader(at, context.ForInput(0), epoch_key, from.inputs[0]));
+  return Replay(MakeStage(std::move(input), std::move(chain), context, from), first - from.row,
+                context);
 }
 
 Result<ReaderPtr> OpenByNumber(const NodePtr& node, const Context& context, uint64_t epoch_key,
                                int64_t first) {
   RT_ASSIGN(const NodePtr fetch, FetchAll(node));
   return OpenReader(fetch, context, epoch_key, first);
+}
+
+Effort EffortToSeek(const DatasetNode& node, const Checkpoint& from, int64_t first) {
+  constexpr int64_t kMostBetweenCheckpoints = 1 << 18;
+  if (!from.saved || first - from.row > kMostBetweenCheckpoints) return Effort::kIndex;
+  return node.properties().access >= Access::kSlow ? Effort::kQuick : Effort::kFree;
 }
 
 ReaderPtr Replay(ReaderPtr input, int64_t count, const Context& context) {

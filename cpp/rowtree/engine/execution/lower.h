@@ -17,6 +17,10 @@ int CountFused(const NodePtr& node);
 Result<ReaderPtr> OpenByNumber(const NodePtr& node, const Context& context, uint64_t epoch_key,
                                int64_t first);
 
+// Returns what it is worth to count rows, so as to get to the row `first` of `node` by arithmetic.
+// A checkpoint near that row is a cheaper way there than building an index.
+Effort EffortToSeek(const DatasetNode& node, const Checkpoint& from, int64_t first);
+
 // Returns a reader that reads and drops the first `count` rows of `input`, and gives the rest.
 ReaderPtr Replay(ReaderPtr input, int64_t count, const Context& context);
 

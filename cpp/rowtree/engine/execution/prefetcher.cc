@@ -111,7 +111,7 @@ class Prefetcher::State {
 
 Prefetcher::Prefetcher(int threads, const Context& context)
     : state_(std::make_shared<State>(threads, context.profile)) {
-  if (context.purpose != Purpose::kProbe) pool_.emplace(threads);
+  if (!context.serial && context.purpose != Purpose::kProbe) pool_.emplace(threads);
 }
 
 Prefetcher::~Prefetcher() {

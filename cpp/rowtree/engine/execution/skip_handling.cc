@@ -15,18 +15,25 @@ class HoleDropper : public RowReader {
  public:
   using Listener = std::function<Status(const Chunk& chunk)>;
 
-  HoleDropper(ReaderPtr input, Listener listener)
-      : input_(std::move(input)), listener_(std::move(listener)) {}
+  HoleDropper(ReaderPtr input, Listener listener, Trail trail = {}, Checkpoint at = {.inputs = {0}})
+      : input_(std::move(input)),
+        listener_(std::move(listener)),
+        trail_(std::move(trail)),
+        at_(std::move(at)) {}
 
   Status Next(int64_t max_rows, Rows* out) override {
-    for (Rows& rows = input_.rows();; rows.TakeFront(1)) {
+    trail_.Note(at_);
+    for (Rows& rows = input_.rows();; rows.TakeFront(1), ++at_.inputs[0]) {
       RT_TRY(input_.Fill(max_rows));
       if (rows.empty()) return {};
       Chunk& front = rows.chunks()[0];
       if (front.skipped_rows) RT_TRY(listener_(front));
       if (!front.hole) {
         front.skipped_rows.reset();
-        out->Append(TakeClean(&rows, max_rows));
+        Rows good = TakeClean(&rows, max_rows);
+        at_.row += good.size();
+        at_.inputs[0] += good.size();
+        out->Append(std::move(good));
         return {};
       }
       RT_TRY(CheckInterrupt());
@@ -36,16 +43,19 @@ class HoleDropper : public RowReader {
  private:
   Lookahead input_;
   Listener listener_;
+  Trail trail_;
+  Checkpoint at_;
 };
 
 class Carrier : public RowReader {
  public:
-  Carrier(ReaderPtr input, const std::function<ReaderPtr(ReaderPtr)>& wrap)
-      : wrapped_(wrap(std::make_unique<HoleDropper>(std::move(input), [this](const Chunk& chunk) {
+  // `open` returns the wrapped reader, which must report skipped rows to the listener.
+  explicit Carrier(const std::function<ReaderPtr(HoleDropper::Listener)>& open)
+      : wrapped_(open([this](const Chunk& chunk) {
           last_ = chunk.ids[0];
           CollectSkipped(chunk, &carried_);
           return Status();
-        }))) {}
+        })) {}
 
   Status Next(int64_t max_rows, Rows* out) override {
     Rows rows;
@@ -89,7 +99,20 @@ class LogOperation : public ReaderOperation, public ForwardsColumns {
 }  // namespace
 
 ReaderPtr CarrySkipped(ReaderPtr input, const std::function<ReaderPtr(ReaderPtr)>& wrap) {
-  return std::make_unique<Carrier>(std::move(input), wrap);
+  return std::make_unique<Carrier>([&](HoleDropper::Listener listener) {
+    return wrap(std::make_unique<HoleDropper>(std::move(input), std::move(listener)));
+  });
+}
+
+Result<ReaderPtr> CarrySkipped(const NodePtr& input, const Context& context, uint64_t epoch_key,
+                               int64_t first, const std::function<ReaderPtr(ReaderPtr)>& wrap) {
+  RT_ASSIGN(const Checkpoint from, context.trail.Start("good rows", first, {.inputs = {0}}));
+  RT_ASSIGN(ReaderPtr all, OpenReader(input, context.ForInput(0), epoch_key, from.inputs[0]));
+  return std::make_unique<Carrier>([&](HoleDropper::Listener listener) {
+    auto good =
+        std::make_unique<HoleDropper>(std::move(all), std::move(listener), context.trail, from);
+    return wrap(Replay(std::move(good), first - from.row, context));
+  });
 }
 
 Result<NodePtr> LogSkipped(const NodePtr& input, std::shared_ptr<SkipLog> log) {

@@ -22,6 +22,30 @@ struct Job {
   bool last = false;
   State state = State::kStarted;
   ReadAhead::Claim claim;
+  // The rows of the input that were cut before it. It is unset for the later parts of a split job.
+  std::optional<int64_t> start = std::nullopt;
+};
+
+// Notes where each job begins, among the stage's rows and among its input's.
+class JobTrail {
+ public:
+  JobTrail(const Context& context, const std::optional<Checkpoint>& from)
+      : trail_(context.trail),
+        row_(from ? from->row : 0),
+        first_input_row_(from ? from->inputs[0] : 0),
+        notes_(from.has_value()) {}
+
+  // Call it for each job that is done, in order.
+  void Add(const Job& job) {
+    if (notes_ && job.start) trail_.Note({row_, {first_input_row_ + *job.start}});
+    row_ += job.rows.size();
+  }
+
+ private:
+  Trail trail_;
+  int64_t row_;
+  int64_t first_input_row_;
+  bool notes_;
 };
 
 using JobPtr = std::shared_ptr<Job>;
@@ -44,6 +68,7 @@ class JobCutter {
       job.last = !job.status.ok() || held_.size() == before;
     }
     job.rows = held_.TakeFront(job.last ? held_.size() : held_.size() / granule_ * granule_);
+    job.start = std::exchange(cut_, cut_ + job.rows.size());
     if (job.last) input_.reset();
     return job;
   }
@@ -52,17 +77,21 @@ class JobCutter {
   ReaderPtr input_;
   int64_t granule_;
   Rows held_;
+  int64_t cut_ = 0;
 };
 
 class InlineStage : public RowReader {
  public:
-  InlineStage(ReaderPtr input, KernelChain chain)
-      : cutter_(std::move(input), chain.granule()), chain_(std::move(chain)) {}
+  InlineStage(ReaderPtr input, KernelChain chain, JobTrail trail)
+      : cutter_(std::move(input), chain.granule()),
+        chain_(std::move(chain)),
+        trail_(std::move(trail)) {}
 
   Status Next(int64_t max_rows, Rows* out) override {
     while (job_.rows.empty() && job_.status.ok() && !job_.last) {
       job_ = cutter_.Next(MultiplyCounts(max_rows, chain_.granule()));
       job_.status = chain_.Run(std::exchange(job_.rows, {}), job_.status, &job_.rows);
+      trail_.Add(job_);
     }
     if (job_.rows.empty()) return job_.status;
     out->Append(job_.rows.TakeFront(max_rows));
@@ -72,6 +101,7 @@ class InlineStage : public RowReader {
  private:
   JobCutter cutter_;
   KernelChain chain_;
+  JobTrail trail_;
   Job job_;
 };
 
@@ -277,8 +307,9 @@ std::shared_ptr<ThreadPool> PoolFor(const KernelChain& chain) {
 
 class ThreadedStage : public RowReader {
  public:
-  ThreadedStage(ReaderPtr input, KernelChain chain, const Context& context)
+  ThreadedStage(ReaderPtr input, KernelChain chain, const Context& context, JobTrail trail)
       : input_(std::move(input)),
+        trail_(std::move(trail)),
         pool_(PoolFor(chain)),
         queue_(std::make_shared<JobQueue>(std::move(chain), pool_ ? pool_->size() : 1, context)) {}
 
@@ -290,6 +321,7 @@ class ThreadedStage : public RowReader {
     if (input_) StartFeeder();
     while (job_.rows.empty() && job_.status.ok() && !job_.last) {
       RT_ASSIGN(job_, queue_->Take(pool_.get()));
+      trail_.Add(job_);
       if (job_.rows.empty()) RT_TRY(CheckInterrupt());
     }
     if (job_.rows.empty()) return job_.status;
@@ -307,6 +339,7 @@ class ThreadedStage : public RowReader {
   }
 
   ReaderPtr input_;  // Until the feeder has it.
+  JobTrail trail_;
   std::shared_ptr<ThreadPool> pool_;
   std::shared_ptr<JobQueue> queue_;
   Job job_;
@@ -315,11 +348,14 @@ class ThreadedStage : public RowReader {
 
 }  // namespace
 
-ReaderPtr MakeStage(ReaderPtr input, KernelChain chain, const Context& context) {
-  if (context.purpose == Purpose::kProbe) {
-    return std::make_unique<InlineStage>(std::move(input), std::move(chain));
+ReaderPtr MakeStage(ReaderPtr input, KernelChain chain, const Context& context,
+                    const std::optional<Checkpoint>& from) {
+  JobTrail trail(context, from);
+  if (context.serial || context.purpose == Purpose::kProbe) {
+    return std::make_unique<InlineStage>(std::move(input), std::move(chain), std::move(trail));
   }
-  return std::make_unique<ThreadedStage>(std::move(input), std::move(chain), context);
+  return std::make_unique<ThreadedStage>(std::move(input), std::move(chain), context,
+                                         std::move(trail));
 }
 
 }  // namespace rowtree

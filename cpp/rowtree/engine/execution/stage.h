@@ -9,6 +9,9 @@ namespace rowtree {
 // A thread of the stage's own reads `input` and cuts it into jobs, so `input` may block. Native
 // kernels run on the compute pool, and users' functions on threads of the stage. With no kernels,
 // it only reads ahead. A probe runs on the caller's thread and reads nothing ahead.
-ReaderPtr MakeStage(ReaderPtr input, KernelChain chain, const Context& context);
+//
+// If it is opened `from` a checkpoint, it notes another on the context's trail for each job.
+ReaderPtr MakeStage(ReaderPtr input, KernelChain chain, const Context& context,
+                    const std::optional<Checkpoint>& from = std::nullopt);
 
 }  // namespace rowtree

@@ -8,13 +8,14 @@
 
 namespace rowtree {
 
-Status TreeAdapter::Start(uint64_t epoch_key, int64_t first, Progress replayed) {
+Status TreeAdapter::Start(uint64_t epoch_key, int64_t first, Progress replayed, Trail trail) {
   Stop();
   RT_TRY(failure_);
   generation_ = ForkGeneration();
   Mapping::CatchFaults();
   const Status status = Guarded([&]() -> Status {
-    const Context context{purpose_, profile_, std::move(replayed)};
+    Context context{purpose_, profile_, std::move(replayed)};
+    context.trail = std::move(trail);
     // A count includes the holes, so it is right even if there is nothing else.
     RT_ASSIGN(NodePtr plan, purpose_ == Purpose::kCount ? root_ : RefuseAllSkipped(root_));
     RT_ASSIGN(plan, Optimize(plan, purpose_));

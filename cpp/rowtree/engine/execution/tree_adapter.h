@@ -2,6 +2,7 @@
 #pragma once
 
 #include "rowtree/engine/plan/dataset_node.h"
+#include "rowtree/engine/plan/trail.h"
 
 namespace rowtree {
 
@@ -21,7 +22,8 @@ class TreeAdapter {
   const std::shared_ptr<Profile>& profile() const { return profile_; }
 
   // Starts a new tree, which reads one epoch from row `first`, and stops any earlier one.
-  Status Start(uint64_t epoch_key, int64_t first = 0, Progress replayed = nullptr);
+  Status Start(uint64_t epoch_key, int64_t first = 0, Progress replayed = nullptr,
+               Trail trail = {});
   bool running() const { return tree_ != nullptr; }
   const Status& failure() const { return failure_; }
 

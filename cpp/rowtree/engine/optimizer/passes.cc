@@ -6,6 +6,7 @@
 #include "rowtree/engine/optimizer/row_numbers.h"
 #include "rowtree/engine/plan/order_operation.h"
 #include "rowtree/engine/plan/sinking.h"
+#include "rowtree/engine/plan/stored_lengths.h"
 
 namespace rowtree {
 namespace {
@@ -76,6 +77,13 @@ Result<NodePtr> CallHook(const NodePtr& node) {
   return hook == nullptr ? rewritten : (hook->*Method)(rewritten);
 }
 
+// Later passes would hide the stored lengths from a step that is indexed only thanks to them.
+Result<NodePtr> FetchByLengths(const NodePtr& node) {
+  const bool indexed = node->properties().access >= Access::kSlow;
+  if (indexed && node->As<UsesLengths>() != nullptr) return FetchAll(node);
+  return RewriteInputs(node, FetchByLengths);
+}
+
 bool HasReferencesUnderMaps(NodePtr node) {
   while (node->traits().rowwise()) node = node->input();
   return node->properties().references;
@@ -138,6 +146,7 @@ bool PassEnabled(std::string_view name) { return (disabled & BitOf(name)) == 0; 
 Result<NodePtr> Optimize(NodePtr root, Purpose purpose) {
   const auto needs = purpose == Purpose::kCount ? std::optional(NameList()) : std::nullopt;
   RT_TRY(Apply("prune", [&](const NodePtr& node) { return Prune(node, needs); }, &root));
+  RT_ASSIGN(root, FetchByLengths(root));
   RT_ASSIGN(root, (CallHook<MustSink, &MustSink::Sink>(root)));
   RT_TRY(Apply("expand", CallHook<Expandable, &Expandable::Expand>, &root));
   RT_TRY(Apply("sink", Sink, &root));

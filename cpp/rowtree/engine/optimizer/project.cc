@@ -1,11 +1,12 @@
 #include "rowtree/engine/optimizer/project.h"
 #include "rowtree/engine/plan/hooks.h"
 #include "rowtree/engine/plan/kernel_operation.h"
+#include "rowtree/engine/plan/stored_lengths.h"
 
 namespace rowtree {
 namespace {
 
-class Projection : public KernelOperation, public Prunable {
+class Projection : public KernelOperation, public Prunable, public KeepsLengths {
  public:
   explicit Projection(Names columns) : columns_(std::move(columns)) {}
 

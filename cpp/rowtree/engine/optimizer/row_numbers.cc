@@ -1,6 +1,7 @@
 #include "rowtree/engine/optimizer/row_numbers.h"
 
 #include "rowtree/data/gather.h"
+#include "rowtree/data/lineage.h"
 #include "rowtree/engine/plan/kernel_operation.h"
 #include "rowtree/engine/plan/reader_operation.h"
 
@@ -126,6 +127,7 @@ Result<NodePtr> FetchAll(const NodePtr& target) {
 
 void NumberFrom(RowId* next, Rows* rows) {
   for (Chunk& chunk : rows->chunks()) {
+    PinOrigins(&chunk);
     chunk.ids = ConsecutiveIds(*next, chunk.size());
     next->row += chunk.size();
   }

@@ -60,10 +60,6 @@ class Blocks {
   // gives a BlockRow, and a reader in order gives 0 and renumbers the rows afterwards.
   virtual Result<BlockReaderPtr> Open(size_t block, RowId first, Purpose purpose) const = 0;
 
-  // The engine reports the number that a block's first row has in the end, before it delivers that
-  // row. The source needs it to say where a row came from.
-  virtual void NoteStart(size_t /*block*/, int64_t /*row*/) const {}
-
   // Returns the rows of one block, holes included. Unless the list has the count, this reads it.
   virtual Result<int64_t> Count(size_t block) const;
 

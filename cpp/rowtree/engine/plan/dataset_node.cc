@@ -1,9 +1,28 @@
 #include "rowtree/engine/plan/dataset_node.h"
 
 #include "rowtree/engine/plan/kernel_operation.h"
+#include "rowtree/engine/plan/stored_lengths.h"
+#include "rowtree/threads/interrupt.h"
 #include "rowtree/threads/thread_pool.h"
 
 namespace rowtree {
+namespace {
+
+// Returns the columns of `out` that a step hands on unchanged from stored lengths.
+NameList KeptLengths(const DatasetNode& node, std::span<const Properties> inputs,
+                     const Properties& out) {
+  const auto* keeps = node.As<KeepsLengths>();
+  if (keeps == nullptr && node.traits().role != Traits::Role::kOrder) return {};
+  if (!out.schema || inputs.empty() || inputs[0].stored_lengths.empty()) return {};
+  NameList kept = out.schema->names.list();
+  std::erase_if(kept, [&](const std::string& column) {
+    const NameList name = {keeps == nullptr ? column : keeps->NameInInput(column)};
+    return !std::ranges::all_of(inputs, [&](const auto& input) { return HasLengths(input, name); });
+  });
+  return kept;
+}
+
+}  // namespace
 
 DatasetNode::DatasetNode(OperationPtr operation, std::vector<NodePtr> inputs)
     : operation_(std::move(operation)), inputs_(std::move(inputs)), traits_(operation_->traits()) {}
@@ -42,6 +61,23 @@ Result<NodePtr> DatasetNode::Rewrite(OperationPtr operation, std::vector<NodePtr
   if (!operation) operation = operation_;
   RT_ASSIGN(auto node, Build(std::move(operation), std::move(inputs)));
   node->depth_ = depth_;
+  node->lane_ = lane_;
+  if (node->operation_ == operation_) node->shared_workers_ = shared_workers_;
+  return node;
+}
+
+Result<NodePtr> DatasetNode::WithSharedWorkers() const {
+  if (!traits_.kernel() || traits_.workers == 0) return shared_from_this();
+  RT_ASSIGN(auto node, Build(operation_, inputs_));
+  node->depth_ = depth_;
+  node->shared_workers_ = std::make_shared<Semaphore>(traits_.workers);
+  return node;
+}
+
+Result<NodePtr> DatasetNode::InLane(int64_t lane, std::vector<NodePtr> inputs) const {
+  RT_ASSIGN(auto node, Build(operation_, std::move(inputs)));
+  node->depth_ = depth_;
+  node->lane_ = lane;
   return node;
 }
 
@@ -61,6 +97,7 @@ Result<Properties> DatasetNode::Infer(std::span<const Properties> children) cons
   if (traits_.role != Traits::Role::kOrder) out.references = false;
   if (As<Fetchable>() == nullptr) out.access = Access::kStreamed;
   if (traits_.names_columns) out.schema.reset();
+  out.stored_lengths.clear();
   out.may_skip |= traits_.skips;
   out.workers = std::max(out.workers, traits_.workers);
   if (const Status status = operation_->Infer(children, &out); !status.ok()) {
@@ -69,6 +106,8 @@ Result<Properties> DatasetNode::Infer(std::span<const Properties> children) cons
   for (Variation* variation : {&out.by_epoch, &out.by_process}) {
     variation->skipped |= traits_.skips && variation->values;
   }
+  if (As<StoresLengths>() == nullptr) out.stored_lengths = KeptLengths(*this, children, out);
+  if (out.access < Access::kSlow || out.may_skip) out.stored_lengths.clear();
   return out;
 }
 
@@ -86,11 +125,6 @@ Result<Fetcher> DatasetNode::OpenFetcher() const {
 Result<Origin> DatasetNode::origin() const {
   const auto* source = As<Source>();
   return source == nullptr ? Origin() : source->origin();
-}
-
-std::optional<RowLocation> DatasetNode::Locate(int64_t row) const {
-  const auto* source = As<Source>();
-  return source == nullptr ? std::nullopt : source->Locate(row);
 }
 
 StepLabel DatasetNode::Label(int threads) const {

@@ -9,6 +9,8 @@
 
 namespace rowtree {
 
+class Semaphore;
+
 inline constexpr int kMaxPlanDepth = 1000;
 inline constexpr int64_t kMaxPlanNodes = 100'000;  // A node counts once for each use.
 
@@ -22,6 +24,13 @@ class DatasetNode : public std::enable_shared_from_this<DatasetNode> {
   // and so makes the same random draws. A null `operation` keeps this node's operation.
   Result<NodePtr> Rewrite(OperationPtr operation, std::vector<NodePtr> inputs) const;
   Result<NodePtr> WithInputs(std::vector<NodePtr> inputs) const;
+  // As WithInputs, but the new node and its rewrites make the random draws of this lane.
+  Result<NodePtr> InLane(int64_t lane, std::vector<NodePtr> inputs) const;
+
+  // Returns a copy whose kernel never runs on more threads at once than its `workers`, however many
+  // readers are opened of it and of the copies that get other inputs.
+  Result<NodePtr> WithSharedWorkers() const;
+  const std::shared_ptr<Semaphore>& shared_workers() const { return shared_workers_; }
 
   const Operation& operation() const { return *operation_; }
   // Returns the operation as this interface, or null if it does not implement it.
@@ -40,16 +49,17 @@ class DatasetNode : public std::enable_shared_from_this<DatasetNode> {
   // from one seed. But an order that is fixed for good is the same anywhere, as a split is.
   uint64_t Key(const Seed& seed) const {
     const bool anywhere = seed.by_kind || seed.reshuffle == false;
-    return DeriveKey(seed.value, (uint64_t{seed.stream} << 32) + (anywhere ? 0 : depth_));
+    const uint64_t key =
+        DeriveKey(seed.value, (uint64_t{seed.stream} << 32) + (anywhere ? 0 : depth_));
+    return lane_ ? DeriveKey(~key, *lane_) : key;
   }
   int depth() const { return depth_; }
 
   // Returns the properties that the node would have if its children had these.
   Result<Properties> Infer(std::span<const Properties> children) const;
-  // These call the operation's optional interfaces. Without Source, the last two find nothing.
+  // These call the operation's optional interfaces. Without Source, the last finds nothing.
   Result<Fetcher> OpenFetcher() const;
   Result<Origin> origin() const;
-  std::optional<RowLocation> Locate(int64_t row) const;
 
   // Names the step in a profile. `threads` defaults to the node's workers, or else the pool's size.
   StepLabel Label(int threads = 0) const;
@@ -69,6 +79,8 @@ class DatasetNode : public std::enable_shared_from_this<DatasetNode> {
   Properties properties_;
   int depth_ = 0;  // In the written plan, counted from the farthest source.
   int64_t nodes_ = 1;
+  std::optional<int64_t> lane_;
+  std::shared_ptr<Semaphore> shared_workers_;
   Memo<int64_t> counted_;
   Memo<std::optional<Schema>> probed_;
 };

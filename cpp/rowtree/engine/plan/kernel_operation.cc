@@ -1,4 +1,5 @@
 #include "rowtree/engine/plan/kernel_operation.h"
+#include "rowtree/data/lineage.h"
 #include "rowtree/data/skipped_rows.h"
 #include "rowtree/threads/interrupt.h"
 
@@ -51,6 +52,25 @@ Kernel BypassSkipped(Kernel kernel, const Traits& traits) {
   };
 }
 
+// Gives each row that `kernel` makes the origins of the row that it was made from.
+Kernel KeepOrigins(Kernel kernel) {
+  return [kernel = std::move(kernel)](Rows rows, Rows* out) {
+    const OriginsOfInput origins(rows);
+    const size_t before = out->chunks().size();
+    Status status = kernel(std::move(rows), out);
+    origins.GiveTo(out, before);
+    return status;
+  };
+}
+
+Kernel LimitThreads(Kernel kernel, std::shared_ptr<Semaphore> workers) {
+  if (!workers) return kernel;
+  return [kernel = std::move(kernel), workers = std::move(workers)](Rows input, Rows* out) {
+    const Timer waiting;
+    return workers->Run([&] { return kernel(std::move(input), out); });
+  };
+}
+
 }  // namespace
 
 Result<Fetcher> KernelOperation::OpenFetcher(const NodePtr& node) const {
@@ -91,24 +111,23 @@ Result<Fetcher> KernelOperation::OpenFetcher(const NodePtr& node) const {
 
 Result<Kernel> OpenKernel(const NodePtr& node) {
   RT_ASSIGN(Kernel kernel, node->As<KernelOperation>()->MakeKernel(node));
+  if (node->traits().role == Traits::Role::kMap) kernel = KeepOrigins(std::move(kernel));
   if (node->input()->properties().may_skip && !node->traits().handles_skipped_rows) {
     kernel = BypassSkipped(std::move(kernel), node->traits());
   }
-  if (node->operation().subplan()) return kernel;  // Its steps time themselves.
-  return [kernel = std::move(kernel), label = node->Label()](Rows input, Rows* out) {
-    return Timer::Charge(label, out, [&](Rows* made) { return kernel(std::move(input), made); });
-  };
+  if (!node->operation().subplan()) {  // Otherwise its steps time themselves.
+    kernel = [kernel = std::move(kernel), label = node->Label()](Rows input, Rows* out) {
+      return Timer::Charge(label, out, [&](Rows* made) { return kernel(std::move(input), made); });
+    };
+  }
+  return LimitThreads(std::move(kernel), node->shared_workers());
 }
 
 Result<Kernel> OpenSharedKernel(const NodePtr& node) {
   RT_ASSIGN(Kernel kernel, OpenKernel(node));
   const int workers = node->traits().workers;
-  if (workers == 0) return kernel;
-  return [kernel = std::move(kernel), semaphore = std::make_shared<Semaphore>(workers)](Rows input,
-                                                                                        Rows* out) {
-    const Timer waiting;
-    return semaphore->Run([&] { return kernel(std::move(input), out); });
-  };
+  if (workers == 0 || node->shared_workers()) return kernel;
+  return LimitThreads(std::move(kernel), std::make_shared<Semaphore>(workers));
 }
 
 Rows TakeClean(Rows* rows, int64_t max_rows) {

@@ -15,7 +15,6 @@
 #include "rowtree/data/function.h"
 #include "rowtree/engine/plan/count.h"
 #include "rowtree/engine/plan/properties.h"
-#include "rowtree/engine/plan/row_location.h"
 #include "rowtree/io/file.h"
 
 namespace rowtree {
@@ -50,6 +49,8 @@ struct Traits {
   bool handles_skipped_rows = false;  // If false, the engine hides skipped rows from the kernel.
   Seek seek = Seek::kNone;
   bool piecewise = false;  // A reader's inputs can be cut anywhere, and the results concatenated.
+  // `Open` starts at any row, and resumes by way of its context's trail; see plan/trail.h.
+  bool checkpoints = false;
 
   bool kernel() const { return role >= Role::kMap; }
   bool rowwise() const { return role == Role::kMap && group == 1; }
@@ -113,10 +114,6 @@ class Source {
 
   // Saved states hold checksums of the origin, so that they notice when the data has changed.
   virtual Result<Origin> origin() const { return Origin(); }
-
-  // Says where a row is, for error messages, or nothing if the source has no files. The answer may
-  // be wrong for a row that no reader has delivered yet.
-  virtual std::optional<RowLocation> Locate(int64_t /*row*/) const { return std::nullopt; }
 };
 
 }  // namespace rowtree

@@ -27,22 +27,28 @@ class Head : public RowReader {
 
 class PositionFilter : public RowReader {
  public:
-  PositionFilter(ReaderPtr input, std::function<bool(int64_t)> keep)
-      : input_(std::move(input)), keep_(std::move(keep)) {}
+  PositionFilter(ReaderPtr input, std::function<bool(int64_t)> keep, Trail trail, Checkpoint from)
+      : input_(std::move(input)),
+        keep_(std::move(keep)),
+        trail_(std::move(trail)),
+        at_(std::move(from)) {}
 
   Status Next(int64_t max_rows, Rows* out) override {
     const int64_t before = out->size();
     while (out->size() == before) {
       RT_TRY(CheckInterrupt());
+      trail_.Note(at_);
       Rows rows;
       const Status status = input_->Next(max_rows, &rows);
+      int64_t& position = at_.inputs[0];
       Gatherer kept;
       for (const Chunk& chunk : rows.chunks()) {
         for (int64_t row = 0; row < chunk.size(); ++row) {
-          if (keep_(position_++)) kept.Add(chunk, row);
+          if (keep_(position++)) kept.Add(chunk, row);
         }
       }
       out->Append(kept.Finish());
+      at_.row += out->size() - before;
       if (!status.ok() || rows.empty()) return status;
     }
     return {};
@@ -51,7 +57,8 @@ class PositionFilter : public RowReader {
  private:
   ReaderPtr input_;
   std::function<bool(int64_t)> keep_;
-  int64_t position_ = 0;
+  Trail trail_;
+  Checkpoint at_;
 };
 
 }  // namespace
@@ -72,8 +79,10 @@ ReaderPtr KeepFirst(ReaderPtr input, int64_t count) {
   return std::make_unique<Head>(std::move(input), count);
 }
 
-ReaderPtr KeepPositions(ReaderPtr input, std::function<bool(int64_t)> keep) {
-  return std::make_unique<PositionFilter>(std::move(input), std::move(keep));
+ReaderPtr KeepPositions(ReaderPtr input, std::function<bool(int64_t)> keep, Trail trail,
+                        Checkpoint from) {
+  return std::make_unique<PositionFilter>(std::move(input), std::move(keep), std::move(trail),
+                                          std::move(from));
 }
 
 }  // namespace rowtree

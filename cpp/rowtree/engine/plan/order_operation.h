@@ -28,7 +28,8 @@ class OrderOperation : public ReaderOperation, public Fetchable, public Forwards
 // Returns a reader of the first `count` rows, which stops `input` as soon as it has them.
 ReaderPtr KeepFirst(ReaderPtr input, int64_t count);
 
-// Returns a reader of the rows whose position `keep` accepts.
-ReaderPtr KeepPositions(ReaderPtr input, std::function<bool(int64_t)> keep);
+// Returns a reader of the rows whose position `keep` accepts. `input` is where `from` says.
+ReaderPtr KeepPositions(ReaderPtr input, std::function<bool(int64_t)> keep, Trail trail = {},
+                        Checkpoint from = {.inputs = {0}});
 
 }  // namespace rowtree

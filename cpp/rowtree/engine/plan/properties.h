@@ -47,6 +47,7 @@ struct Properties {
   bool may_skip = false;       // Bad rows may have been skipped; see data/skipped_rows.h.
   bool numbers_recur = false;  // Different rows may have one number in their ids.
   int workers = 0;             // The most threads that any user's function here or below may have.
+  NameList stored_lengths;     // The columns whose lengths are known; see stored_lengths.h.
 
   Variation by_epoch;
   Variation by_process;  // Processes differ where the user stated no seed.
@@ -58,6 +59,7 @@ struct Properties {
 
   bool sharded = false;   // The rows are one part of a dataset that several workers divide.
   NameList filler_masks;  // The columns in which `distribute` has marked its filler rows.
+  uint64_t rank_key = 0;  // After `distribute`, it differs by world size and by rank.
 
   int batch_depth = 0;  // How many times the rows were batched, and not taken apart again.
   int64_t batch_size = 1;
@@ -112,6 +114,7 @@ struct Properties {
     duplicates |= other.duplicates;
     labels_unstated |= other.labels_unstated;
     sharded |= other.sharded;
+    if (other.rank_key != 0) rank_key = DeriveKey(rank_key, other.rank_key);
     if (filler_masks.empty()) filler_masks = other.filler_masks;
     numbers_recur = true;
     batch_sizes_differ |= other.batch_sizes_differ || batch_size != other.batch_size;

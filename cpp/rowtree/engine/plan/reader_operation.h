@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include "rowtree/engine/plan/dataset_node.h"
+#include "rowtree/engine/plan/trail.h"
 
 namespace rowtree {
 
@@ -14,6 +15,20 @@ struct Context {
   Progress replayed = nullptr;
   // The number of open stages, which divide the memory limit among themselves.
   std::shared_ptr<std::atomic<int>> stages = std::make_shared<std::atomic<int>>(0);
+  // The checkpoints of the reader that is opened with this context.
+  Trail trail = {};
+  // If true, stages and prefetchers start no threads, and work on the thread that asks for rows.
+  bool serial = false;
+
+  Context With(Trail other) const {
+    Context context = *this;
+    context.trail = std::move(other);
+    return context;
+  }
+  // Returns the context in which a reader that has checkpoints opens an input.
+  Context ForInput(int64_t input, Trail::RowMap map = nullptr) const {
+    return With(trail.Input(input, std::move(map)));
+  }
 };
 
 class ReaderOperation : public Operation {
@@ -23,7 +38,7 @@ class ReaderOperation : public Operation {
   // (execution/skip_handling.h).
   //
   // `first` is the row to start at, and may be past the end. It is always 0 unless the traits have
-  // a `seek`, so an operation that ignores it still resumes correctly.
+  // a `seek` or `checkpoints`, so an operation that ignores it still resumes correctly.
   virtual Result<ReaderPtr> Open(const NodePtr& node, const Context& context, uint64_t epoch_key,
                                  int64_t first) const = 0;
 };

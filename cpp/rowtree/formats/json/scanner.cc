@@ -61,6 +61,12 @@ Result<ArrayScanner> ArrayScanner::Open(FilePtr file, std::optional<Codec> codec
   return ArrayScanner(std::move(file), ByteWindow(std::move(stream)));
 }
 
+Status ArrayScanner::Seek(int64_t offset, int64_t number) {
+  number_ = number - 1;
+  if (number == 0) return {};  // The first element is found by way of the bracket.
+  return Locate(window_.SkipTo(offset), *file_, number, /*in_array=*/true);
+}
+
 Status ArrayScanner::Next(std::string_view* element) {
   window_.Advance(std::exchange(size_, 0));
   ++number_;

@@ -23,6 +23,8 @@ class ArrayScanner {
   static Result<ArrayScanner> Open(FilePtr file, std::optional<Codec> codec,
                                    const lines::Encoding& encoding);
 
+  // Makes `Next` go on with a row that another scanner of the file has described. Call it first.
+  Status Seek(int64_t offset, int64_t number);
   // Sets `*element` to the next one with its comma or bracket, or to an empty view at the end.
   Status Next(std::string_view* element);
   int64_t number() const { return number_; }
@@ -53,6 +55,9 @@ class Scanner {
   explicit Scanner(lines::Scanner lines);
   explicit Scanner(ArrayScanner array) : form_(std::move(array)) {}
 
+  Status Seek(int64_t offset, int64_t number) {
+    return std::visit([&](auto& form) { return form.Seek(offset, number); }, form_);
+  }
   Status Next(std::string_view* record);
   int64_t number() const {
     return std::visit([](const auto& form) { return form.number(); }, form_);

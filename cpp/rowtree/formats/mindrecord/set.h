@@ -3,6 +3,7 @@
 
 #include <deque>
 
+#include "rowtree/data/lineage.h"
 #include "rowtree/formats/mindrecord/shard.h"
 
 namespace rowtree::mindrecord {
@@ -15,7 +16,7 @@ enum class Found : uint8_t {
 };
 
 // It is thread-safe, and holds no descriptor.
-class ShardSet {
+class ShardSet : public Locator, public std::enable_shared_from_this<ShardSet> {
  public:
   // `found` has an entry for each file.
   static Result<std::shared_ptr<const ShardSet>> Open(const Files& files,
@@ -29,6 +30,12 @@ class ShardSet {
 
   // Returns the shard that holds `row`, and the row's number in that shard.
   std::pair<const Shard*, int64_t> Find(int64_t row) const;
+
+  // A row lies in two pages, so it has no one offset.
+  Location Locate(const RecordRef& ref) const override {
+    const auto [shard, number] = Find(ref.row);
+    return {.file = shard->file()->path(), .record = number};
+  }
 
  private:
   Status AddSiblings(const File& member, const Header& header);

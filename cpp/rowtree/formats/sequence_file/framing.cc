@@ -153,6 +153,13 @@ Result<Scanner> Scanner::Open(FilePtr file, const Header* header, bool resync, B
   return scanner;
 }
 
+Status Scanner::Seek(int64_t offset, int64_t number) {
+  number_ = number - rows_;
+  // Without `resync`, a block is found by its marker, which its offset comes after.
+  const bool by_marker = header_->blocks && !resync_;
+  return window_.SkipTo(offset - (by_marker ? std::ssize(header_->marker) : 0));
+}
+
 std::vector<Scanner> Scanner::Split(int64_t count) const {
   constexpr size_t kMostSearched = 16 << 20;
   const size_t step = rest().size() / count;

@@ -58,6 +58,8 @@ class Scanner {
   // Opens the file from the first marker in `range`, or from its header, to the first marker after.
   static Result<Scanner> Open(FilePtr file, const Header* header, bool resync, ByteRange range);
 
+  // Makes `Next` go on with a record that another scanner of the file has described. Call it first.
+  Status Seek(int64_t offset, int64_t number);
   // Sets `*record` to the next record or block, or to an empty view at the end.
   Status Next(std::string_view* record) {
     window_.Advance(std::exchange(size_, 0));

@@ -85,6 +85,8 @@ class Scanner {
   static Result<Scanner> Open(const FilePtr& file, ByteRange range, const Layout* layout,
                               bool resync);
 
+  // Makes `Next` go on with a row at which another scanner of the file has been. Call it first.
+  Status Seek(int64_t offset) { return window_.SkipTo(offset); }
   // Sets `*row` to the next row with its line ending, or to an empty view at the end. The view is
   // valid until the next call.
   Status Next(std::string_view* row);

@@ -106,6 +106,13 @@ Scanner::Scanner(FilePtr file, ByteWindow window, Opener open)
   searched_ = offset();
 }
 
+Status Scanner::Seek(int64_t offset, int64_t number) {
+  RT_TRY(Locate(window_.SkipTo(offset), *file_, number));
+  searched_ = window_.offset();
+  number_ = number - 1;
+  return {};
+}
+
 Status Scanner::FindEnds() {
   for (next_ = found_ = 0; found_ == 0;) {
     RT_TRY(CheckInterrupt());

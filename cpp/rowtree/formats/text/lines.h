@@ -36,6 +36,9 @@ class Scanner {
     too_long_ = std::move(too_long);
   }
 
+  // Makes `Next` go on with a line that another scanner of the file has described. Call it first.
+  Status Seek(int64_t offset, int64_t number);
+
   // Sets `*line` to the next line with its ending, or to an empty view at the end. The view is
   // valid until the next call.
   Status Next(std::string_view* line) {

@@ -57,6 +57,11 @@ Result<Scanner> Scanner::Open(FilePtr file, ByteRange range, bool resync) {
   return scanner;
 }
 
+Status Scanner::Seek(int64_t offset, int64_t number) {
+  number_ = number - 1;
+  return Locate(window_.SkipTo(offset), *file_, number, offset);
+}
+
 Status Scanner::Next(std::string_view* record) {
   window_.Advance(std::exchange(size_, 0));
   ++number_;

@@ -41,6 +41,8 @@ class Scanner {
   // Opens a plain file from the first valid header in `range` to the first one after it.
   static Result<Scanner> Open(FilePtr file, ByteRange range, bool resync);
 
+  // Makes `Next` go on with a record that another scanner of the file has described. Call it first.
+  Status Seek(int64_t offset, int64_t number);
   // Sets `*record` to the next record with its frame, or to an empty view at the end. The view is
   // valid until the next call.
   Status Next(std::string_view* record);

@@ -1,5 +1,8 @@
 #include "rowtree/operators/shuffle/block_inputs.h"
 
+#include <numeric>
+#include <ranges>
+
 #include "rowtree/data/gather.h"
 #include "rowtree/engine/plan/hooks.h"
 #include "rowtree/engine/plan/kernel_operation.h"
@@ -40,8 +43,8 @@ const BlockInput::Step* FindPick(const BlockInput& input) {
   return found == input.steps.end() ? nullptr : &*found;
 }
 
-Result<std::vector<int64_t>> CountEachBlock(const BlocksPtr& blocks, size_t count) {
-  const auto rows = std::make_shared<std::vector<int64_t>>(count);
+Result<std::vector<int64_t>> CountEachBlock(const BlocksPtr& blocks, std::span<const Block> list) {
+  const auto rows = std::make_shared<std::vector<int64_t>>(list.size());
   RT_TRY(ParallelFor(std::ssize(*rows), [blocks, rows](int64_t block) -> Status {
     RT_ASSIGN((*rows)[block], blocks->Count(block));
     return {};
@@ -109,7 +112,6 @@ class InputBlocks::Reader : public BlockReader {
     Status status = reader_->Read(DivideUp(bytes, input_.ratio), out);
     out->bytes *= input_.ratio;
     if (out->rows.empty()) return status;
-    if (!std::exchange(noted_, true)) input_.blocks->NoteStart(entry_.block, first_);
     for (const Step& step : input_.steps) RT_TRY(step(entry_.position - first_, &out->rows));
     return status;
   }
@@ -119,7 +121,6 @@ class InputBlocks::Reader : public BlockReader {
   const Input& input_;
   const Entry& entry_;
   int64_t first_;
-  bool noted_ = false;
 };
 
 Result<std::shared_ptr<const InputBlocks>> InputBlocks::List(std::vector<BlockInput> inputs,
@@ -132,7 +133,7 @@ Result<std::shared_ptr<const InputBlocks>> InputBlocks::List(std::vector<BlockIn
     Input& input = all->inputs_.emplace_back(Input{found.blocks, list, FirstRows(list)});
     all->held_whole_ |= found.blocks->held_whole();
 
-    Keeps keeps;
+    Keeps& keeps = input.keeps;
     for (const auto& [node, index] : found.steps) {
       if (node->traits().role == Traits::Role::kVary) input.ratio = kUsualRatio;
       if (!picking) continue;
@@ -157,7 +158,7 @@ Result<std::shared_ptr<const InputBlocks>> InputBlocks::List(std::vector<BlockIn
 
     std::vector<int64_t> counts;
     if (keeps) {
-      RT_ASSIGN(counts, CountEachBlock(found.blocks, list.size()));
+      RT_ASSIGN(counts, CountEachBlock(found.blocks, list));
       // Positions run on through the inputs of a concat below the step that picks.
       const auto is_later_input = [](const BlockInput::Step& step) { return step.input > 0; };
       if (std::none_of(found.steps.data(), FindPick(found), is_later_input)) position = 0;
@@ -176,6 +177,26 @@ Result<std::shared_ptr<const InputBlocks>> InputBlocks::List(std::vector<BlockIn
 
 const Block& InputBlocks::block(size_t i) const {
   return inputs_[entries_[i].input].list[entries_[i].block];
+}
+
+Result<std::vector<int64_t>> InputBlocks::CountRows(bool must) const {
+  constexpr int64_t kMostRowsAsked = 1 << 24;
+  std::vector<std::vector<int64_t>> counts;
+  for (const Input& input : inputs_) {
+    if (!must && !input.keeps && input.firsts.empty()) return std::vector<int64_t>();
+    RT_ASSIGN(counts.emplace_back(), CountEachBlock(input.blocks, input.list));
+    const int64_t total = std::reduce(counts.back().begin(), counts.back().end());
+    if (!must && input.keeps && total > kMostRowsAsked) return std::vector<int64_t>();
+  }
+  std::vector<int64_t> rows;
+  for (const Entry& entry : entries_) {
+    RT_TRY(CheckInterrupt());
+    const Keeps& keeps = inputs_[entry.input].keeps;
+    const int64_t count = counts[entry.input][entry.block];
+    const auto positions = std::views::iota(entry.position, entry.position + count);
+    rows.push_back(keeps ? std::ranges::count_if(positions, std::cref(keeps)) : count);
+  }
+  return rows;
 }
 
 Result<BlockReaderPtr> InputBlocks::Open(size_t i, uint64_t epoch_key, Purpose purpose) const {

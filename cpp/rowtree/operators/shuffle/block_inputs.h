@@ -42,6 +42,10 @@ class InputBlocks {
   bool remote() const { return remote_; }
   bool held_whole() const { return held_whole_; }
 
+  // Returns the rows that each block gives. Unless it `must`, it returns nothing if the lists lack
+  // their counts, or if there are too many rows to ask of each whether a step picks it.
+  Result<std::vector<int64_t>> CountRows(bool must) const;
+
   // The reader must not outlive this object.
   Result<BlockReaderPtr> Open(size_t i, uint64_t epoch_key, Purpose purpose) const;
 
@@ -56,6 +60,7 @@ class InputBlocks {
     std::vector<int64_t> firsts;
     int64_t ratio = 1;  // What the sizes are multiplied by, for records that are compressed.
     std::vector<Step> steps = {};
+    std::function<bool(int64_t)> keeps = nullptr;  // Set if a step picks rows by position.
   };
 
   struct Entry {

@@ -1,8 +1,11 @@
 #include "rowtree/operators/shuffle/block_mixer.h"
 
+#include <deque>
 #include <numeric>
 
 #include "rowtree/data/gather.h"
+#include "rowtree/data/lineage.h"
+#include "rowtree/engine/execution/lower.h"
 #include "rowtree/engine/execution/prefetcher.h"
 #include "rowtree/engine/execution/read_ahead.h"
 #include "rowtree/threads/interrupt.h"
@@ -38,8 +41,8 @@ Status TooFewToMix(const InputBlocks& blocks) {
       "shuffle: most of the rows lie in a few large blocks, such as compressed files or row ",
       "groups, each of which can only be read from its start, and they are too large to mix in ",
       "memory", file ? Message(". The largest is in ", FileName{file->path()}) : Message(),
-      ": save the rows into 32 or more shards and read those, call cache() before shuffle, or ",
-      "give shuffle a buffer_size");
+      ": call cache(path) before shuffle, which keeps the rows on disk, or save them into 32 or ",
+      "more shards and read those, or give shuffle a buffer_size");
 }
 
 template <typename T>
@@ -101,47 +104,83 @@ std::vector<BlockQueue> Deal(const InputBlocks& blocks, uint64_t key) {
   return queues;
 }
 
+// How far a queue has been read. Checkpoints hold these numbers.
+struct QueuePosition {
+  int64_t block = 0;     // In the queue.
+  int64_t in_block = 0;  // The bytes that were passed in that block.
+  int64_t passed = 0;
+  int64_t due = 0;  // The bytes that the steps so far should have passed.
+};
+
 // Reads a queue's blocks one after another. Each call takes the queue's share of one step.
 class QueueReader {
  public:
   QueueReader(std::shared_ptr<const InputBlocks> blocks, BlockQueue queue, int64_t total,
-              uint64_t epoch_key, Purpose purpose)
+              uint64_t epoch_key, Purpose purpose, int64_t steps, QueuePosition from)
       : blocks_(std::move(blocks)),
         queue_(std::move(queue)),
         total_(total),
         epoch_key_(epoch_key),
-        purpose_(purpose) {
+        purpose_(purpose),
+        steps_(steps),
+        at_(from) {
     for (const size_t block : queue_) size_ += blocks_->sizes()[block];
   }
 
   int64_t size() const { return size_; }
+  bool ended() const { return at_.block >= std::ssize(queue_); }
 
   Status ReadStep(Piece* out) {
     // A queue that outlasts its estimate gets at least an even share, or a small one might crawl.
-    const int64_t least = due_ < size_ ? 0 : due_ + (kStepBytes / kMostQueues);
-    due_ =
+    const int64_t least = at_.due < size_ ? 0 : at_.due + (kStepBytes / kMostQueues);
+    at_.due =
         std::max(least, static_cast<int64_t>(__int128_t{size_} * ++steps_ * kStepBytes / total_));
     // Aiming a byte further finds the end in the step that reaches it.
-    while (passed_ <= due_ && next_ < queue_.size()) {
+    while (at_.passed <= at_.due && !ended()) {
       RT_TRY(CheckInterrupt());
-      if (!reader_) {
-        RT_ASSIGN(reader_, blocks_->Open(queue_[next_], epoch_key_, purpose_));
-      }
+      if (!reader_) RT_TRY(OpenBlock());
       Piece piece;
-      RT_TRY(reader_->Read(due_ + 1 - passed_, &piece));
+      RT_TRY(reader_->Read(at_.due + 1 - at_.passed, &piece));
       out->rows.Append(std::move(piece.rows));
       out->count += piece.count;
       out->bytes += piece.bytes;
-      passed_ += piece.bytes;
+      at_.passed += piece.bytes;
+      at_.in_block += piece.bytes;
       if (!piece.last) continue;
       reader_.reset();
-      ++next_;
+      ++at_.block;
+      at_.in_block = 0;
     }
-    out->last = next_ == queue_.size();
+    out->last = ended();
+    const std::scoped_lock lock(mutex_);
+    positions_.push_back(at_);
     return {};
   }
 
+  // Returns the position after the oldest step for which it was not yet asked. The steps may have
+  // been read ahead, on another thread.
+  QueuePosition TakePosition() {
+    const std::scoped_lock lock(mutex_);
+    const QueuePosition position = positions_.front();
+    positions_.pop_front();
+    return position;
+  }
+
  private:
+  // After a checkpoint, it passes over what was read of the block before.
+  Status OpenBlock() {
+    constexpr int64_t kMostDropped = 1 << 20;
+    RT_ASSIGN(reader_, blocks_->Open(queue_[at_.block], epoch_key_, purpose_));
+    for (int64_t left = at_.in_block; left > 0;) {
+      RT_TRY(CheckInterrupt());
+      Piece dropped;
+      RT_TRY(reader_->Read(std::min(left, kMostDropped), &dropped));
+      left -= dropped.bytes;
+      if (left < 0 || dropped.last) return DamagedCursor();
+    }
+    return {};
+  }
+
   std::shared_ptr<const InputBlocks> blocks_;
   BlockQueue queue_;
   int64_t total_;  // The size of all queues.
@@ -149,11 +188,12 @@ class QueueReader {
   Purpose purpose_;
   int64_t size_ = 0;
 
-  size_t next_ = 0;
+  int64_t steps_;
+  QueuePosition at_;
   BlockReaderPtr reader_;
-  int64_t steps_ = 0;
-  int64_t due_ = 0;  // The bytes that the steps so far should have passed.
-  int64_t passed_ = 0;
+
+  std::mutex mutex_;
+  std::deque<QueuePosition> positions_;
 };
 
 // Hands out some rows in a random order.
@@ -167,6 +207,9 @@ class Round {
     }
     ShuffleInPlace(std::span<Slot>(slots_), key);
     if (!rows_.empty()) row_bytes_ = DivideUp(rows_.ByteSize(), rows_.size());
+    if (ConcatenatedOrigins(rows_.chunks()).by_id()) return;
+    origins_ = {std::make_shared<ShuffledLineage>(rows_.chunks(), slots_), 0};
+    SetOrigins({}, &rows_);
   }
 
   bool empty() const { return taken_ == slots_.size(); }
@@ -177,12 +220,15 @@ class Round {
         std::min({max_rows, slots_.size() - taken_, (MostBytesAtOnce() / row_bytes_) + 1});
     const std::span<const Chunk> chunks = rows_.chunks();
     Gatherer gatherer;
+    const Origins origins = origins_.From(taken_);
     for (const int64_t end = taken_ + count; taken_ < end; ++taken_) {
       const Slot later = slots_[std::min(taken_ + kRowsAhead, end - 1)];
       __builtin_prefetch(&chunks[later.chunk].ids[later.row]);
       gatherer.Add(chunks[slots_[taken_].chunk], slots_[taken_].row);
     }
-    return gatherer.Finish();
+    Rows taken = gatherer.Finish();
+    if (origins.lineage) SetOrigins(origins, &taken);
+    return taken;
   }
 
  private:
@@ -191,35 +237,74 @@ class Round {
     uint32_t row;
   };
 
+  // Finds a row's origin when asked, which spares the shuffle a cache miss for each row.
+  class ShuffledLineage : public Lineage {
+   public:
+    ShuffledLineage(std::span<const Chunk> chunks, Array<Slot> slots) : slots_(std::move(slots)) {
+      for (const Chunk& chunk : chunks) chunks_.push_back(PinnedOrigins(chunk));
+    }
+
+    RowOrigin Resolve(const LineagePtr& /*self*/, int64_t row) const override {
+      return OriginOf(chunks_[slots_[row].chunk], slots_[row].row);
+    }
+
+   private:
+    std::vector<Origins> chunks_;
+    Array<Slot> slots_;
+  };
+
   Rows rows_;
   Array<Slot> slots_;
+  Origins origins_;  // In the order of the slots, unless they go by id.
   int64_t row_bytes_ = 1;
   int64_t taken_ = 0;
 };
 
 class BlockMixer : public RowReader {
  public:
-  BlockMixer(std::shared_ptr<const InputBlocks> blocks, uint64_t key, const Context& context,
-             uint64_t epoch_key)
+  BlockMixer(std::shared_ptr<const InputBlocks> blocks, uint64_t key, const Context& context)
       : blocks_(std::move(blocks)),
         key_(key),
         total_(SumOf(blocks_->sizes())),
         whole_(!MixWell(blocks_->sizes())),
+        trail_(context.trail),
         prefetcher_(blocks_->remote() ? kMostQueues : NumThreads(), context) {
     prefetcher_.SetBudget(std::min(kRoundBytes, 2 * MostBlockBytesAhead()));
-    for (BlockQueue& queue : Deal(*blocks_, key)) {
-      const auto reader = std::make_shared<QueueReader>(blocks_, std::move(queue), total_,
-                                                        epoch_key, context.purpose);
-      queues_.push_back({reader->size(),
+  }
+
+  // A checkpoint's state is the rounds, the steps and each queue's position, or else empty.
+  Status Start(Checkpoint from, uint64_t epoch_key, Purpose purpose) {
+    std::vector<BlockQueue> dealt = Deal(*blocks_, key_);
+    const size_t numbers = 2 + (4 * dealt.size());
+    if (from.state.empty()) from.state.resize(numbers);
+    if (from.state.size() != numbers || from.state[1] > kEndless / 2 / kStepBytes) {
+      return DamagedCursor();
+    }
+    made_ = from.row;
+    auto next = from.state.begin();
+    rounds_ = *next++;
+    steps_ = *next++;
+    for (BlockQueue& queue : dealt) {
+      positions_.push_back({*next++, *next++, *next++, *next++});
+      const auto reader = std::make_shared<QueueReader>(
+          blocks_, std::move(queue), total_, epoch_key, purpose, steps_, positions_.back());
+      if (reader->ended()) {
+        ended_ += reader->size();
+        continue;
+      }
+      queues_.push_back({positions_.size() - 1, reader,
                          prefetcher_.Add([reader](Piece* out) { return reader->ReadStep(out); })});
     }
+    return {};
   }
 
   Status Next(int64_t max_rows, Rows* out) override {
     while (round_.empty()) {
       round_ = {};
       if (queues_.empty()) return {};
+      if (rounds_ > 0) trail_.Note(Here());
       RT_ASSIGN(Rows rows, ReadRound());
+      made_ += rows.size();
       round_ = Round(std::move(rows), DeriveKey(~key_, rounds_++));
     }
     out->Append(round_.Take(max_rows));
@@ -228,9 +313,19 @@ class BlockMixer : public RowReader {
 
  private:
   struct Queue {
-    int64_t size;
+    size_t number;
+    std::shared_ptr<QueueReader> reader;
     Prefetcher::StreamPtr stream;
   };
+
+  // It holds only between two rounds.
+  Checkpoint Here() const {
+    Checkpoint here{.row = made_, .state = {rounds_, steps_}};
+    for (const auto& [block, in_block, passed, due] : positions_) {
+      here.state.insert(here.state.end(), {block, in_block, passed, due});
+    }
+    return here;
+  }
 
   // Sizes are estimates, so some queues outlast others. Once a quarter have ended, the round goes
   // on for longer, so that the rows of the last few are not left by themselves.
@@ -241,15 +336,16 @@ class BlockMixer : public RowReader {
 
   Result<Rows> ReadRound() {
     Rows rows;
-    for (int64_t bytes = 0; !queues_.empty() && bytes < RoundLimit();) {
+    for (int64_t bytes = 0; !queues_.empty() && bytes < RoundLimit(); ++steps_) {
       RT_TRY(CheckInterrupt());
       for (Queue& queue : queues_) {
         Piece piece;
         RT_TRY(prefetcher_.Take(queue.stream, &piece));
         bytes += piece.bytes + (piece.count * kBytesToTrackRow);
         rows.Append(std::move(piece.rows));
+        positions_[queue.number] = queue.reader->TakePosition();
         if (!piece.last) continue;
-        ended_ += queue.size;
+        ended_ += queue.reader->size();
         queue.stream = nullptr;
       }
       std::erase_if(queues_, [](const Queue& queue) { return !queue.stream; });
@@ -262,10 +358,14 @@ class BlockMixer : public RowReader {
   uint64_t key_;
   int64_t total_;
   bool whole_;  // The blocks do not mix unless all their rows are one round.
+  Trail trail_;
   Prefetcher prefetcher_;
-  std::vector<Queue> queues_;  // Those that have rows left.
-  int64_t ended_ = 0;          // The size of the others.
+  std::vector<Queue> queues_;             // Those that have rows left.
+  int64_t ended_ = 0;                     // The size of the others.
+  std::vector<QueuePosition> positions_;  // Of all queues.
+  int64_t steps_ = 0;
   int64_t rounds_ = 0;
+  int64_t made_ = 0;  // The rows of those rounds.
   Round round_;
 };
 
@@ -277,9 +377,12 @@ Status CheckMixable(const InputBlocks& blocks) {
 }
 
 Result<ReaderPtr> MixBlocks(std::shared_ptr<const InputBlocks> blocks, uint64_t key,
-                            const Context& context, uint64_t epoch_key) {
+                            const Context& context, uint64_t epoch_key, int64_t first) {
   RT_TRY(CheckMixable(*blocks));
-  return std::make_unique<BlockMixer>(std::move(blocks), key, context, epoch_key);
+  RT_ASSIGN(const Checkpoint from, context.trail.Start(Cat("mixer ", key), first, {}));
+  auto mixer = std::make_unique<BlockMixer>(std::move(blocks), key, context);
+  RT_TRY(mixer->Start(from, epoch_key, context.purpose));
+  return Replay(std::move(mixer), first - from.row, context);
 }
 
 }  // namespace rowtree

@@ -16,8 +16,9 @@ namespace rowtree {
 // Fails if the blocks are too few or too uneven to mix, and too large to be held all at once.
 Status CheckMixable(const InputBlocks& blocks);
 
-// Returns a reader of all the blocks' rows, in the order that `key` draws.
+// Returns a reader of all the blocks' rows, in the order that `key` draws, from row `first`. It
+// notes a checkpoint on the context's trail for each round.
 Result<ReaderPtr> MixBlocks(std::shared_ptr<const InputBlocks> blocks, uint64_t key,
-                            const Context& context, uint64_t epoch_key);
+                            const Context& context, uint64_t epoch_key, int64_t first = 0);
 
 }  // namespace rowtree

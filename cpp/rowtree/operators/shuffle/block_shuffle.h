@@ -13,4 +13,18 @@ Result<bool> PrefersBlockShuffle(const NodePtr& input);
 // This lists the blocks, so it may read from the files.
 Result<NodePtr> BlockShuffle(NodePtr input, Seed seed);
 
+// Returns the seed of `operation` if it is a shuffle by blocks.
+std::optional<Seed> SeedOfBlockShuffle(const Operation& operation);
+
+// A plan, cut where a step that reads blocks in an order of its own has to stand.
+struct ShufflePoint {
+  NodePtr below;
+  std::vector<NodePtr> above;  // From the top down. Each has one input.
+
+  // Returns `plan` with the steps `above` on it.
+  Result<NodePtr> Above(NodePtr plan) const;
+};
+
+Result<ShufflePoint> FindShufflePoint(NodePtr node);
+
 }  // namespace rowtree

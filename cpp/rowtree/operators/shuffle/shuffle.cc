@@ -1,70 +1,19 @@
 #include "rowtree/operators/shuffle/shuffle.h"
 
 #include <deque>
-#include <numeric>
 
 #include "rowtree/base/bytes.h"
 #include "rowtree/data/gather.h"
 #include "rowtree/engine/execution/lower.h"
 #include "rowtree/engine/optimizer/row_numbers.h"
+#include "rowtree/engine/plan/lanewise.h"
 #include "rowtree/engine/plan/order_operation.h"
+#include "rowtree/engine/plan/stored_lengths.h"
+#include "rowtree/operators/shuffle/buffer_order.h"
 #include "rowtree/threads/interrupt.h"
 
 namespace rowtree {
 namespace {
-
-// The first rows fill the slots. Step t then gives up the row in a random slot, which takes input
-// row `slots + t`. When the input ends, the slots are emptied in a random order. A full shuffle is
-// the case of no steps. Saved states depend on all of this.
-class Order {
- public:
-  Order(uint64_t node_key, uint64_t epoch_key) : key_(DeriveKey(node_key, epoch_key)) {}
-
-  int64_t SlotAt(int64_t step, int64_t slots) const {
-    return UniformInt(DeriveKey(key_, step), slots);
-  }
-  int64_t SlotToEmpty(int64_t i, int64_t slots) const { return Permute(~key_, slots, i); }
-
-  // Looks back for the step that last filled the slot, which takes `slots` tries on average.
-  int64_t InputOf(int64_t position, int64_t slots, int64_t size) const {
-    const int64_t steps = size - slots;
-    const int64_t slot =
-        position < steps ? SlotAt(position, slots) : SlotToEmpty(position - steps, slots);
-    for (int64_t step = std::min(position, steps) - 1; step >= 0; --step) {
-      if (SlotAt(step, slots) == slot) return slots + step;
-    }
-    return slot;
-  }
-
-  // The input row in each slot after some steps, in about `slots * log(slots)` tries.
-  std::vector<int64_t> HeldAfter(int64_t steps, int64_t slots) const {
-    std::vector<int64_t> held(slots);
-    std::iota(held.begin(), held.end(), 0);
-    for (int64_t step = steps - 1, unseen = slots; step >= 0 && unseen > 0; --step) {
-      if (int64_t& row = held[SlotAt(step, slots)]; row < slots) {
-        row = slots + step;
-        --unseen;
-      }
-    }
-    return held;
-  }
-
-  // `InputOf` for every position.
-  std::vector<int64_t> Inputs(int64_t slots, int64_t size) const {
-    std::vector<int64_t> held(slots);
-    std::iota(held.begin(), held.end(), 0);
-    std::vector<int64_t> inputs;
-    inputs.reserve(size);
-    for (int64_t step = 0; step < size - slots; ++step) {
-      inputs.push_back(std::exchange(held[SlotAt(step, slots)], slots + step));
-    }
-    for (int64_t i = 0; i < slots; ++i) inputs.push_back(held[SlotToEmpty(i, slots)]);
-    return inputs;
-  }
-
- private:
-  uint64_t key_;
-};
 
 // Maps positions through a buffer. Once looking back has cost as much as a table would, it makes
 // one.
@@ -75,7 +24,7 @@ class BufferMapping {
 
   int64_t InputOf(RowId id) {
     constexpr size_t kMostEpochs = 256;
-    const Order order(key_, id.epoch_key);
+    const BufferOrder order(key_, id.epoch_key);
     const std::scoped_lock lock(mutex_);
     if (epochs_.size() > kMostEpochs) epochs_.clear();
     Epoch& epoch = epochs_[id.epoch_key];
@@ -104,13 +53,15 @@ class BufferMapping {
   std::unordered_map<uint64_t, Epoch> epochs_;
 };
 
-// Whether all its rows are numbers, shaped as the first row of `model`.
+// Whether all its rows are numbers, shaped as the first row of `model`, and their origins move
+// with their ids.
 bool IsPlain(const Chunk& chunk, const Chunk& model) {
   const auto alike = [](const Column& a, const Column& b) {
     return !a.ragged() && !a.nullable() && !IsVariable(a.dtype()) &&
            SameShape(a.shape(0), b.shape(0));
   };
   return !chunk.skipped_rows && SameLayout(chunk, model) &&
+         chunk.origins.SharesIds(model.origins) &&
          std::ranges::equal(chunk.columns, model.columns, alike);
 }
 
@@ -127,11 +78,17 @@ void SwapBytes(char* a, char* b, int64_t size) {
 
 class ShuffleBuffer : public RowReader {
  public:
-  ShuffleBuffer(ReaderPtr input, int64_t capacity, Order order, int64_t first_step = 0)
-      : input_(std::move(input)), capacity_(capacity), order_(order), step_(first_step) {}
+  ShuffleBuffer(ReaderPtr input, int64_t capacity, BufferOrder order, Trail trail,
+                int64_t first_step)
+      : input_(std::move(input)),
+        capacity_(capacity),
+        order_(order),
+        trail_(std::move(trail)),
+        step_(first_step) {}
 
   Status Next(int64_t max_rows, Rows* out) override {
     const int64_t before = out->size();
+    if (input_) trail_.Note({step_});
     while (input_ && out->size() == before) {
       RT_TRY(CheckInterrupt());
       Rows rows;
@@ -238,7 +195,8 @@ class ShuffleBuffer : public RowReader {
 
   ReaderPtr input_;  // Null once it has ended.
   int64_t capacity_;
-  Order order_;
+  BufferOrder order_;
+  Trail trail_;  // A checkpoint only says that the input had not ended by that step.
   std::deque<Chunk> chunks_;
   int64_t held_ = 0;  // Rows in `chunks_`.
   int64_t held_bytes_ = 0;
@@ -248,7 +206,7 @@ class ShuffleBuffer : public RowReader {
   int64_t emptied_ = 0;
 };
 
-class ShuffleOperation : public OrderOperation {
+class ShuffleOperation : public OrderOperation, public KeepsLengths, public Lanewise {
  public:
   ShuffleOperation(std::optional<int64_t> buffer, Seed seed) : buffer_(buffer), seed_(seed) {}
 
@@ -261,7 +219,8 @@ class ShuffleOperation : public OrderOperation {
     return {.role = Traits::Role::kOrder,
             .buffers = buffer_.has_value(),
             .index = buffer_ ? Traits::Index::kUnused : Traits::Index::kNeeded,
-            .seek = buffer_ ? Traits::Seek::kCustom : Traits::Seek::kNone};
+            .seek = buffer_ ? Traits::Seek::kCustom : Traits::Seek::kNone,
+            .checkpoints = buffer_.has_value()};
   }
 
   Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
@@ -282,18 +241,43 @@ class ShuffleOperation : public OrderOperation {
     return CountRows(node->input(), counting);
   }
 
+  Result<OperationPtr> InLanes(const NodePtr& /*node*/, int64_t lanes) const override {
+    if (!buffer_) return Status::Invalid("it needs all the rows: give it a buffer_size");
+    return std::make_shared<ShuffleOperation>(DivideUp(*buffer_, lanes), seed_);
+  }
+
   Result<ReaderPtr> Open(const NodePtr& node, const Context& context, uint64_t epoch_key,
                          int64_t first) const override {
     if (!buffer_) return OpenByNumber(node, context, epoch_key, first);
-    const Order order(node->Key(seed_), EpochKeyToDraw(seed_, epoch_key));
-    if (first == 0 || node->properties().access < Access::kSlow) {
-      RT_ASSIGN(ReaderPtr input, OpenReader(node->input(), context, epoch_key));
-      return Replay(std::make_unique<ShuffleBuffer>(std::move(input), *buffer_, order), first,
-                    context);
+    const BufferOrder order(node->Key(seed_), EpochKeyToDraw(seed_, epoch_key));
+    RT_ASSIGN(const Checkpoint from, context.trail.Start(*node, first, {}));
+    const Context below = context.With(context.trail.Input(
+        0, OldestInBuffer(order, *buffer_), std::bind_front(OldestInBuffer::Bound, *buffer_)));
+    if (first > 0 && node->properties().access >= Access::kSlow) {
+      const Result<int64_t> size = CountRows(node->input(), {EffortToSeek(*node, from, first)});
+      if (size.ok())
+        return OpenByFetching(node, order, *size, context.trail, below, {first, epoch_key});
+      if (size.status().code() != Status::Code::kUnsupported) return size.status();
     }
 
-    // Work out which rows the buffer held at `first`, and fetch only those.
-    RT_ASSIGN(const int64_t size, CountRows(node->input(), {Effort::kIndex}));
+    // Read the input again from the oldest row that the buffer held at the checkpoint.
+    std::vector<int64_t> held = order.HeldAfter(from.row, from.row > 0 ? *buffer_ : 0);
+    const int64_t oldest = held.empty() ? 0 : std::ranges::min(held);
+    RT_ASSIGN(ReaderPtr input, OpenReader(node->input(), below, epoch_key, oldest));
+    if (!held.empty()) {
+      input =
+          RefillBuffer(std::move(input), std::move(held), *buffer_ + from.row, context.replayed);
+    }
+    return Replay(
+        std::make_unique<ShuffleBuffer>(std::move(input), *buffer_, order, context.trail, from.row),
+        first - from.row, context);
+  }
+
+ private:
+  // Works out which rows the buffer held at `start`, and fetches only those.
+  Result<ReaderPtr> OpenByFetching(const NodePtr& node, BufferOrder order, int64_t size,
+                                   const Trail& trail, const Context& below, RowId start) const {
+    const auto [first, epoch_key] = start;
     RT_ASSIGN(Fetcher fetch, node->input()->OpenFetcher());
     const int64_t slots = std::min(*buffer_, size);
     const int64_t steps = std::min(first, size - slots);
@@ -304,18 +288,17 @@ class ShuffleOperation : public OrderOperation {
         left.push_back(held[order.SlotToEmpty(i, slots)]);
       return FetchBefore(std::move(fetch), std::move(left), epoch_key, nullptr);
     }
-    RT_ASSIGN(ReaderPtr rest, OpenReader(node->input(), context, epoch_key, slots + steps));
+    RT_ASSIGN(ReaderPtr rest, OpenReader(node->input(), below, epoch_key, slots + steps));
     return std::make_unique<ShuffleBuffer>(
         FetchBefore(std::move(fetch), std::move(held), epoch_key, std::move(rest)), slots, order,
-        steps);
+        trail, steps);
   }
 
- private:
   Result<RowMapping> MapRows(const NodePtr& node, int64_t size) const override {
     const uint64_t key = node->Key(seed_);
     if (buffer_.value_or(size) >= size) {
       return [key, size, seed = seed_](RowId id) {
-        return RowId{Order(key, EpochKeyToDraw(seed, id.epoch_key)).SlotToEmpty(id.row, size),
+        return RowId{BufferOrder(key, EpochKeyToDraw(seed, id.epoch_key)).SlotToEmpty(id.row, size),
                      id.epoch_key};
       };
     }

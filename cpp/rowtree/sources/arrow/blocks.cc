@@ -11,24 +11,14 @@ namespace {
 
 constexpr size_t kFilesOfGroup = 256;
 
-// Returns what precedes the number of one of the block's rows in a message.
-Message LabelOf(const ArrowBlock& block) {
-  const FileName file{block.file->path()};
-  return block.first_row ? Message(file, ", row")
-                         : Message(file, ", block ", block.number, ", row");
-}
-
 }  // namespace
 
 // The blocks of one group of files, or else of all.
 class ArrowBlockList::View : public Blocks, public BlocksByFile {
  public:
   View(std::shared_ptr<const ArrowBlockList> list, std::shared_ptr<const ArrowInput> input,
-       ListingPtr group = nullptr, int64_t first_row = 0)
-      : list_(std::move(list)),
-        input_(std::move(input)),
-        group_(std::move(group)),
-        first_row_(first_row) {}
+       ListingPtr group = nullptr)
+      : list_(std::move(list)), input_(std::move(input)), group_(std::move(group)) {}
 
   Result<std::span<const Block>> List() const override {
     RT_ASSIGN(const ListingPtr listing, Find());
@@ -41,15 +31,10 @@ class ArrowBlockList::View : public Blocks, public BlocksByFile {
     auto open = [input = input_, block, shuffled = !group_] {
       return input->table->OpenBlock(block, input->columns.TopNames(), shuffled);
     };
-    auto reader = std::make_unique<ArrowReader>(input_, std::move(open), first);
+    auto reader = std::make_unique<ArrowReader>(input_, std::move(open), first,
+                                                OriginsOf(listing, number, first));
     if (block.rows) return ReadEvenRows(std::move(reader), block, /*aligned=*/!!group_);
     return BlockReaderPtr(std::move(reader));
-  }
-
-  void NoteStart(size_t number, int64_t row) const override {
-    if (BlockRow::Unpack(row)) return;
-    const ArrowBlock& block = (*Find())->details[number];
-    list_->starts_.Note(first_row_ + row, LabelOf(block), block.first_row.value_or(0));
   }
 
   size_t file_count() const override { return list_->table_->traits().files_of_blocks; }
@@ -61,12 +46,49 @@ class ArrowBlockList::View : public Blocks, public BlocksByFile {
 
  private:
   Result<ListingPtr> Find() const { return group_ ? group_ : list_->ListAll(); }
+  Origins OriginsOf(const ListingPtr& listing, size_t block, RowId first) const;
 
   std::shared_ptr<const ArrowBlockList> list_;
   std::shared_ptr<const ArrowInput> input_;
   ListingPtr group_;
-  int64_t first_row_;
 };
+
+// Locates the rows of a block whose ids do not tell where they are.
+class ArrowBlockList::BlockLocator final : public Locator {
+ public:
+  BlockLocator(View view, ListingPtr listing, size_t block)
+      : view_(std::move(view)), listing_(std::move(listing)), block_(block) {}
+
+  Location Locate(const RecordRef& ref) const override {
+    const ArrowBlock& block = listing_->details[block_];
+    if (block.first_row) return {.file = block.file->path(), .record = ref.row};
+    return {.file = block.file->path(), .bytes_to_count = block.offset};
+  }
+
+  Result<int64_t> CountRecord(const RecordRef& ref) const override {
+    int64_t record = ref.row;
+    for (size_t block = block_; !listing_->details[block].first_row;) {
+      const Memo<int64_t>& count = listing_->counts[--block];
+      if (count.Get() == nullptr) {
+        RT_ASSIGN(const int64_t rows, view_.Count(block));
+        count.Set(rows);
+      }
+      record += *count.Get();
+    }
+    return record;
+  }
+
+ private:
+  View view_;
+  ListingPtr listing_;
+  size_t block_;
+};
+
+Origins ArrowBlockList::View::OriginsOf(const ListingPtr& listing, size_t block,
+                                        RowId first) const {
+  if (!listing->firsts.empty() && listing->firsts[block] == first.row) return {listing};
+  return {std::make_shared<BlockLocator>(*this, listing, block), 0};
+}
 
 class ArrowBlockList::InOrder : public RowReader {
  public:
@@ -77,15 +99,22 @@ class ArrowBlockList::InOrder : public RowReader {
         context_(std::move(context)),
         next_{0, epoch_key} {}
 
-  // Goes as far towards `row` as the blocks' counts allow, and returns how many rows are left.
-  Result<int64_t> Seek(int64_t row) {
+  // Goes as far towards `row` as the checkpoint and the blocks' counts allow, and returns how many
+  // rows are left. Each group of files counts as an input.
+  Result<int64_t> Seek(const Checkpoint& from, int64_t row) {
+    group_ = from.first_input;
+    next_.row = from.row - from.inputs[0];
+    if (group_ > list_->groups_.size() || next_.row < 0) return DamagedCursor();
     for (; next_.row < row && group_ < list_->groups_.size(); ++group_) {
       RT_ASSIGN(const ListingPtr listing, list_->ListGroup(group_));
-      const std::vector<int64_t> firsts = FirstRows(listing->blocks);
-      if (firsts.empty()) break;
+      const std::vector<int64_t>& firsts = listing->firsts;
+      if (firsts.empty()) {
+        RT_TRY(OpenGroup(std::max<int64_t>(from.row - next_.row, 0)));
+        break;
+      }
       if (next_.row + firsts.back() > row || !listing->failure.ok()) {
         RT_TRY(OpenGroup(row - next_.row));
-        return 0;
+        break;
       }
       next_.row += firsts.back();
     }
@@ -95,6 +124,9 @@ class ArrowBlockList::InOrder : public RowReader {
   Status Next(int64_t max_rows, Rows* out) override {
     while (reader_ || (failure_.ok() && group_ < list_->groups_.size())) {
       if (!reader_) RT_TRY(OpenGroup(0));
+      context_.trail.Note({.row = next_.row,
+                           .inputs = {next_.row - group_start_},
+                           .first_input = static_cast<int64_t>(group_) - 1});
       Rows rows;
       Status status = reader_->Next(max_rows, &rows);
       if (status.ok() && rows.empty()) {
@@ -115,10 +147,11 @@ class ArrowBlockList::InOrder : public RowReader {
  private:
   Status OpenGroup(int64_t first) {
     RT_ASSIGN(const ListingPtr listing, list_->ListGroup(group_));
-    RT_ASSIGN(reader_, ReadInOrder(std::make_shared<View>(list_, input_, listing, next_.row),
-                                   context_, next_.epoch_key, first));
+    RT_ASSIGN(reader_,
+              ReadInOrder(std::make_shared<View>(list_, input_, listing),
+                          context_.ForInput(static_cast<int64_t>(group_)), next_.epoch_key, first));
     failure_ = listing->failure;
-    next_.row += first;
+    group_start_ = std::exchange(next_.row, next_.row + first);
     ++group_;
     return {};
   }
@@ -128,6 +161,7 @@ class ArrowBlockList::InOrder : public RowReader {
   Context context_;
   RowId next_;
   size_t group_ = 0;  // The next to open.
+  int64_t group_start_ = 0;
   ReaderPtr reader_;
   Status failure_;  // It follows the rows of `reader_`.
 };
@@ -144,23 +178,30 @@ Result<ReaderPtr> ArrowBlockList::OpenInOrder(std::shared_ptr<const ArrowInput> 
                                               const Context& context, uint64_t epoch_key,
                                               int64_t first) const {
   auto reader = std::make_unique<InOrder>(shared_from_this(), std::move(input), context, epoch_key);
-  RT_ASSIGN(const int64_t left, reader->Seek(first));
+  const std::string name =
+      Cat(table_->traits().files_of_blocks, " files in groups of ", kFilesOfGroup);
+  RT_ASSIGN(const Checkpoint from, context.trail.Start(name, first, {.inputs = {0}}));
+  RT_ASSIGN(const int64_t left, reader->Seek(from, first));
   return Replay(std::move(reader), left, context);
 }
 
-RowLocation ArrowBlockList::Locate(int64_t row) const {
-  const std::optional<BlockRow> packed = BlockRow::Unpack(row);
-  const ListingPtr* const all = all_.Get();
-  if (!packed || all == nullptr) return starts_.Locate(row);
-  const ArrowBlock& block = (*all)->details[packed->block];
-  return {Message(LabelOf(block), " ", RecordNumber{block.first_row.value_or(0) + packed->row})};
+void ArrowBlockList::Listing::Finish() {
+  blocks.assign(details.begin(), details.end());
+  firsts = FirstRows(blocks);
+  if (firsts.empty()) counts = std::vector<Memo<int64_t>>(blocks.size());
+}
+
+Location ArrowBlockList::Listing::Locate(const RecordRef& ref) const {
+  const auto first = std::prev(std::ranges::upper_bound(firsts, ref.row));
+  const ArrowBlock& block = details[first - firsts.begin()];
+  return {.file = block.file->path(), .record = block.first_row.value_or(0) + (ref.row - *first)};
 }
 
 Result<ArrowBlockList::ListingPtr> ArrowBlockList::ListFiles(size_t first, size_t end) const {
   auto listing = std::make_shared<Listing>();
   listing->failure = table_->ListBlocks(first, end, &listing->details).At(table_->name());
   if (listing->failure.interrupted()) return listing->failure;
-  listing->blocks.assign(listing->details.begin(), listing->details.end());
+  listing->Finish();
   return listing;
 }
 
@@ -181,7 +222,7 @@ Result<ArrowBlockList::ListingPtr> ArrowBlockList::ListAll() const {
     RT_TRY(listing->failure);
     all->details.insert(all->details.end(), listing->details.begin(), listing->details.end());
   }
-  all->blocks.assign(all->details.begin(), all->details.end());
+  all->Finish();
   return *all_.Set(all);
 }
 

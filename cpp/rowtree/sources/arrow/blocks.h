@@ -1,6 +1,7 @@
 // The blocks of Parquet and Arrow files.
 #pragma once
 
+#include "rowtree/data/lineage.h"
 #include "rowtree/engine/plan/reader_operation.h"
 #include "rowtree/sources/arrow/source.h"
 
@@ -17,17 +18,24 @@ class ArrowBlockList : public std::enable_shared_from_this<ArrowBlockList> {
   Result<ReaderPtr> OpenInOrder(std::shared_ptr<const ArrowInput> input, const Context& context,
                                 uint64_t epoch_key, int64_t first) const;
 
-  RowLocation Locate(int64_t row) const;
-
  private:
   class View;
   class InOrder;
+  class BlockLocator;
 
   // The blocks of consecutive files. If one cannot be listed, they end there with its `failure`.
-  struct Listing {
+  // If all are counted, it locates a row by its number among them.
+  struct Listing : Locator {
+    // Works out the rest from `details`.
+    void Finish();
+    Location Locate(const RecordRef& ref) const override;
+
     std::vector<ArrowBlock> details;
-    std::vector<Block> blocks;
     Status failure;
+    std::vector<Block> blocks;
+    std::vector<int64_t> firsts;  // See FirstRows.
+    std::vector<Memo<int64_t>>
+        counts;  // Of the blocks that were read to number a later one's rows.
   };
   using ListingPtr = std::shared_ptr<const Listing>;
 
@@ -38,7 +46,6 @@ class ArrowBlockList : public std::enable_shared_from_this<ArrowBlockList> {
   std::shared_ptr<const ArrowTable> table_;
   std::vector<Memo<ListingPtr>> groups_;
   Memo<ListingPtr> all_;
-  PartStarts starts_;
 };
 
 }  // namespace rowtree

@@ -64,6 +64,9 @@ class BatchImporter {
   Status Import(const ArrowArrays& arrays, int64_t first, const Array<RowId>& ids, bool share,
                 const Fills& fills, Rows* out) const;
 
+  // Returns the field that holds a column, unless these batches lack it.
+  const std::optional<arrow::Field>& field(size_t column) const { return fields_[column]; }
+
  private:
   Status ImportOne(size_t index, const ArrowArrays& arrays, int64_t first, int64_t rows, bool share,
                    arrow::Runs* out) const;

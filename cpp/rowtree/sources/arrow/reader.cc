@@ -13,6 +13,18 @@ Status CheckStreamCall(arrow::CStream* stream, int error) {
                                                                          : Quote(message));
 }
 
+class PartLocator final : public Locator {
+ public:
+  explicit PartLocator(std::optional<std::string> file) : file_(std::move(file)) {}
+
+  Location Locate(const RecordRef& ref) const override {
+    return {.file = file_, .record = ref.row};
+  }
+
+ private:
+  std::optional<std::string> file_;
+};
+
 }  // namespace
 
 Result<arrow::Owned<arrow::CSchema>> SchemaOfStream(arrow::CStream* stream) {
@@ -53,12 +65,13 @@ Status AddGap(const ArrowTable::Gap& gap, const OnError& on_error, std::span<con
 }
 
 ArrowReader::ArrowReader(std::shared_ptr<const ArrowInput> input, Opener open, RowId first,
-                         Observer observe)
+                         Origins origins)
     : input_(std::move(input)),
       open_(std::move(open)),
-      observe_(std::move(observe)),
+      origins_(std::move(origins)),
       next_(first),
-      name_(input_->table->name()) {}
+      name_(input_->table->name()),
+      named_{InMemory().lineage, 0} {}
 
 Status ArrowReader::Next(int64_t max_rows, Rows* out) {
   for (const int64_t before = out->size(); out->size() == before;) {
@@ -106,7 +119,8 @@ Status ArrowReader::TakePart() {
   part_ = std::move(*part);
   if (part_.name) {
     name_ = *part_.name;
-    name_start_ = next_.row;
+    if (!origins_.lineage)
+      named_ = {std::make_shared<PartLocator>(name_.file), name_.record.value_or(0)};
     first_row_ = 0;
   }
   first_row_ = part_.first_row.value_or(first_row_);
@@ -132,7 +146,6 @@ Status ArrowReader::TakeBatch() {
   }
   // A filter may have left no batch at all.
   stored_ = part_.kept ? std::exchange(part_.stored, 0) : batch_.rows;
-  if (observe_ && batch_.rows > 0) observe_(name_, name_start_);
   return {};
 }
 
@@ -158,11 +171,18 @@ Result<int64_t> ArrowReader::Pass(int64_t most, Rows* out) {
   return passing;
 }
 
+Origins ArrowReader::OriginsOfBatch() const {
+  const Origins stored = (origins_.lineage ? origins_ : named_).From(first_row_);
+  return part_.kept && !stored.by_id() ? SelectedOrigins(stored, *part_.kept) : stored;
+}
+
 Status ArrowReader::Import(const Array<RowId>& ids, Rows* out) const {
   const int64_t first = taken_ + (ids[0].row - next_.row);
   const int64_t before = out->size();
+  const size_t chunks = out->chunks().size();
   const Status status = importer_->Import(batch_.arrays, batch_.offset + first, ids,
                                           input_->table->traits().fresh, input_->fills, out);
+  SetOrigins(OriginsOfBatch().From(first), out, chunks);
   if (status.ok()) return {};
   const int64_t bad = first + (out->size() - before);
   return status.At(RowOfPart(name_, first_row_ + (part_.kept ? (*part_.kept)[bad] : bad)));

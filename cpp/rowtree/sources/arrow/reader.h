@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "rowtree/data/lineage.h"
 #include "rowtree/sources/arrow/source.h"
 
 namespace rowtree {
@@ -26,12 +27,13 @@ Status AddGap(const ArrowTable::Gap& gap, const OnError& on_error, std::span<con
 class ArrowReader : public RowReader, public BlockReader {
  public:
   using Opener = std::function<Result<ArrowTable::Parts>()>;
-  // It is told the name of a part that has rows, and the id of its first.
-  using Observer = std::function<void(const Message& part, int64_t row)>;
 
   // It calls `open` when it is first read. `input` has the columns to read.
+  //
+  // If `origins` go by id, all rows get them. Other origins hold for the stored rows of a block,
+  // as its parts number them. Without any, each part that has a name is taken for a file.
   ArrowReader(std::shared_ptr<const ArrowInput> input, Opener open, RowId first,
-              Observer observe = nullptr);
+              Origins origins = {});
 
   Status Next(int64_t max_rows, Rows* out) override;
   Status Read(int64_t bytes, Piece* out) override;
@@ -44,17 +46,19 @@ class ArrowReader : public RowReader, public BlockReader {
   // Passes at most `most` stored rows, and appends those that are kept. Returns how many it passed.
   Result<int64_t> Pass(int64_t most, Rows* out);
   Status Import(const Array<RowId>& ids, Rows* out) const;
+  // Returns the origins of the batch's rows.
+  Origins OriginsOfBatch() const;
 
   std::shared_ptr<const ArrowInput> input_;
   Opener open_;
-  Observer observe_;
+  Origins origins_;
   RowId next_;
   bool ended_ = false;
 
   ArrowTable::Parts parts_;
   ArrowTable::Part part_;
   Message name_;
-  int64_t name_start_ = 0;  // The id of the first row under that name.
+  Origins named_;  // Of the stored rows under that name.
   std::optional<BatchImporter> importer_;
 
   // The rest is about the batch or the gap at hand.

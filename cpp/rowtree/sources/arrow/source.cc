@@ -15,7 +15,6 @@ struct ArrowState {
   Memo<std::shared_ptr<const ArrowIndex>> index;
   Memo<std::optional<int64_t>> size;
   std::atomic<bool> had_rows = false;
-  PartStarts starts;
 };
 
 // Reads a table that has no blocks, and notices if it gives other rows than it did before.
@@ -24,18 +23,15 @@ class StreamReader : public RowReader {
   StreamReader(std::shared_ptr<ArrowState> state, const std::shared_ptr<const ArrowInput>& input,
                Purpose purpose, uint64_t epoch_key)
       : state_(std::move(state)),
-        reader_(
-            input, [=] { return input->table->Open(input->columns.TopNames(), purpose); },
-            {0, epoch_key},
-            [this](const Message& part, int64_t row) {
-              state_->had_rows = true;
-              state_->starts.Note(row, Message(part, ", row"));
-            }) {}
+        reader_(input, [=] { return input->table->Open(input->columns.TopNames(), purpose); },
+                {0, epoch_key}) {}
 
   Status Next(int64_t max_rows, Rows* out) override {
     const int64_t before = out->size();
-    RT_TRY(reader_.Next(max_rows, out));
+    const Status status = reader_.Next(max_rows, out);
     rows_ += out->size() - before;
+    if (rows_ > 0) state_->had_rows = true;
+    RT_TRY(status);
     return out->size() > before ? Status() : CheckCount().At(state_->unpruned.table->name());
   }
 
@@ -81,9 +77,17 @@ class ArrowOperation : public Bases...,
   }
 
   Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
-    out->sharded = table().traits().sliced;
+    *out = input_->inherited;
+    out->sharded |= table().traits().sliced;
     out->schema = input_->columns.schema();
-    if (table().traits().indexed) out->access = Access::kIndexed;
+    if (!table().traits().indexed) return {};
+    out->access = Access::kIndexed;
+    for (size_t i = 0; i < out->schema->columns.size(); ++i) {
+      const std::optional<ValueType>& type = out->schema->columns[i];
+      if (type && type->shape.size() == 1 && (IsInteger(type->dtype) || IsFloat(type->dtype))) {
+        out->stored_lengths.push_back(out->schema->names[i]);
+      }
+    }
     return {};
   }
 
@@ -113,11 +117,8 @@ class StreamedArrow : public ArrowOperation<StreamedArrow, ReaderOperation, Sour
 
   Traits traits() const override {
     return {.skips = !!input()->on_error,
-            .seek = state()->blocks ? Traits::Seek::kCustom : Traits::Seek::kNone};
-  }
-
-  std::optional<RowLocation> Locate(int64_t row) const override {
-    return state()->blocks ? state()->blocks->Locate(row) : state()->starts.Locate(row);
+            .seek = state()->blocks ? Traits::Seek::kCustom : Traits::Seek::kNone,
+            .checkpoints = !!state()->blocks};
   }
 
   Result<int64_t> Count(const NodePtr& node, const Counting& counting) const override {
@@ -137,17 +138,11 @@ class StreamedArrow : public ArrowOperation<StreamedArrow, ReaderOperation, Sour
   }
 };
 
-class IndexedArrow : public ArrowOperation<IndexedArrow, IndexedSource> {
+class IndexedArrow : public ArrowOperation<IndexedArrow, IndexedSource, StoresLengths> {
  public:
   using ArrowOperation::ArrowOperation;
 
   Traits traits() const override { return {.skips = !!input()->on_error}; }
-
-  std::optional<RowLocation> Locate(int64_t row) const override {
-    const auto* index = state()->index.Get();
-    if (index != nullptr && !BlockRow::Unpack(row)) return (*index)->Locate(row);
-    return state()->blocks ? state()->blocks->Locate(row) : RowLocation();
-  }
 
   Result<int64_t> Count(const NodePtr& node, const Counting& counting) const override {
     const Effort needed = state()->blocks ? Effort::kIndex : Effort::kQuick;
@@ -159,6 +154,14 @@ class IndexedArrow : public ArrowOperation<IndexedArrow, IndexedSource> {
   Result<Fetcher> OpenFetcher(const NodePtr& /*node*/) const override {
     RT_ASSIGN(const auto index, Load());
     return index->OpenFetcher(input());
+  }
+
+  Result<StoredColumnPtr> OpenColumn(const std::string& name) const override {
+    RT_ASSIGN(const auto index, Load());
+    RT_ASSIGN(const Names only, Names::Make({name}));
+    const auto pruned = std::make_shared<ArrowInput>(*input());
+    RT_ASSIGN(pruned->columns, pruned->columns.Select(only));
+    return index->OpenColumn(pruned);
   }
 
  private:

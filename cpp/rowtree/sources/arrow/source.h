@@ -14,6 +14,8 @@ struct ArrowInput {
   ArrowIdentity identity;
   Fills fills;  // They must be fitted to the columns.
   OnError on_error;
+  // If the table is the cache of a pipeline, this is what stays true of that pipeline's rows.
+  Properties inherited = {};
 };
 
 Result<NodePtr> FromArrow(ArrowInput input);

@@ -11,7 +11,8 @@ namespace rowtree {
 struct ArrowBlock : Block {
   size_t file_index = 0;
   int64_t number = 0;  // The table knows it by this within the file.
-  // The number of its first row in the file. It is unset if the rows are filtered or uncounted.
+  // The number of its first row in the file. If it is unset, the earlier blocks are uncounted,
+  // and the block's parts number its rows from 0.
   std::optional<int64_t> first_row;
 };
 

@@ -1,4 +1,4 @@
-#include "rowtree/operators/mix.h"
+#include "rowtree/operators/packing/mix.h"
 
 #include <cmath>
 #include <numeric>
@@ -8,6 +8,7 @@
 #include "rowtree/engine/execution/lookahead.h"
 #include "rowtree/engine/execution/lower.h"
 #include "rowtree/engine/plan/hooks.h"
+#include "rowtree/engine/plan/lanewise.h"
 #include "rowtree/operators/alike_inputs.h"
 #include "rowtree/threads/interrupt.h"
 
@@ -142,7 +143,7 @@ class MixReader : public RowReader {
   int64_t position_ = 0;
 };
 
-class MixOperation : public ReaderOperation, public ForwardsColumns {
+class MixOperation : public ReaderOperation, public ForwardsColumns, public Lanewise {
  public:
   MixOperation(std::vector<double> weights, Seed seed, Until until)
       : weights_(std::move(weights)), seed_(seed), until_(until) {}

@@ -1,15 +1,17 @@
-#include "rowtree/operators/pack.h"
+#include "rowtree/operators/packing/pack.h"
 
 #include <numeric>
 
-#include "rowtree/data/block_row.h"
 #include "rowtree/data/cast.h"
 #include "rowtree/data/column_builder.h"
+#include "rowtree/data/lineage.h"
 #include "rowtree/data/nulls.h"
+#include "rowtree/data/row_names.h"
 #include "rowtree/engine/execution/lookahead.h"
 #include "rowtree/engine/execution/lower.h"
 #include "rowtree/engine/execution/skip_handling.h"
 #include "rowtree/engine/plan/hooks.h"
+#include "rowtree/engine/plan/lanewise.h"
 #include "rowtree/threads/interrupt.h"
 #include "rowtree/transforms/array/numeric.h"
 
@@ -61,7 +63,7 @@ class PackReader : public RowReader {
     RT_ASSIGN(const Table<Column> table, chunk.Select(packing_.inputs));
     for (int64_t row = 0; row < chunk.size(); ++row) {
       if (const Status status = Check(table, row); !status.ok()) {
-        return status.At(RowName(chunk.ids[row].row));
+        return status.At(NameRow(chunk, row));
       }
       const int64_t size = table.columns[0].elements(row);
       if (size == 0) continue;
@@ -69,6 +71,7 @@ class PackReader : public RowReader {
       for (int64_t done = 0; done < size;) {
         const int64_t count = std::min(size - done, packing_.length - filled_);
         if (filled_ == 0) ids_.Append(chunk.ids[row].Child(done));
+        origins_.Add(chunk, row);
         AddPiece(table, row, done, count);
         done += count;
       }
@@ -112,6 +115,7 @@ class PackReader : public RowReader {
     filled_ += count;
     if (filled_ < packing_.length) return;
     for (ColumnBuilder& column : columns_) column.EndRows({&packing_.length, 1});
+    origins_.EndRow();
     filled_ = pieces_ = 0;
   }
 
@@ -131,6 +135,7 @@ class PackReader : public RowReader {
     if (full == 0) return;
     const Chunk all = Finish();
     Chunk whole{{all.names, {}}, all.ids.Slice(0, full)};
+    whole.origins = origins_.Finish();
     for (size_t i = 0; i < columns_.size(); ++i) {
       whole.columns.push_back(all.columns[i].Reshaped(full, {packing_.length}));
       columns_[i].AddElements(all.columns[i], all.columns[i].start(full), filled_);
@@ -143,6 +148,8 @@ class PackReader : public RowReader {
   Status PadLast() {
     if (filled_ == 0) return {};
     Chunk last = Finish();
+    origins_.EndRow();
+    last.origins = origins_.Finish();
     RT_ASSIGN(const TransformPtr zeros, transforms::PadTo({packing_.length}));
     for (size_t i = 0; i < last.columns.size(); ++i) {
       const Transform& pad = i < packing_.inputs.size() ? *packing_.pad : *zeros;
@@ -162,6 +169,7 @@ class PackReader : public RowReader {
 
   std::vector<ColumnBuilder> columns_;  // None until some element has told their dtypes.
   ArrayBuilder<RowId> ids_;
+  OriginsBuilder origins_;
   int64_t filled_ = 0;  // Elements in the row that is being filled.
   int32_t pieces_ = 0;
 
@@ -169,7 +177,7 @@ class PackReader : public RowReader {
   Status status_;  // What follows `packed_`.
 };
 
-class PackOperation : public ReaderOperation, public Prunable {
+class PackOperation : public ReaderOperation, public Prunable, public Lanewise {
  public:
   PackOperation(Packing packing, std::string pad_text)
       : packing_(std::move(packing)), pad_text_(std::move(pad_text)) {}
