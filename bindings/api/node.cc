@@ -48,6 +48,10 @@ void BindNode(py::module_& module) {
       .def_property_readonly("description", [](Node node) { return node.operation().Describe(); })
       .def_property_readonly("endless", Property(&Properties::endless))
       .def_property_readonly("filler_masks", Property(&Properties::filler_masks))
+      .def_property_readonly("indexed",
+                             [](Node node) { return node.properties().access >= Access::kSlow; })
+      .def_property_readonly("maps_rows",
+                             [](Node node) { return node.traits().role == Traits::Role::kMap; })
       .def_property_readonly("may_skip", Property(&Properties::may_skip))
       .def_property_readonly("runs_function",
                              [](Node node) {

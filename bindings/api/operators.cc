@@ -67,6 +67,46 @@ std::vector<NodePtr> InputsBefore(const py::args& args, py::ssize_t options) {
   return args[py::slice(0, -options, 1)].cast<std::vector<NodePtr>>();
 }
 
+// The weights, and the key of the epoch and the rows of each lane up to which they held.
+using Earlier = std::tuple<std::vector<double>, uint64_t, std::vector<int64_t>>;
+
+Result<NodePtr> MixOf(const py::args& args) {
+  auto [weights, seed, to_end, by, earlier, watch] =
+      args[py::slice(-6, {}, 1)]
+          .cast<std::tuple<std::vector<double>, Seed, std::optional<bool>,
+                           std::optional<std::string>, std::vector<Earlier>, py::object>>();
+  MixOptions options{.by = std::move(by)};
+  if (to_end) options.until = *to_end ? Until::kAll : Until::kFirst;
+  for (auto& [former, epoch_key, rows] : earlier) {
+    options.earlier.push_back({std::move(former), {epoch_key, std::move(rows)}});
+  }
+  if (!watch.is_none()) options.watch = watch.cast<std::shared_ptr<MixWatch>>();
+  return Mix(InputsBefore(args, 6), std::move(weights), seed, std::move(options));
+}
+
+void BindPacking(py::module_& module) {
+  module.def("mix", MixOf);
+  module.def("pack", [](NodePtr input, Names columns, int64_t length, const py::object& pad,
+                        std::optional<std::string> labels, std::optional<int> too_long) {
+    PackOptions options{.labels = std::move(labels)};
+    if (py::isinstance<py::dict>(pad)) {
+      options.pads = PaddingOf(pad, std::nullopt);
+    } else if (!pad.is_none()) {
+      options.pad = Unwrap(PadValue(pad));
+    }
+    if (too_long) options.whole = static_cast<TooLong>(*too_long);
+    return Pack(std::move(input), std::move(columns), length, options);
+  });
+  py::classh<MixWatch>(module, "MixWatch").def(py::init()).def("take", [](MixWatch& watch) {
+    MixWatch::Seen seen = watch.Take();
+    return std::pair(seen.epoch_key, std::move(seen.rows));
+  });
+  module.def("make_row_alone",
+             [](const NodePtr& root, int64_t epoch, int64_t row, const std::string& cursor) {
+               return WithoutGil([&] { return MakeRowAlone(root, epoch, row, cursor); });
+             });
+}
+
 }  // namespace
 
 void BindOperators(py::module_& module) {
@@ -102,18 +142,7 @@ void BindOperators(py::module_& module) {
   });
   module.def("map_native", MapNative);
   module.def("map_python", MapPython);
-  module.def("mix", [](const py::args& args) {
-    auto [weights, seed, to_end] =
-        args[py::slice(-3, {}, 1)]
-            .cast<std::tuple<std::vector<double>, Seed, std::optional<bool>>>();
-    std::optional<Until> until;
-    if (to_end) until = *to_end ? Until::kAll : Until::kFirst;
-    return Mix(InputsBefore(args, 3), std::move(weights), seed, until);
-  });
-  module.def("pack", [](NodePtr input, Names columns, int64_t length, const py::object& pad) {
-    return Pack(std::move(input), std::move(columns), length,
-                pad.is_none() ? std::nullopt : std::optional(Unwrap(PadValue(pad))));
-  });
+  BindPacking(module);
   module.def("padded_batch", [](const NodePtr& input, int64_t size, const py::dict& pad, bool drop,
                                 const Columns& only) {
     return PaddedBatch(input, size, PaddingOf(pad, only), drop);

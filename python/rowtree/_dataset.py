@@ -167,16 +167,45 @@ class Dataset:
             check.optional_integer("axis", axis),
         )
 
-    def pack(self, column: check.Columns, length: int, pad: Any = 0) -> Dataset:
+    def pack(
+        self,
+        column: check.Columns,
+        length: int,
+        pad: Any = 0,
+        *,
+        split: bool = True,
+        too_long: str = "raise",
+        labels: str | None = None,
+    ) -> Dataset:
         """Lays the 1-D values of `column` end to end, and cuts them into rows of `length`.
 
         Only that column (or those of a list) is kept, with `segment_ids` and `positions`.
         `[5, 6], [7, 8, 9]` at length 3 give `[5, 6, 7], [8, 9, 0]`, with the segment ids
         `[1, 1, 2], [1, 1, 0]` and the positions `[0, 1, 0], [0, 1, 0]`.
+
+        Args:
+            pad: One value for all the columns, or a dict with values for some.
+            split: If False, no row is cut, and each goes where it fits best among its neighbours.
+            too_long: What `split=False` does with a longer row: "raise", "truncate" or "drop".
+            labels: A column that is packed too, with -100 as each segment's first label, so that
+                none is predicted across a boundary. Its padding is -100, unless a dict says not.
         """
-        blank = type(pad) is int and pad == 0  # Which is "" in text.
-        names = check.names("column", column)
-        return self._then("pack", names, check.integer("length", length), None if blank else pad)
+        ways = ("raise", "truncate", "drop")
+        way = ways.index(check.choice("too_long", too_long, *ways))
+        if check.flag("split", split) and way:
+            raise ValueError("pack: no row is too long if it may be cut: pass split=False too")
+        if isinstance(pad, Mapping):
+            pad = _pad_values(pad)
+        elif type(pad) is int and pad == 0:
+            pad = None  # Which is "" in text.
+        return self._then(
+            "pack",
+            check.names("column", column),
+            check.integer("length", length),
+            pad,
+            None if labels is None else check.name("labels", labels),
+            None if split else way,
+        )
 
     def unbatch(self) -> Dataset:
         """Makes a row of each slice along the first axis."""
@@ -596,6 +625,7 @@ def mix(
     seed: int | None = None,
     *,
     until: str | None = None,
+    by: str | None = None,
     reshuffle: bool | None = None,
 ) -> Dataset:
     """Takes each row from a dataset drawn by its weight. Their columns must agree.
@@ -603,6 +633,7 @@ def mix(
     Args:
         until: When it ends, which must be stated unless the datasets are endless. With "all", one
             that runs out is dropped, so every row comes once. "first" stops there instead.
+        by: A column of tokens. The weights are then shares of its elements, and not of the rows.
         reshuffle: As for `Dataset.shuffle`.
     """
     listed = check.ordered("weights", "a list of numbers", weights)
@@ -611,7 +642,8 @@ def mix(
     plans = pairing.draw_apart(_plans_of(datasets), same_rows_only=True)
     drawn = config.order_seed(seed, reshuffle, "mix")
     to_end = None if until is None else check.choice("until", until, "all", "first") == "all"
-    return Dataset(Plan("mix", plans, list(map(float, listed)), drawn, to_end))
+    column = None if by is None else check.name("by", by)
+    return Dataset(Plan("mix", plans, list(map(float, listed)), drawn, to_end, column, [], None))
 
 
 def _pad_values(pad: Mapping[str, Any] | None) -> dict[str, Any]:

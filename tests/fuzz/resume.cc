@@ -51,7 +51,7 @@ Result<NodePtr> AddStep(const NodePtr& plan, Choices* choices) {
     case 11: return ConcatShuffled({plan, Numbers("x", few)}, seed);
     case 12: return Zip({plan, Expect(Repeat(Numbers(Cat("y", count), few)))});
     case 13: return Mix({plan, Numbers("x", 40)}, {static_cast<double>(few), 1}, seed,
-                        count % 2 == 0 ? Until::kAll : Until::kFirst);
+                        {.until = count % 2 == 0 ? Until::kAll : Until::kFirst});
     case 14: return Pack(plan, Expect(Names::Make({"x"})), few);
     case 15: return Distribute(plan, few, choices->UniformInt(3));
     default: return Sample(plan, count, std::nullopt, /*replace=*/true, seed);

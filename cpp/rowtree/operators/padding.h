@@ -25,9 +25,9 @@ class Padding {
   // before the one that failed.
   Status PadLists(std::string_view name, const ValueType& type, Column* column) const;
 
- private:
   std::optional<Column> ValueFor(std::string_view column) const;
 
+ private:
   Table<Column> values_;
   std::optional<Names> only_;
 };

@@ -61,13 +61,18 @@ class Run(_Cursor):
         epoch, rows = self._position()
         return Position(self._first_epoch, epoch, rows, self._finished, self._cursor())
 
-    def load_state_dict(self, state: States, *, progress: bool | None = None) -> None:
+    def load_state_dict(
+        self, state: States, *, weights_changed: bool = False, progress: bool | None = None
+    ) -> None:
         """Goes on from a state of the same pipeline, exactly as the run that saved it would have.
 
         It takes one state, or a list of all the ranks' states. It seeks to the position, and shows a
         bar for any rows that it must read again if `progress` says so: by default, on a terminal.
+
+        With `weights_changed`, a mix may have other weights than it had. They hold from here on,
+        and each of its datasets goes on from where it was.
         """
-        plan, position = load_state(self._plan, state)
+        plan, position = load_state(self._plan, state, weights_changed)
         first_epoch, epochs_left = self._epochs_from(position)
         with progress_bar("resume", progress, delay=0.5) as update:
             # These are set first, since the engine moves even if Ctrl-C interrupts its wait.

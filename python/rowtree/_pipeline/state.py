@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from rowtree import _core
 from rowtree._base import check
-from rowtree._pipeline import contents
+from rowtree._pipeline import contents, weights
 from rowtree._pipeline.identity import Identity
 from rowtree._pipeline.plan import Plan, rebuild
 
@@ -52,12 +52,27 @@ def save_state(plan: Plan, position: Position) -> dict[str, Any]:
         "pipeline": _identity_of(plan).summary(),
         **({"streams": len(streams)} if (streams := plan.streams()) else {}),
         **({"choices": choices} if (choices := plan.choices()) else {}),
+        **({"mixes": mixes} if (mixes := weights.describe(plan)) else {}),
     }
     return {**state, "cursor_digest": _cursor_digest(state)}
 
 
-def load_state(plan: Plan, states: States) -> tuple[Plan, Position]:
+def load_state(plan: Plan, states: States, weights_changed: bool = False) -> tuple[Plan, Position]:
     """Checks the states, and returns the plan with their seeds and choices, and the position."""
+    wanted, may_change = weights.weights_of(plan), check.flag("weights_changed", weights_changed)
+    plan, position = _load_all(plan, states)
+    if (saved := weights.weights_of(plan)) == wanted:
+        return plan, position
+    if not may_change:
+        then, now = next(pair for pair in zip(saved, wanted, strict=True) if pair[0] != pair[1])
+        raise ValueError(
+            f"the state is from another pipeline: its mix had the weights {then}, and this one has "
+            f"{now}. Pass weights_changed=True to go on with the new ones"
+        )
+    return weights.change(plan, wanted, position.epoch, position.rows, position.cursor), position
+
+
+def _load_all(plan: Plan, states: States) -> tuple[Plan, Position]:
     if not isinstance(states, list | tuple) or not states:
         return _load_one(plan, states)
     plan, position = _load_one(plan, states[0])
@@ -100,6 +115,10 @@ def _position_of(state: Any) -> Position:
 def _load_one(plan: Plan, state: Any) -> tuple[Plan, Position]:
     position = _position_of(state)
     plan = _with_saved_files(plan, state["pipeline"]["files"])
+    try:
+        plan = weights.as_saved(plan, state.get("mixes", []))
+    except (KeyError, TypeError, ValueError, RuntimeError) as error:
+        raise _damaged(f"its mixes do not fit the pipeline ({error})") from error
     identity = _identity_of(plan)
     try:
         seeds = [int(seed, 16) % 2**64 for seed in state["seeds"]]
@@ -128,7 +147,7 @@ def _load_one(plan: Plan, state: Any) -> tuple[Plan, Position]:
 def _owner_of(state: Mapping[str, Any]) -> list[object]:
     """Returns all in a state that decides which rows there are, and so what its cursor means."""
     digests = [state["pipeline"].get(f"{part}_digests") for part in ("step", "file", "content")]
-    return [*digests, state["seeds"], state.get("streams"), state.get("choices")]
+    return [*digests, state["seeds"], *map(state.get, ("streams", "choices", "mixes"))]
 
 
 def _cursor_digest(state: Mapping[str, Any]) -> str:

@@ -54,6 +54,7 @@ class DatasetNode : public std::enable_shared_from_this<DatasetNode> {
     return lane_ ? DeriveKey(~key, *lane_) : key;
   }
   int depth() const { return depth_; }
+  std::optional<int64_t> lane() const { return lane_; }
 
   // Returns the properties that the node would have if its children had these.
   Result<Properties> Infer(std::span<const Properties> children) const;

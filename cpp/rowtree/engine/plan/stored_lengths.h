@@ -15,6 +15,9 @@ class StoredColumn {
 
   virtual DType dtype() const = 0;
 
+  // Returns the origins of the source's rows, which go by id.
+  virtual Origins origins() const = 0;
+
   // Returns the number of elements in a row, which is 0 if the row is null or damaged. It is called
   // for many rows in a random order, so it must be cheap.
   virtual int64_t Length(int64_t row) const = 0;

@@ -165,9 +165,7 @@ class BlockShare : public ReaderOperation, public Share, public DividesRows {
     BlocksPtr share = dealer_->ShareOf(lane_, key, epoch_key);
     if (sharing_.shuffle) {
       RT_ASSIGN(auto blocks, InputBlocks::List({{std::move(share)}}, /*picking=*/true));
-      RT_ASSIGN(ReaderPtr mixed,
-                MixBlocks(std::move(blocks), DeriveKey(~key, lane_), context, epoch_key, window_));
-      return Replay(std::move(mixed), first, context);
+      return MixBlocks(std::move(blocks), window_, DeriveKey(~key, lane_), context, epoch_key, first);
     }
     RT_ASSIGN(const std::span<const Block> list, share->List());
     RT_ASSIGN(const Checkpoint from, context.trail.Start(*node, first, {.state = {0}}));
@@ -183,7 +181,7 @@ class BlockShare : public ReaderOperation, public Share, public DividesRows {
   // ForLanes sets these.
   int64_t lane_ = 0;
   std::shared_ptr<Dealer> dealer_;
-  MixWindow window_;
+  MixWindow window_{};
 };
 
 // Stands where the share is written, so that the optimizer can prune the steps below it.

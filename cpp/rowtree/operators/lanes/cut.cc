@@ -2,6 +2,7 @@
 
 #include "rowtree/engine/plan/lanewise.h"
 #include "rowtree/engine/plan/sinking.h"
+#include "rowtree/engine/plan/stored_lengths.h"
 #include "rowtree/operators/shuffle/block_shuffle.h"
 
 namespace rowtree {
@@ -27,8 +28,9 @@ class ShareAdder {
 
     const Access access = node->properties().access;
     const Status runs_in_lanes = StepInLanes(node, lanes_).status();
-    bool by_rows = !runs_in_lanes.ok() && access >= Access::kSlow;
-    if (runs_in_lanes.ok() && access == Access::kIndexed && !node->traits().rowwise()) {
+    bool by_rows =
+        access >= Access::kSlow && (!runs_in_lanes.ok() || node->As<UsesLengths>() != nullptr);
+    if (!by_rows && access == Access::kIndexed && !node->traits().rowwise()) {
       RT_ASSIGN(const bool has_blocks, LeadsToBlocks(node));
       by_rows = !has_blocks;
     }
@@ -53,6 +55,7 @@ class ShareAdder {
   }
 
   Result<bool> LeadsToBlocks(const NodePtr& node) const {
+    if (node->As<UsesLengths>() != nullptr) return false;
     RT_ASSIGN(bool found, IsInBlocks(node));
     if (!StepInLanes(node, lanes_).ok()) return found;
     for (size_t i = 0; i < node->inputs().size() && !found; ++i) {

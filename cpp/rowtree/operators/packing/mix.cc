@@ -4,226 +4,155 @@
 #include <numeric>
 
 #include "rowtree/base/list_text.h"
-#include "rowtree/data/gather.h"
-#include "rowtree/engine/execution/lookahead.h"
-#include "rowtree/engine/execution/lower.h"
 #include "rowtree/engine/plan/hooks.h"
 #include "rowtree/engine/plan/lanewise.h"
+#include "rowtree/engine/plan/stored_lengths.h"
 #include "rowtree/operators/alike_inputs.h"
-#include "rowtree/threads/interrupt.h"
+#include "rowtree/operators/packing/mixing.h"
 
 namespace rowtree {
 namespace {
 
-// Which input gives each row. Saved states depend on all of this.
-class Turns {
+class MixOperation : public ReaderOperation,
+                     public Fetchable,
+                     public Prunable,
+                     public KeepsLengths,
+                     public UsesLengths,
+                     public Lanewise {
  public:
-  Turns(std::vector<double> weights, uint64_t key) : weights_(std::move(weights)), key_(key) {
-    Sum();
-  }
-
-  // Gives an input no more turns. Returns whether any other is left.
-  bool Drop(size_t input) {
-    weights_[input] = 0;
-    if (std::ranges::max(weights_) == 0) return false;
-    Sum();
-    return true;
-  }
-
-  size_t At(int64_t position) const {
-    const double draw = UniformReal(DeriveKey(key_, position));
-    return std::ranges::upper_bound(sums_, draw) - sums_.begin();
-  }
-
- private:
-  void Sum() {
-    sums_.resize(weights_.size());
-    std::partial_sum(weights_.begin(), weights_.end(), sums_.begin());
-    for (double& sum : sums_) sum /= sums_.back();
-  }
-
-  std::vector<double> weights_;
-  std::vector<double> sums_;
-  uint64_t key_;
-};
-
-class MixReader : public RowReader {
- public:
-  MixReader(NodePtr node, Context context, uint64_t epoch_key, Turns turns, Until until)
-      : node_(std::move(node)),
-        context_(std::move(context)),
-        epoch_key_(epoch_key),
-        turns_(std::move(turns)),
-        inputs_(node_->inputs().size()),
-        alike_(inputs_.size()),
-        until_(until) {}
-
-  // Starts at row `first`. An input is dropped when it has given as many rows as `sizes` says.
-  void StartAt(int64_t first, std::vector<int64_t> sizes) {
-    first_ = first;
-    sizes_ = std::move(sizes);
-  }
-
-  // Stops at the first input that has no row at hand, so that no wait holds rows back.
-  Status Next(int64_t max_rows, Rows* out) override {
-    if (position_ < first_) RT_TRY(Seek());
-    while (!inputs_.empty()) {
-      const size_t turn = turns_.At(position_);
-      RT_TRY(Refill(turn, max_rows));
-      if (inputs_[turn].row < inputs_[turn].chunk.size()) break;
-      if (until_ == Until::kFirst || !turns_.Drop(turn)) inputs_.clear();
-    }
-    if (inputs_.empty()) return {};
-    Gatherer gatherer;
-    for (int64_t count = 0; count < max_rows; ++count, ++position_) {
-      Input& input = inputs_[turns_.At(position_)];
-      if (input.row == input.chunk.size()) break;
-      gatherer.Add(input.chunk, input.row++);
-    }
-    out->Append(gatherer.Finish());
-    return {};
-  }
-
- private:
-  struct Input {
-    std::optional<Lookahead> reader;  // Opened at its first turn, which may never come.
-    Chunk chunk;
-    int64_t row = 0;
-  };
-
-  // Opens each input at the last row that it gave: if that is not there, the mix had ended.
-  Status Seek() {
-    std::vector<int64_t> given(inputs_.size());
-    while (position_ < first_ && !inputs_.empty()) {
-      if (position_ % 65536 == 0) RT_TRY(CheckInterrupt());
-      if (const size_t turn = turns_.At(position_); given[turn] < sizes_[turn]) {
-        ++given[turn];
-        ++position_;
-      } else if (!turns_.Drop(turn)) {
-        inputs_.clear();
-      }
-    }
-    for (size_t i = 0; i < inputs_.size(); ++i) {
-      if (given[i] == 0) continue;
-      RT_ASSIGN(ReaderPtr reader,
-                OpenReader(node_->inputs()[i], context_, epoch_key_, given[i] - 1));
-      Lookahead& input = inputs_[i].reader.emplace(std::move(reader));
-      RT_TRY(input.Fill(1));
-      if (input.rows().TakeFront(1).empty()) inputs_.clear();
-    }
-    return {};
-  }
-
-  Status Refill(size_t i, int64_t max_rows) {
-    Input& input = inputs_[i];
-    if (input.row < input.chunk.size()) return {};
-    if (!input.reader) {
-      RT_ASSIGN(ReaderPtr reader, OpenReader(node_->inputs()[i], context_, epoch_key_));
-      input.reader.emplace(std::move(reader));
-    }
-    RT_TRY(input.reader->Fill(max_rows));
-    Rows& rows = input.reader->rows();
-    if (rows.empty()) return {};
-    Rows front = rows.TakeFront(rows.chunks()[0].size());
-    RT_TRY(alike_.Admit(i, &front).At("mix: dataset ", i));
-    input.chunk = std::move(front.chunks()[0]);
-    input.row = 0;
-    return {};
-  }
-
-  NodePtr node_;
-  Context context_;
-  uint64_t epoch_key_;
-  Turns turns_;
-  std::vector<Input> inputs_;  // None once the mix has ended.
-  AlikeInputs alike_;
-  Until until_;
-  int64_t first_ = 0;
-  std::vector<int64_t> sizes_;
-  int64_t position_ = 0;
-};
-
-class MixOperation : public ReaderOperation, public ForwardsColumns, public Lanewise {
- public:
-  MixOperation(std::vector<double> weights, Seed seed, Until until)
-      : weights_(std::move(weights)), seed_(seed), until_(until) {}
+  // If there is a `model`, the turns are those of that node.
+  MixOperation(MixingPtr mixing, bool indexed, NodePtr model = nullptr)
+      : mixing_(std::move(mixing)), indexed_(indexed), model_(std::move(model)) {}
 
   std::string Identify() const override {
-    return Cat("mix(", ListText(weights_), SeedText(seed_),
-               until_ == Until::kAll ? ", until='all')" : ")");
+    return Cat("mix(", ListText(mixing_->weights), SeedText(mixing_->seed),
+               to_the_end() ? ", until='all'" : "", by() ? ", by=" + Quote(*by()) : "", ")");
   }
 
-  Traits traits() const override { return {.seek = Traits::Seek::kCustom}; }
+  Traits traits() const override { return {.seek = Traits::Seek::kCustom, .checkpoints = true}; }
 
   Status Infer(std::span<const Properties> inputs, Properties* out) const override {
     RT_TRY(InferAlike(inputs, out));
-    out->NoteShuffled(seed_);
+    if (!indexed_) out->access = Access::kStreamed;
+    out->NoteShuffled(mixing_->seed);
+    if (by() && !model_) RT_TRY(InferByLength(inputs, out));
     bool any_ends = false;
     bool any_endless = false;
     for (size_t i = 0; i < inputs.size(); ++i) {
-      if (weights_[i] > 0) (inputs[i].endless ? any_endless : any_ends) = true;
+      if (mixing_->weights[i] > 0) (inputs[i].endless ? any_endless : any_ends) = true;
     }
-    out->endless = until_ == Until::kAll ? any_endless : !any_ends;
-    if (until_ == Until::kFirst) {  // The draws decide where it ends.
+    out->endless = to_the_end() ? any_endless : !any_ends;
+    if (!to_the_end()) {  // The draws decide where it ends.
+      const Access access = out->access;
       out->NotePositional();
       out->NoteSelective();
+      out->access = access;
     }
     return {};
   }
 
   Result<int64_t> Count(const NodePtr& node, const Counting& counting) const override {
-    if (until_ == Until::kFirst) return DryRun(node, counting);
-    RT_ASSIGN(const std::vector<int64_t> sizes, SizesOfInputs(node, counting));
+    if (indexed_) return kEndless;
+    if (!to_the_end()) return DryRun(node, counting);
+    RT_ASSIGN(const std::vector<int64_t> sizes, mixing_->SizesOfInputs(node, counting));
     return std::accumulate(sizes.begin(), sizes.end(), int64_t{0}, AddCounts);
+  }
+
+  Result<Pruning> Prune(const NodePtr& /*node*/, const Names& wanted) const override {
+    NameList needs = wanted.list();
+    if (by() && !wanted.contains(*by())) needs.push_back(*by());
+    return Pruning{std::move(needs)};
   }
 
   Result<ReaderPtr> Open(const NodePtr& node, const Context& context, uint64_t epoch_key,
                          int64_t first) const override {
-    const Turns turns(weights_, DeriveKey(node->Key(seed_), EpochKeyToDraw(seed_, epoch_key)));
-    auto reader = std::make_unique<MixReader>(node, context, epoch_key, turns, until_);
-    // The turns before `first` depend on where the inputs ran out, if the mix goes on after that.
-    Result<std::vector<int64_t>> sizes = std::vector(weights_.size(), kEndless);
-    if (until_ == Until::kAll && first > 0)
-      sizes = SizesOfInputs(node, {Effort::kIndex, epoch_key});
-    if (sizes.status().code() == Status::Code::kUnsupported) {
-      return Replay(std::move(reader), first, context);
-    }
-    RT_TRY(sizes.status());
-    reader->StartAt(first, std::move(*sizes));
-    return reader;
+    return ReadMix(mixing_, node, context, epoch_key, first);
+  }
+
+  Result<Fetcher> OpenFetcher(const NodePtr& node) const override {
+    return FetchMix(mixing_, model_ ? model_ : node, node->inputs());
+  }
+
+  std::optional<int64_t> copies() const override { return std::nullopt; }
+
+  Result<NodePtr> OrderAlike(const NodePtr& node, std::vector<NodePtr> inputs) const override {
+    return node->Rewrite(std::make_shared<MixOperation>(mixing_, true, node), std::move(inputs));
   }
 
  private:
-  // An input that is never drawn counts as empty.
-  Result<std::vector<int64_t>> SizesOfInputs(const NodePtr& node, const Counting& counting) const {
-    std::vector<int64_t> sizes(weights_.size());
-    for (size_t i = 0; i < sizes.size(); ++i) {
-      if (weights_[i] == 0) continue;
-      RT_ASSIGN(sizes[i], CountRows(node->inputs()[i], counting));
+  const std::optional<std::string>& by() const { return mixing_->options.by; }
+  bool to_the_end() const { return mixing_->options.until == Until::kAll; }
+
+  Status InferByLength(std::span<const Properties> inputs, Properties* out) const {
+    const auto has_lengths = [&](const Properties& input) { return HasLengths(input, {*by()}); };
+    if (!std::ranges::all_of(inputs, has_lengths)) out->access = Access::kStreamed;
+    for (Variation* variation : {&out->by_epoch, &out->by_process}) {
+      variation->order |= variation->values;
     }
-    return sizes;
+    if (!out->schema) return {};
+    RT_ASSIGN(const size_t index, out->schema->names.Find(*by()));
+    const std::optional<ValueType>& type = out->schema->columns[index];
+    return type && type->shape.empty() ? NoLengthToMixBy(*by()) : Status();
   }
 
-  std::vector<double> weights_;
-  Seed seed_;
-  Until until_;
+  MixingPtr mixing_;
+  bool indexed_;  // It is settled as the plan is written, since pruning may drop the lengths.
+  NodePtr model_;
 };
 
-}  // namespace
-
-Result<NodePtr> Mix(std::vector<NodePtr> inputs, std::vector<double> weights, Seed seed,
-                    std::optional<Until> until) {
-  if (inputs.empty()) return Status::Invalid("mix: give at least one dataset");
-  if (weights.size() != inputs.size()) {
-    return Status::Invalid("mix: ", inputs.size(), " datasets need as many weights, not ",
+Status CheckWeights(const std::vector<double>& weights, size_t inputs) {
+  if (weights.size() != inputs) {
+    return Status::Invalid("mix: ", inputs, " datasets need as many weights, not ",
                            ListText(weights));
   }
   const double sum = std::accumulate(weights.begin(), weights.end(), 0.0);
-  if (!std::isfinite(sum) || sum <= 0 || std::ranges::min(weights) < 0) {
-    return Status::Invalid("mix: the weights must be finite, none negative and not all zero, not ",
-                           ListText(weights));
+  if (std::isfinite(sum) && sum > 0 && std::ranges::min(weights) >= 0) return {};
+  return Status::Invalid("mix: the weights must be finite, none negative and not all zero, not ",
+                         ListText(weights));
+}
+
+}  // namespace
+
+Turns Mixing::TurnsOf(const DatasetNode& node, uint64_t epoch_key, Turns::State state) const {
+  const auto lane = static_cast<size_t>(node.lane().value_or(0));
+  std::vector<Stretch> stretches;
+  for (const auto& [former, until] : options.earlier) {
+    if (until.epoch_key != epoch_key || lane >= until.rows.size()) continue;
+    stretches.push_back({until.rows[lane], former});
   }
-  for (size_t i = 0; i < inputs.size() && !until; ++i) {
+  stretches.push_back({kEndless, weights});
+  return {std::move(stretches), DeriveKey(node.Key(seed), EpochKeyToDraw(seed, epoch_key)),
+          options.by.has_value(), std::move(state)};
+}
+
+bool Mixing::Draws(size_t input) const {
+  const auto drew = [&](const EarlierWeights& earlier) { return earlier.weights[input] > 0; };
+  return weights[input] > 0 || std::ranges::any_of(options.earlier, drew);
+}
+
+Result<std::vector<int64_t>> Mixing::SizesOfInputs(const NodePtr& node,
+                                                   const Counting& counting) const {
+  std::vector<int64_t> sizes(weights.size());
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    if (!Draws(i)) continue;
+    RT_ASSIGN(sizes[i], CountRows(node->inputs()[i], counting));
+  }
+  return sizes;
+}
+
+Status NoLengthToMixBy(std::string_view column) {
+  return Status::Invalid("column ", ColumnName{std::string(column)}, " is a scalar, and has no ",
+                         "length: tokenize before you mix, and name the column of ids in by=");
+}
+
+Result<NodePtr> Mix(std::vector<NodePtr> inputs, std::vector<double> weights, Seed seed,
+                    MixOptions options) {
+  if (inputs.empty()) return Status::Invalid("mix: give at least one dataset");
+  RT_TRY(CheckWeights(weights, inputs.size()));
+  for (const EarlierWeights& earlier : options.earlier) {
+    RT_TRY(CheckWeights(earlier.weights, inputs.size()));
+  }
+  for (size_t i = 0; i < inputs.size() && !options.until; ++i) {
     if (weights[i] == 0 || inputs[i]->properties().endless) continue;
     return Status::Invalid("mix: dataset ", i, " can run out, so say what happens then: pass ",
                            "until='all' to go on with the others and use every row once, or ",
@@ -231,8 +160,11 @@ Result<NodePtr> Mix(std::vector<NodePtr> inputs, std::vector<double> weights, Se
                            "repeat() on each dataset");
   }
   RT_TRY(CheckLabelsAgree(inputs).At("mix"));
-  return MakeNode<MixOperation>(std::move(inputs), std::move(weights), seed,
-                                until.value_or(Until::kFirst));
+  const bool indexed = std::ranges::all_of(inputs, [](const NodePtr& input) {
+    return input->properties().endless && !input->properties().stored_lengths.empty();
+  });
+  auto mixing = std::make_shared<Mixing>(Mixing{std::move(weights), seed, std::move(options)});
+  return MakeNode<MixOperation>(std::move(inputs), std::move(mixing), indexed);
 }
 
 }  // namespace rowtree

@@ -14,8 +14,9 @@ namespace rowtree {
 namespace {
 
 constexpr int64_t kMostQueues = 32;
-constexpr int64_t kStepBytes = 4 << 20;
 constexpr int64_t kRoundBytes = 64 << 20;
+constexpr int64_t kLeastRoundBytes = 256 << 10;
+constexpr int64_t kStepsOfRound = 16;
 constexpr int64_t kMostBytesMixedWhole = 256 << 20;
 constexpr int64_t kBytesToTrackRow = 64;
 
@@ -75,11 +76,10 @@ int64_t CountQueues(const InputBlocks& blocks) {
   return std::clamp(kMostBytesOpen / std::ranges::max(blocks.sizes()), kLeastQueues, kMostQueues);
 }
 
-std::vector<BlockQueue> Deal(const InputBlocks& blocks, uint64_t key) {
+std::vector<BlockQueue> Deal(const InputBlocks& blocks, int64_t count, uint64_t key) {
   const Sizes& sizes = blocks.sizes();
   BlockQueue left = ByRandomFile(blocks, DeriveKey(key, 0));
   int64_t total = SumOf(sizes);
-  int64_t count = CountQueues(blocks);
 
   // A block that would fill a queue gets one to itself.
   std::vector<BlockQueue> queues;
@@ -116,10 +116,11 @@ struct QueuePosition {
 class QueueReader {
  public:
   QueueReader(std::shared_ptr<const InputBlocks> blocks, BlockQueue queue, int64_t total,
-              uint64_t epoch_key, Purpose purpose, int64_t steps, QueuePosition from)
+              int64_t step_bytes, uint64_t epoch_key, Purpose purpose, int64_t steps, QueuePosition from)
       : blocks_(std::move(blocks)),
         queue_(std::move(queue)),
         total_(total),
+        step_bytes_(step_bytes),
         epoch_key_(epoch_key),
         purpose_(purpose),
         steps_(steps),
@@ -132,9 +133,9 @@ class QueueReader {
 
   Status ReadStep(Piece* out) {
     // A queue that outlasts its estimate gets at least an even share, or a small one might crawl.
-    const int64_t least = at_.due < size_ ? 0 : at_.due + (kStepBytes / kMostQueues);
+    const int64_t least = at_.due < size_ ? 0 : at_.due + (step_bytes_ / kMostQueues);
     at_.due =
-        std::max(least, static_cast<int64_t>(__int128_t{size_} * ++steps_ * kStepBytes / total_));
+        std::max(least, static_cast<int64_t>(__int128_t{size_} * ++steps_ * step_bytes_ / total_));
     // Aiming a byte further finds the end in the step that reaches it.
     while (at_.passed <= at_.due && !ended()) {
       RT_TRY(CheckInterrupt());
@@ -184,6 +185,7 @@ class QueueReader {
   std::shared_ptr<const InputBlocks> blocks_;
   BlockQueue queue_;
   int64_t total_;  // The size of all queues.
+  int64_t step_bytes_;
   uint64_t epoch_key_;
   Purpose purpose_;
   int64_t size_ = 0;
@@ -262,22 +264,22 @@ class Round {
 
 class BlockMixer : public RowReader {
  public:
-  BlockMixer(std::shared_ptr<const InputBlocks> blocks, uint64_t key, const Context& context)
+  BlockMixer(std::shared_ptr<const InputBlocks> blocks, MixWindow window, uint64_t key, const Context& context)
       : blocks_(std::move(blocks)),
+        window_(window),
         key_(key),
         total_(SumOf(blocks_->sizes())),
-        whole_(!MixWell(blocks_->sizes())),
         trail_(context.trail),
-        prefetcher_(blocks_->remote() ? kMostQueues : NumThreads(), context) {
-    prefetcher_.SetBudget(std::min(kRoundBytes, 2 * MostBlockBytesAhead()));
+        prefetcher_(static_cast<int>(std::min<int64_t>(blocks_->remote() ? kMostQueues : NumThreads(), window.queues)), context) {
+    prefetcher_.SetBudget(std::min(window.round_bytes, 2 * MostBlockBytesAhead()));
   }
 
   // A checkpoint's state is the rounds, the steps and each queue's position, or else empty.
   Status Start(Checkpoint from, uint64_t epoch_key, Purpose purpose) {
-    std::vector<BlockQueue> dealt = Deal(*blocks_, key_);
+    std::vector<BlockQueue> dealt = Deal(*blocks_, window_.queues, key_);
     const size_t numbers = 2 + (4 * dealt.size());
     if (from.state.empty()) from.state.resize(numbers);
-    if (from.state.size() != numbers || from.state[1] > kEndless / 2 / kStepBytes) {
+    if (from.state.size() != numbers || from.state[1] > kEndless / kRoundBytes) {
       return DamagedCursor();
     }
     made_ = from.row;
@@ -287,7 +289,7 @@ class BlockMixer : public RowReader {
     for (BlockQueue& queue : dealt) {
       positions_.push_back({*next++, *next++, *next++, *next++});
       const auto reader = std::make_shared<QueueReader>(
-          blocks_, std::move(queue), total_, epoch_key, purpose, steps_, positions_.back());
+          blocks_, std::move(queue), total_, window_.round_bytes / kStepsOfRound, epoch_key, purpose, steps_, positions_.back());
       if (reader->ended()) {
         ended_ += reader->size();
         continue;
@@ -330,8 +332,8 @@ class BlockMixer : public RowReader {
   // Sizes are estimates, so some queues outlast others. Once a quarter have ended, the round goes
   // on for longer, so that the rows of the last few are not left by themselves.
   int64_t RoundLimit() const {
-    if (whole_) return kMostBytesMixedWhole + (kMostBytesMixedWhole / 2);
-    return ended_ > total_ / 4 ? 3 * kRoundBytes : kRoundBytes;
+    if (window_.whole) return kMostBytesMixedWhole + (kMostBytesMixedWhole / 2);
+    return window_.round_bytes * (ended_ > total_ / 4 ? 3 : 1);
   }
 
   Result<Rows> ReadRound() {
@@ -350,14 +352,14 @@ class BlockMixer : public RowReader {
       }
       std::erase_if(queues_, [](const Queue& queue) { return !queue.stream; });
     }
-    if (whole_ && !queues_.empty()) return TooFewToMix(*blocks_);
+    if (window_.whole && !queues_.empty()) return TooFewToMix(*blocks_);
     return rows;
   }
 
   std::shared_ptr<const InputBlocks> blocks_;
+  MixWindow window_;
   uint64_t key_;
   int64_t total_;
-  bool whole_;  // The blocks do not mix unless all their rows are one round.
   Trail trail_;
   Prefetcher prefetcher_;
   std::vector<Queue> queues_;             // Those that have rows left.
@@ -376,11 +378,17 @@ Status CheckMixable(const InputBlocks& blocks) {
   return fits || MixWell(blocks.sizes()) ? Status() : TooFewToMix(blocks);
 }
 
-Result<ReaderPtr> MixBlocks(std::shared_ptr<const InputBlocks> blocks, uint64_t key,
-                            const Context& context, uint64_t epoch_key, int64_t first) {
-  RT_TRY(CheckMixable(*blocks));
+Result<MixWindow> DivideWindow(const InputBlocks& blocks, int64_t lanes) {
+  RT_TRY(CheckMixable(blocks));
+  return MixWindow{DivideUp(CountQueues(blocks), lanes),
+                   std::max(kRoundBytes / lanes, kLeastRoundBytes), !MixWell(blocks.sizes())};
+}
+
+Result<ReaderPtr> MixBlocks(std::shared_ptr<const InputBlocks> blocks, MixWindow window,
+                            uint64_t key, const Context& context, uint64_t epoch_key,
+                            int64_t first) {
   RT_ASSIGN(const Checkpoint from, context.trail.Start(Cat("mixer ", key), first, {}));
-  auto mixer = std::make_unique<BlockMixer>(std::move(blocks), key, context);
+  auto mixer = std::make_unique<BlockMixer>(std::move(blocks), window, key, context);
   RT_TRY(mixer->Start(from, epoch_key, context.purpose));
   return Replay(std::move(mixer), first - from.row, context);
 }

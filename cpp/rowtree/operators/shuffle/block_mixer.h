@@ -16,9 +16,21 @@ namespace rowtree {
 // Fails if the blocks are too few or too uneven to mix, and too large to be held all at once.
 Status CheckMixable(const InputBlocks& blocks);
 
+// How much a mixer holds at once.
+struct MixWindow {
+  int64_t queues;
+  int64_t round_bytes;
+  bool whole;  // The blocks do not mix unless all their rows are one round.
+};
+
+// Returns the window of each of `lanes` mixers that divide these blocks among themselves. It fails
+// as CheckMixable does.
+Result<MixWindow> DivideWindow(const InputBlocks& blocks, int64_t lanes);
+
 // Returns a reader of all the blocks' rows, in the order that `key` draws, from row `first`. It
 // notes a checkpoint on the context's trail for each round.
-Result<ReaderPtr> MixBlocks(std::shared_ptr<const InputBlocks> blocks, uint64_t key,
-                            const Context& context, uint64_t epoch_key, int64_t first = 0);
+Result<ReaderPtr> MixBlocks(std::shared_ptr<const InputBlocks> blocks, MixWindow window,
+                            uint64_t key, const Context& context, uint64_t epoch_key,
+                            int64_t first);
 
 }  // namespace rowtree

@@ -48,7 +48,8 @@ class MixBlocksOperation : public ReaderOperation {
     if (inputs.empty()) return NotInBlocks();
     RT_ASSIGN(auto blocks, InputBlocks::List(std::move(inputs), /*picking=*/true));
     const uint64_t key = DeriveKey(node->Key(seed_), EpochKeyToDraw(seed_, epoch_key));
-    return MixBlocks(std::move(blocks), key, context, epoch_key, first);
+    RT_ASSIGN(const MixWindow window, DivideWindow(*blocks, /*lanes=*/1));
+    return MixBlocks(std::move(blocks), window, key, context, epoch_key, first);
   }
 
  private:

@@ -102,6 +102,7 @@ class ArrowIndex::Lists : public StoredColumn {
   }
 
   DType dtype() const override { return dtype_; }
+  Origins origins() const override { return {index_}; }
 
   int64_t Length(int64_t row) const override {
     const auto [batch, number] = Find(row);

@@ -12,6 +12,7 @@ class TokenColumn : public StoredColumn {
       : set_(std::move(set)), bytes_(std::move(bytes)), touched_(std::move(pairs)) {}
 
   DType dtype() const override { return DType::kInt32; }
+  Origins origins() const override { return {set_}; }
 
   int64_t Length(int64_t row) const override {
     const TokenSet::Position at = set_->Find(row);

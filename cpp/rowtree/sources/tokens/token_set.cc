@@ -18,6 +18,11 @@ TokenSet::Position TokenSet::Find(int64_t row) const {
   return {&files_[file], row - starts_[file]};
 }
 
+Location TokenSet::Locate(const RecordRef& ref) const {
+  const auto [file, number] = Find(ref.row);
+  return {.file = file->data()->path(), .record = number};
+}
+
 Files TokenSet::AllFiles() const {
   Files all;
   for (const TokenFile& file : files_) all.push_back(file.data());
@@ -60,6 +65,7 @@ Status TokenFetch::Run(std::span<const RowId> ids, const Names& names, const OnE
   Status status = RunSkipping(on_error, Rows(Chunk{{}, Array<RowId>::CopyOf(ids)}), decode, &rows);
   RT_TRY(broken_);
   RT_TRY(CheckIntact());
+  SetOrigins({set_}, &rows);
   out->Append(std::move(rows));
   return status;
 }

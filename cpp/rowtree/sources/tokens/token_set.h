@@ -3,13 +3,14 @@
 
 #include <unordered_map>
 
+#include "rowtree/data/lineage.h"
 #include "rowtree/data/skipped_rows.h"
 #include "rowtree/formats/tokens/token_file.h"
 
 namespace rowtree::tokens {
 
 // Numbers the rows of all its files. Any number of threads may use it.
-class TokenSet {
+class TokenSet : public Locator {
  public:
   struct Position {
     const TokenFile* file;
@@ -22,6 +23,7 @@ class TokenSet {
   const Layout& layout() const { return layout_; }
   int64_t rows() const { return starts_.back(); }
   Position Find(int64_t row) const;
+  Location Locate(const RecordRef& ref) const override;
 
   // Returns the files of tokens, followed by their indexes.
   Files AllFiles() const;

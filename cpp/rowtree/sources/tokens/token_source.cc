@@ -116,11 +116,6 @@ class TokenSource : public ReaderOperation,
     return {.skips = !!input_.on_error, .seek = Traits::Seek::kCustom};
   }
   Result<Origin> origin() const override { return Origin{set().AllFiles()}; }
-  std::optional<RowLocation> Locate(int64_t row) const override {
-    if (row >= set().rows()) return RowLocation();
-    const auto [file, number] = set().Find(row);
-    return RowLocation{{FileName{file->data()->path()}, ", row ", RecordNumber{number}}};
-  }
 
   Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
     const Layout& layout = set().layout();
