@@ -13,7 +13,17 @@ import os
 from functools import partial
 
 import make_data as md
-from corpus_data import BUCKETS, CLICK_BATCH, CONTEXT, COUNTS, EOS, IDS, TOKEN_FILES, load_tokenizer, web_files
+from corpus_data import (
+    BUCKETS,
+    CLICK_BATCH,
+    CONTEXT,
+    COUNTS,
+    EOS,
+    IDS,
+    TOKEN_FILES,
+    load_tokenizer,
+    web_files,
+)
 
 COLUMNS = ["text", "score"]
 

@@ -7,7 +7,17 @@ from itertools import islice
 from pathlib import Path
 
 import make_data as md
-from corpus_data import BUCKETS, CLICK_BATCH, CONTEXT, COUNTS, EOS, IDS, TOKEN_FILES, load_tokenizer, web_files
+from corpus_data import (
+    BUCKETS,
+    CLICK_BATCH,
+    CONTEXT,
+    COUNTS,
+    EOS,
+    IDS,
+    TOKEN_FILES,
+    load_tokenizer,
+    web_files,
+)
 
 
 def endless(dataset, rows, batch):

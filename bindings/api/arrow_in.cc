@@ -155,8 +155,9 @@ Lasting LastingOf(const DatasetNode& node) {
     classes.emplace();
     for (const auto& [name, label] : *rows.classes) (*classes)[py::bytes(name)] = label;
   }
-  return {rows.sharded,    rows.duplicates,         rows.labels_unstated, rows.batch_depth,
-          rows.batch_size, rows.batch_sizes_differ, classes};
+  return {rows.sharded,     rows.duplicates, rows.labels_unstated,
+          rows.batch_depth, rows.batch_size, rows.batch_sizes_differ,
+          classes};
 }
 
 Properties Inheriting(const Lasting& lasting) {

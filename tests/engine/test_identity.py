@@ -62,7 +62,9 @@ def sources(folder):
         "tfrecord_default": rt.read_tfrecord(records, {"none": rt.Feature("int64", default=3)}),
         "mindrecord": rt.read_mindrecord(SAMPLES / "mindrecord/scalars.mindrecord"),
         "tokens": rt.read_tokens(SAMPLES / "tokens/megatron.bin"),
-        "flat_tokens": rt.read_tokens(SAMPLES / "tokens/megatron.bin", length=2, drop_remainder=True),
+        "flat_tokens": rt.read_tokens(
+            SAMPLES / "tokens/megatron.bin", length=2, drop_remainder=True
+        ),
         "token_documents": rt.read_tokens(SAMPLES / "tokens/megatron.bin", eos=0),
         "sequence_file": rt.read_sequence_file(hadoop / "plain_text.seq"),
         "raw_sequence_file": rt.read_sequence_file(hadoop / "block_zlib.seq", raw=True),

@@ -145,7 +145,8 @@ uint32_t Digest(const Table<Column>& table, int64_t row) {
 }
 
 InputFile::InputFile(std::string_view bytes, std::string_view suffix) {
-  const std::string path = std::filesystem::temp_directory_path() / Cat(kFileName, getpid(), suffix);
+  const std::string path =
+      std::filesystem::temp_directory_path() / Cat(kFileName, getpid(), suffix);
   std::ofstream(path, std::ios::binary) << bytes;
   file_ = Expect(FindLocalFile(path));
   mapping_ = Expect(file_->Map());  // Readers share it.

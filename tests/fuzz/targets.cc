@@ -7,14 +7,11 @@
 namespace rowtree::fuzz {
 
 Target FindTarget(std::string_view name) {
-  const std::map<std::string_view, Target> targets = {{"tfrecord", FuzzTfRecord},
-                                                      {"example", FuzzExample},
-                                                      {"mindrecord", FuzzMindRecord},
-                                                      {"sequence_file", FuzzSequenceFile},
-                                                      {"tokens", FuzzTokens},
-{"cells", FuzzCells},
-                                                      {"resume", FuzzResume},
-                                                      {"jsonl", FuzzJson}};
+  const std::map<std::string_view, Target> targets = {
+      {"tfrecord", FuzzTfRecord},     {"example", FuzzExample},
+      {"mindrecord", FuzzMindRecord}, {"sequence_file", FuzzSequenceFile},
+      {"tokens", FuzzTokens},         {"cells", FuzzCells},
+      {"resume", FuzzResume},         {"jsonl", FuzzJson}};
   return targets.contains(name) ? targets.at(name) : nullptr;
 }
 

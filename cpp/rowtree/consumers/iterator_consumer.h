@@ -104,7 +104,7 @@ class IteratorConsumer : public TreeConsumer {
   Rows rows_;             // After `chunk_`.
   Chunk chunk_;
   int64_t row_ = 0;
-  Chunk last_;          // The last row before `chunk_`, without its columns.
+  Chunk last_;            // The last row before `chunk_`, without its columns.
   int64_t passed_ = 0;    // Rows before `chunk_`.
   int64_t again_ = 0;     // How many of those the tree will give again after a seek.
   bool passing_ = false;  // `Pass` is at work.

@@ -49,7 +49,8 @@ NameList ShardNames(Naming naming, const std::string& name, int64_t count) {
   if (count == 1) return {name};
   NameList names;
   for (int64_t shard = 0; shard < count; ++shard) {
-    names.push_back(naming == Naming::kMindRecord ? Cat(name, shard) : OfCountName(name, shard, count));
+    names.push_back(naming == Naming::kMindRecord ? Cat(name, shard)
+                                                  : OfCountName(name, shard, count));
   }
   return names;
 }

@@ -92,7 +92,9 @@ class Chat(RowFunction):
                 "as in ds.map(chat, 'conversation')"
             )
         rest = {name: value for name, value in chat.items() if name not in ("messages", "tools")}
-        made = dict(zip(self.outputs, self._encode(chat["messages"], chat.get("tools")), strict=True))
+        made = dict(
+            zip(self.outputs, self._encode(chat["messages"], chat.get("tools")), strict=True)
+        )
         return made | {name: value for name, value in rest.items() if name not in made}
 
     def _encode(self, messages: Any, tools: Any) -> tuple[Any, Any]:

@@ -23,7 +23,9 @@ Span: TypeAlias = tuple[int, int]
 _OPEN, _CLOSE, _ASSISTANT, _OTHER = "\ufde0", "\ufde1", "\ufde2", "\ufde3"
 _MARK = re.compile(f"([{_OPEN}-{_OTHER}])")
 
-_TAG = re.compile(r"\{#.*?#\}|\{%(?P<left>[-+]?)\s*(?P<name>\w+)(?P<rest>.*?)(?P<right>[-+]?)%\}", re.S)
+_TAG = re.compile(
+    r"\{#.*?#\}|\{%(?P<left>[-+]?)\s*(?P<name>\w+)(?P<rest>.*?)(?P<right>[-+]?)%\}", re.S
+)
 _CLOCK = re.compile(r"""strftime_now\(\s*(?:"([^"\\]*)"|'([^'\\]*)')\s*\)""")
 _PIECE = re.compile(r"<[^<>]*>|\[[^\[\]]*\]|\w+|.", re.S)  # A header is matched in whole pieces.
 
@@ -52,7 +54,10 @@ class Template:
         """Learns from a sample chat what surrounds a turn, and checks that turns are found."""
         if self._has_blocks:
             return
-        exchange = [{"role": "user", "content": _ASKED}, {"role": "assistant", "content": _ANSWERED}]
+        exchange = [
+            {"role": "user", "content": _ASKED},
+            {"role": "assistant", "content": _ANSWERED},
+        ]
         text, spans = self._render_marked(exchange * 2, tools)
         written = [text[start:end] for start, end in spans]
         if [(part.count(_ASKED), part.count(_ANSWERED)) for part in written] != [(0, 1)] * 2:
@@ -76,7 +81,9 @@ class Template:
         turns = []
         for start, end in spans:
             start += max(_matched(header, text, start, end) for header in headers)
-            turns.append((start, end - len(self._trailer) * text.endswith(self._trailer, start, end)))
+            turns.append(
+                (start, end - len(self._trailer) * text.endswith(self._trailer, start, end))
+            )
         return Rendered(text, turns)
 
     def _headers(self, messages: Messages, tools: Any) -> Iterator[str]:
@@ -114,7 +121,9 @@ class Template:
 
     def _apply(self, source: str, messages: Messages, tools: Any, prompt: bool = False) -> str:
         options = {"chat_template": source, "add_generation_prompt": prompt, "tokenize": False}
-        return str(self._tokenizer.apply_chat_template(messages, tools, **options, **self._variables))
+        return str(
+            self._tokenizer.apply_chat_template(messages, tools, **options, **self._variables)
+        )
 
 
 def reads_clock(source: str) -> bool:

@@ -39,7 +39,9 @@ class DataLoader(torch.utils.data.DataLoader):  # type: ignore[misc]
         **options: Any,
     ) -> None:
         if not isinstance(dataset, IterableDataset):
-            dataset = IterableDataset(dataset, world_size=world_size, rank=rank, mask=mask, lanes=lanes)
+            dataset = IterableDataset(
+                dataset, world_size=world_size, rank=rank, mask=mask, lanes=lanes
+            )
             dataset._allows_peek = True
         elif (world_size, rank, mask, lanes) != (None, None, "valid", None):
             raise ValueError("pass world_size, rank, mask and lanes to the IterableDataset")

@@ -55,8 +55,9 @@ Result<FlatHeader> ParseNpy(std::string_view head, int64_t file_size) {
       return Sized(size, dtype, count, file_size);
     }
   }
-  return Status::DataError("it is a NumPy array, but not one of little-endian integers in C order: ",
-                           "load it, and give it to rt.from_numpy");
+  return Status::DataError(
+      "it is a NumPy array, but not one of little-endian integers in C order: ",
+      "load it, and give it to rt.from_numpy");
 }
 
 }  // namespace

@@ -13,8 +13,9 @@ constexpr int64_t kSequencesAt = 18;
 constexpr int64_t kMarksAt = 26;
 
 // The codes count from 1.
-constexpr std::array kCodedTypes = {DType::kUInt8, DType::kInt8,    DType::kInt16,   DType::kInt32,
-                                    DType::kInt64, DType::kFloat64, DType::kFloat32, DType::kUInt16};
+constexpr std::array kCodedTypes = {DType::kUInt8,   DType::kInt8,  DType::kInt16,
+                                    DType::kInt32,   DType::kInt64, DType::kFloat64,
+                                    DType::kFloat32, DType::kUInt16};
 
 }  // namespace
 
@@ -50,7 +51,8 @@ std::string IndexHeader::Serialize() const {
   std::string bytes(kIndexMagic);
   bytes.resize(kBytes);
   Store(&bytes[kVersionAt], kVersion);
-  bytes[kCodeAt] = static_cast<char>(std::ranges::find(kCodedTypes, dtype) - kCodedTypes.begin() + 1);
+  bytes[kCodeAt] =
+      static_cast<char>(std::ranges::find(kCodedTypes, dtype) - kCodedTypes.begin() + 1);
   Store(&bytes[kSequencesAt], sequences);
   Store(&bytes[kMarksAt], marks);
   return bytes;

@@ -111,15 +111,16 @@ Status TokenFile::ReadHeader(std::string_view head, const Layout& layout) {
         .At(name);
   }
   if (!index_ && !layout.length && !layout.eos) {
-    return WithoutIndex("where its rows end", "pass ", Argument{"length"}, " to cut equal rows, or ",
-                        Argument{"eos"}, " to cut documents")
+    return WithoutIndex("where its rows end", "pass ", Argument{"length"},
+                        " to cut equal rows, or ", Argument{"eos"}, " to cut documents")
         .At(name);
   }
   header_.dtype = stored ? *stored : *layout.dtype;
   const int64_t bytes = data_->size() - start_;
   if (!index_ && bytes % ItemSize(dtype()) != 0) {
-    return Status::DataError("its ", bytes, " bytes are no whole number of ", dtype(), ": pass the ",
-                             "right ", ArgumentName("dtype"), ", or copy the file again")
+    return Status::DataError("its ", bytes, " bytes are no whole number of ", dtype(),
+                             ": pass the ", "right ", ArgumentName("dtype"),
+                             ", or copy the file again")
         .At(name);
   }
   if (layout.length) {
@@ -195,7 +196,8 @@ Result<TokenFile::Range> TokenFile::Find(std::string_view index, int64_t row) co
     }
     return Status::DataError("it is longer than the limit of ", kMostTokensInRow,
                              " tokens: pass the right ", Argument{"eos"})
-        .At(FileName{data_->path()}, ", row ", RecordNumber{row}, " at offset ", ByteOffset{offset});
+        .At(FileName{data_->path()}, ", row ", RecordNumber{row}, " at offset ",
+            ByteOffset{offset});
   }
 
   const int64_t length = Load<int32_t>(&index[IndexHeader::LengthAt(row)]);
@@ -209,8 +211,8 @@ Result<TokenFile::Range> TokenFile::Find(std::string_view index, int64_t row) co
   return InFile(Damaged("its ", length, " tokens cannot lie from byte ", offset, " to byte ", end,
                         " of the .bin"),
                 *index_,
-                {", row ", RecordNumber{row}, " at offsets ", ByteOffset{IndexHeader::LengthAt(row)},
-                 " and ", header_.OffsetAt(row)});
+                {", row ", RecordNumber{row}, " at offsets ",
+                 ByteOffset{IndexHeader::LengthAt(row)}, " and ", header_.OffsetAt(row)});
 }
 
 }  // namespace rowtree::tokens

@@ -106,7 +106,8 @@ class PairFormat : public ShardFormat {
     char* const record = bytes->Extend(1 + (length * ItemSize(stored)));
     Store(record, stored);
     if (ConvertNumbers(column.dtype(), column.bytes(row), stored, record + 1).ok()) return {};
-    return Status::Invalid("it has a number outside int32, too large for a token's id: save as Arrow");
+    return Status::Invalid(
+        "it has a number outside int32, too large for a token's id: save as Arrow");
   }
 };
 

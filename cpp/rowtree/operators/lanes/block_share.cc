@@ -165,7 +165,8 @@ class BlockShare : public ReaderOperation, public Share, public DividesRows {
     BlocksPtr share = dealer_->ShareOf(lane_, key, epoch_key);
     if (sharing_.shuffle) {
       RT_ASSIGN(auto blocks, InputBlocks::List({{std::move(share)}}, /*picking=*/true));
-      return MixBlocks(std::move(blocks), window_, DeriveKey(~key, lane_), context, epoch_key, first);
+      return MixBlocks(std::move(blocks), window_, DeriveKey(~key, lane_), context, epoch_key,
+                       first);
     }
     RT_ASSIGN(const std::span<const Block> list, share->List());
     RT_ASSIGN(const Checkpoint from, context.trail.Start(*node, first, {.state = {0}}));

@@ -73,7 +73,7 @@ std::shared_ptr<const Dealer::Pass> Dealer::Deal(uint64_t key, uint64_t epoch_ke
       if (end - begin < weights_[block]) ++readers[block];
     }
   }
-  for (const auto [block, count] : readers) {
+  for (const auto& [block, count] : readers) {
     const auto open = [blocks = blocks_, block = block, epoch_key, purpose = purpose_] {
       return blocks->Open(block, epoch_key, purpose);
     };

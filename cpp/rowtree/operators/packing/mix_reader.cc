@@ -59,7 +59,8 @@ class MixReader : public RowReader {
   Status Start() {
     for (size_t i = 0; i < inputs_.size(); ++i) {
       const int64_t given = turns_.state().given[i];
-      if (given > 0 && turns_.state().dropped[i] == 0) RT_TRY(OpenInput(i, given - (drawn_ ? 1 : 0)));
+      if (given > 0 && turns_.state().dropped[i] == 0)
+        RT_TRY(OpenInput(i, given - (drawn_ ? 1 : 0)));
     }
     Tell();
     return {};
@@ -107,9 +108,9 @@ class MixReader : public RowReader {
   }
 
   Status OpenInput(size_t i, int64_t first) {
-    RT_ASSIGN(ReaderPtr reader, OpenReader(node_->inputs()[i],
-                                           context_.ForInput(static_cast<int64_t>(i)), epoch_key_,
-                                           first));
+    RT_ASSIGN(ReaderPtr reader,
+              OpenReader(node_->inputs()[i], context_.ForInput(static_cast<int64_t>(i)), epoch_key_,
+                         first));
     inputs_[i].reader.emplace(std::move(reader));
     return {};
   }

@@ -122,7 +122,8 @@ Result<PackedLayout> LayOut(const Names& columns, int64_t length, const PackOpti
   for (const std::string& name : names) {
     std::optional<Column> pad = options.pads.ValueFor(name);
     if (name == options.labels) layout.labels = layout.pads.size();
-    if (!pad) pad = name == options.labels ? NumberScalar(DType::kInt64, kIgnoredLabel) : options.pad;
+    if (!pad)
+      pad = name == options.labels ? NumberScalar(DType::kInt64, kIgnoredLabel) : options.pad;
     RT_ASSIGN(layout.pads.emplace_back(), transforms::PadTo({length}, pad));
   }
   names.insert(names.end(), {"segment_ids", "positions"});

@@ -8,6 +8,7 @@ namespace rowtree {
 namespace {
 
 constexpr int64_t kRowsOfEntry = 64;
+constexpr int64_t kEntriesOfPart = 256;
 
 }  // namespace
 
@@ -124,7 +125,6 @@ Result<ElementsBefore> PackFetcher::Find(uint64_t epoch_key, int64_t element) co
 // The index doubles while it is small, and later grows by parts that are summed in parallel.
 Result<std::vector<ElementsBefore>> PackFetcher::Extend(uint64_t epoch_key, ElementsBefore last,
                                                         int64_t entries) const {
-  constexpr int64_t kEntriesOfPart = 256;
   const int64_t count = std::min({std::max<int64_t>(entries, 4), 16 * kEntriesOfPart * NumThreads(),
                                   DivideUp(rows_->size() - last.row, kRowsOfEntry)});
   const auto sums = std::make_shared<std::vector<ElementsBefore>>(count);

@@ -116,7 +116,8 @@ struct QueuePosition {
 class QueueReader {
  public:
   QueueReader(std::shared_ptr<const InputBlocks> blocks, BlockQueue queue, int64_t total,
-              int64_t step_bytes, uint64_t epoch_key, Purpose purpose, int64_t steps, QueuePosition from)
+              int64_t step_bytes, uint64_t epoch_key, Purpose purpose, int64_t steps,
+              QueuePosition from)
       : blocks_(std::move(blocks)),
         queue_(std::move(queue)),
         total_(total),
@@ -264,13 +265,16 @@ class Round {
 
 class BlockMixer : public RowReader {
  public:
-  BlockMixer(std::shared_ptr<const InputBlocks> blocks, MixWindow window, uint64_t key, const Context& context)
+  BlockMixer(std::shared_ptr<const InputBlocks> blocks, MixWindow window, uint64_t key,
+             const Context& context)
       : blocks_(std::move(blocks)),
         window_(window),
         key_(key),
         total_(SumOf(blocks_->sizes())),
         trail_(context.trail),
-        prefetcher_(static_cast<int>(std::min<int64_t>(blocks_->remote() ? kMostQueues : NumThreads(), window.queues)), context) {
+        prefetcher_(static_cast<int>(std::min<int64_t>(
+                        blocks_->remote() ? kMostQueues : NumThreads(), window.queues)),
+                    context) {
     prefetcher_.SetBudget(std::min(window.round_bytes, 2 * MostBlockBytesAhead()));
   }
 
@@ -289,7 +293,8 @@ class BlockMixer : public RowReader {
     for (BlockQueue& queue : dealt) {
       positions_.push_back({*next++, *next++, *next++, *next++});
       const auto reader = std::make_shared<QueueReader>(
-          blocks_, std::move(queue), total_, window_.round_bytes / kStepsOfRound, epoch_key, purpose, steps_, positions_.back());
+          blocks_, std::move(queue), total_, window_.round_bytes / kStepsOfRound, epoch_key,
+          purpose, steps_, positions_.back());
       if (reader->ended()) {
         ended_ += reader->size();
         continue;
