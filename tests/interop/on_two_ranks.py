@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 import torch
 import transformers
+from torch.distributed import checkpoint
 from torchdata.stateful_dataloader import StatefulDataLoader
 
 import rowtree as rt
@@ -242,6 +243,31 @@ def check_lightning_in_other_ways(streamed):
             assert_trained_as_one_process(module.model, streamed, after, steps)
     own = torch.cat(trainer.predict(module, DataLoader(ds)))
     assert len(own) == 33 - trainer.global_rank
+
+
+def check_lanes_in_a_distributed_checkpoint(streamed):
+    def loader(weights, **options):
+        sources = [rows_of(streamed).repeat(), rows_of(streamed).repeat()]
+        return DataLoader(rt.mix(sources, weights, seed=0).batch(BATCH), lanes=4, **options)
+
+    def rows(batches):
+        return [batch["row"].tolist() for batch in itertools.islice(batches, 9)]
+
+    old, running = loader([1, 1]), loader([3, 1])
+    rows(old)
+    running.load_state_dict(old.state_dict(), weights_changed=True)
+    rows(batches := iter(running))
+    gathered = rowtree.torch.AllRanks(running).state_dict()
+    assert len(gathered["cursor"]) > 1.5 * len(running.state_dict()["cursor"])
+    holders = {"all": rowtree.torch.AllRanks, "one": lambda one: one}
+    folder = next(FOLDERS)
+    checkpoint.save({name: hold(running) for name, hold in holders.items()}, checkpoint_id=folder)
+    expected = rows(batches)
+    for name, hold in holders.items():
+        resumed = loader([3, 1])
+        checkpoint.load({name: hold(resumed)}, checkpoint_id=folder)
+        assert (resumed.state_dict() == gathered) == (name == "all")
+        assert rows(resumed) == expected
 
 
 if __name__ == "__main__":

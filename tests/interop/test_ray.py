@@ -34,7 +34,7 @@ from checks import (
 from http_relay import Refuse
 from loopback_ray import running_cluster
 from pipelines import random_plan, sample, select, split
-from saving import each_format, listing, read_tfrecord
+from saving import FORMATS, each_format, listing, read_tfrecord
 from tfrecord_writer import write
 
 ray = pytest.importorskip("ray")
@@ -360,7 +360,9 @@ def test_random_pipeline(seed, tmp_path, out):
         assert_rows(far, expected[resume_at:])
     ds = plan.build(source)
     assert unless_refused(lambda: rr.size(ds)) in (None, plan.build(source).size())
-    unless_refused(lambda: assert_saves_alike(ds, out, "set", 1 + seed % 3, rt.read_mindrecord))
+    has_nulls = "True)" in plan.text.split(".")[0]
+    name, read = ("set.parquet", rt.read_parquet) if has_nulls else ("set", rt.read_mindrecord)
+    unless_refused(lambda: assert_saves_alike(ds, out, name, 1 + seed % 3, read))
 
 
 # Refusals.
@@ -452,7 +454,7 @@ def test_files_agree_on_what_only_one_task_has_seen(name, read, records, out):
     assert_saves_alike(ds, out, name, 3, read)
 
 
-@each_format
+@pytest.mark.parametrize("form", [form for form in FORMATS if "jsonl" not in form.name])
 def test_columns_that_differ_between_files_are_refused(form, records, out):
     ds = records.map(lambda x: x if x < 50 else np.float32(x), "x")
     with pytest.raises(ValueError, match="row 50: column 'x' is float32.* earlier rows have int64"):

@@ -250,7 +250,7 @@ def test_states_are_refused_in_workers():
         list(loader_of(data, 1))
 
 
-def torchrun(folder):
+def torchrun(folder, ranks):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
@@ -260,7 +260,7 @@ def torchrun(folder):
             sys.executable,
             "-m",
             "torch.distributed.run",
-            "--nproc-per-node=2",
+            f"--nproc-per-node={ranks}",
             *place,
             EXAMPLE,
             folder,
@@ -271,28 +271,29 @@ def torchrun(folder):
     )
 
 
-def train_to_the_end(folder):
-    with torchrun(folder) as run:
+def train_to_the_end(folder, ranks):
+    with torchrun(folder, ranks) as run:
         log = run.communicate(timeout=110)[0]
     assert run.returncode == 0
     return log, torch.load(folder / "weights.pt")
 
 
-def test_two_ranks_that_are_killed_end_with_the_weights_of_an_unbroken_run(tmp_path):
-    whole_log, expected = train_to_the_end(tmp_path / "unbroken")
+def test_four_ranks_that_are_killed_go_on_as_three_to_the_weights_of_an_unbroken_run(tmp_path):
+    whole_log, expected = train_to_the_end(tmp_path / "unbroken", 1)
     losses = [float(line.split()[-1]) for line in whole_log.splitlines()]
     assert losses[-1] < losses[0] / 3
 
-    with torchrun(tmp_path / "killed") as run:
-        next(line for line in run.stdout if line.startswith("epoch 2"))
+    with torchrun(tmp_path / "killed", 4) as run:
+        next(line for line in run.stdout if line.startswith("step 50:"))
         for rank in Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text().split():
             os.kill(int(rank), signal.SIGKILL)
     assert run.returncode != 0
     assert torch.load(tmp_path / "killed" / "checkpoint.pt")["data"]["rows"] > 0
 
-    log, weights = train_to_the_end(tmp_path / "killed")
-    assert "epoch 0" not in log
-    assert all(torch.equal(weights[name], expected[name]) for name in expected)
+    log, weights = train_to_the_end(tmp_path / "killed", 3)
+    assert "step 50:" not in log and "step 200:" in log
+    # The ranks add up their gradients in another order.
+    torch.testing.assert_close(weights, expected, rtol=0, atol=1e-5)
 
 
 def test_a_copy_keeps_its_epochs_and_a_loaded_state():

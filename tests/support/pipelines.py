@@ -33,7 +33,7 @@ FEATURES = {
     "name": rt.Feature("bytes"),
 }
 TURN = pa.struct({"role": pa.string(), "calls": pa.list_(pa.int64())})
-# Half of the plans also have three columns with nulls, and keep their rows in Arrow or Parquet files.
+# Half of the plans also have three columns with nulls, and lie in Arrow or Parquet files.
 WITH_NULLS = pa.schema(
     {
         "id": pa.int64(),

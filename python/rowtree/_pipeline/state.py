@@ -31,8 +31,6 @@ _FORM: dict[str, Any] = {
     },
 }
 
-_CURSOR_FORM = {"cursor": str, "cursor_digest": str}  # Version 1 lacks these.
-
 States = Mapping[str, Any] | Sequence[Mapping[str, Any]]  # One state, or those of several ranks.
 
 
@@ -54,7 +52,12 @@ def save_state(plan: Plan, position: Position) -> dict[str, Any]:
         **({"choices": choices} if (choices := plan.choices()) else {}),
         **({"mixes": mixes} if (mixes := weights.describe(plan)) else {}),
     }
-    return {**state, "cursor_digest": _cursor_digest(state)}
+    return _with_cursor(state, position.cursor)
+
+
+def merge_states(states: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """Returns one state that has the cursors of all these, which ranks took at one step."""
+    return _with_cursor(states[0], _joined_cursors(states))
 
 
 def load_state(plan: Plan, states: States, weights_changed: bool = False) -> tuple[Plan, Position]:
@@ -76,7 +79,11 @@ def _load_all(plan: Plan, states: States) -> tuple[Plan, Position]:
     if not isinstance(states, list | tuple) or not states:
         return _load_one(plan, states)
     plan, position = _load_one(plan, states[0])
-    cursors = [position.cursor]
+    return plan, position._replace(cursor=_joined_cursors(states))
+
+
+def _joined_cursors(states: Sequence[Mapping[str, Any]]) -> str:
+    position = _position_of(states[0])
     for number, state in enumerate(states[1:], 1):
         other = _position_of(state)
         if (other.epoch, other.rows) != (position.epoch, position.rows):
@@ -89,9 +96,7 @@ def _load_all(plan: Plan, states: States) -> tuple[Plan, Position]:
                 f"state {number} is from another pipeline or seed than state 0: pass the states "
                 "of one run's ranks, or only one state"
             )
-        cursors.append(_checked_cursor(state))
-    checkpoints = dict.fromkeys(" ".join(cursors).split())
-    return plan, position._replace(cursor=" ".join(checkpoints))
+    return " ".join(dict.fromkeys(" ".join(map(_checked_cursor, states)).split()))
 
 
 def _position_of(state: Any) -> Position:
@@ -104,7 +109,7 @@ def _position_of(state: Any) -> Position:
             f"the state has version {state['version']}, and this rowtree reads versions 1 to "
             f"{VERSION}: upgrade rowtree"
         )
-    _check_form(state, _FORM if state["version"] == 1 else _FORM | _CURSOR_FORM)
+    _check_form(state, _FORM if state["version"] == 1 else _FORM | {"cursor": str})
     position = Position(state["first_epoch"], state["epoch"], state["rows"], state["finished"])
     if position.epoch >= _core.ENDLESS or position.rows > (0 if position.finished else _MOST_ROWS):
         verb = "ends at" if position.finished else "gets to"
@@ -150,15 +155,17 @@ def _owner_of(state: Mapping[str, Any]) -> list[object]:
     return [*digests, state["seeds"], *map(state.get, ("streams", "choices", "mixes"))]
 
 
-def _cursor_digest(state: Mapping[str, Any]) -> str:
-    text = json.dumps([state["cursor"], *_owner_of(state)], sort_keys=True, default=repr)
-    return f"{zlib.crc32(text.encode()):08x}"
+def _with_cursor(state: Mapping[str, Any], cursor: str) -> dict[str, Any]:
+    """The digest shares the cursor's field, since a checkpointer may mix the fields of ranks."""
+    text = json.dumps([cursor, *_owner_of(state)], sort_keys=True, default=repr)
+    return {**state, "cursor": cursor and f"{zlib.crc32(text.encode()):08x}:{cursor}"}
 
 
 def _checked_cursor(state: Mapping[str, Any]) -> str:
     """The engine cannot tell a cursor with a wrong number from a right one, so the digest must."""
-    cursor: str = "" if state["version"] == 1 else state["cursor"]
-    if cursor and state["cursor_digest"] != _cursor_digest(state):
+    saved: str = "" if state["version"] == 1 else state["cursor"]
+    cursor = saved.partition(":")[2]
+    if saved != _with_cursor(state, cursor)["cursor"]:
         raise ValueError(
             "the state is damaged, as its cursor was changed or belongs to another state: pass "
             "what state_dict() gave, or set its 'cursor' to '' to resume more slowly"

@@ -44,20 +44,19 @@ def weights_of(plan: Plan) -> list[Weights]:
     return [mix.args[0] for mix in _mixes_of(plan)]
 
 
-def describe(plan: Plan) -> list[dict[str, Any]]:
-    """Returns what a state holds of the plan's mixes."""
+def describe(plan: Plan) -> list[list[Any]]:
+    """Returns what a state holds of the plan's mixes.
+
+    It has only lists, since torch's distributed checkpoints would take dicts apart, and restore
+    only those that a fresh state has too.
+    """
     settings = map(_setting_of, _mixes_of(plan))
-    return [
-        {"weights": list(own.weights), "changes": [change._asdict() for change in own.changes]}
-        for own in settings
-    ]
+    return [[list(own.weights), list(map(list, own.changes))] for own in settings]
 
 
 def as_saved(plan: Plan, saved: Any) -> Plan:
     """Returns the plan with the weights and changes that `describe` gave, if they fit its mixes."""
-    settings = [
-        _Setting(one["weights"], [Change(**change) for change in one["changes"]]) for one in saved
-    ]
+    settings = [_Setting(own, [Change(*one) for one in changes]) for own, changes in saved]
     mixes = _mixes_of(plan)
     if [len(own.weights) for own in settings] != [len(mix.inputs) for mix in mixes]:
         settings = [_Setting(mix.args[0], []) for mix in mixes]

@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING, Any
 
 from rowtree.torch._dataset import IterableDataset
 from rowtree.torch._loader import DataLoader
-from rowtree.torch._ranks import mean_loss
+from rowtree.torch._ranks import AllRanks, mean_loss
 
 if TYPE_CHECKING:
     from rowtree.torch._trainer import Trainer as Trainer
 
-__all__ = ["DataLoader", "IterableDataset", "mean_loss"]
+__all__ = ["AllRanks", "DataLoader", "IterableDataset", "mean_loss"]
 
 
 def __getattr__(name: str) -> Any:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -11,7 +11,7 @@ import torch
 import rowtree
 from rowtree._base import check
 from rowtree._consumers.iterator import left_early, length_of, took_all
-from rowtree._pipeline.state import Position, load_state, save_state
+from rowtree._pipeline.state import Position, States, load_state, save_state
 from rowtree.torch._epochs import Epochs
 from rowtree.torch._frameworks import Callers
 from rowtree.torch._ranks import Ranks, find_ranks, part_of_rank
@@ -76,6 +76,12 @@ class IterableDataset(torch.utils.data.IterableDataset):  # type: ignore[misc]
         """As an iterator's, of the last loop in this process."""
         return self._loop.skipped if self._loop else []
 
+    def trace(self) -> list[list[rowtree.Origin]]:
+        """As an iterator's, of the loop that is running. That must be in this process."""
+        if self._loop is None:
+            raise ValueError("trace: no batch was read here: take one first, with num_workers=0")
+        return self._loop.trace()
+
     def set_epoch(self, epoch: int) -> None:
         """Sets the epoch of the next loop. A state that was loaded in another one is dropped."""
         self._check_not_sharded_twice(Callers())
@@ -100,12 +106,12 @@ class IterableDataset(torch.utils.data.IterableDataset):  # type: ignore[misc]
             position = self._loaded or Position(epoch, epoch, 0, finished=False)
         return save_state(self._own_part()._plan, position)
 
-    def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """The next loop goes on from there. A batched dataset takes the state of any rank."""
+    def load_state_dict(self, state: States, *, weights_changed: bool = False) -> None:
+        """As an iterator's, for the next loop. A batched dataset takes the state of any rank."""
         if state == _IN_WORKER:
             raise _not_in_workers()
         part = self._own_part()
-        plan, position = load_state(part._plan, state)
+        plan, position = load_state(part._plan, state, weights_changed)
         part._take_plan(plan)  # Later loops go on with the seeds of the state.
         self._loaded, self._epoch_is_set, self._loop, self._ahead = position, False, None, None
         self._epochs.set(position.epoch + took_all(part, position.rows))

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+import functools
+from collections.abc import Iterator
 from typing import Any, NoReturn
 
 import torch
 
 import rowtree
+from rowtree._pipeline.state import States
+from rowtree.torch import _causal_lm
 from rowtree.torch._dataset import IterableDataset
 from rowtree.torch._tensors import TensorRagged
 
@@ -18,6 +21,7 @@ class DataLoader(torch.utils.data.DataLoader):  # type: ignore[misc]
     Args:
         world_size, rank, mask, lanes: As for `IterableDataset`.
         device: Where to move each batch's tensors.
+        causal_lm: Gives each batch as the arguments of a causal language model of `transformers`.
         options: Those of torch's `DataLoader`, such as `pin_memory` and `collate_fn`.
     """
 
@@ -36,6 +40,7 @@ class DataLoader(torch.utils.data.DataLoader):  # type: ignore[misc]
         mask: str = "valid",
         lanes: int | None = None,
         device: torch.device | str | None = None,
+        causal_lm: bool = False,
         **options: Any,
     ) -> None:
         if not isinstance(dataset, IterableDataset):
@@ -45,11 +50,17 @@ class DataLoader(torch.utils.data.DataLoader):  # type: ignore[misc]
             dataset._allows_peek = True
         elif (world_size, rank, mask, lanes) != (None, None, "valid", None):
             raise ValueError("pass world_size, rank, mask and lanes to the IterableDataset")
+        if causal_lm:
+            if options.get("batch_size") is not None or options.get("collate_fn") is not None:
+                raise ValueError("causal_lm takes rowtree's batches: pass no batch_size or collate_fn")
+            _causal_lm.check_plan(dataset._plan)
+            masks = [*dataset._plan.node.filler_masks, dataset._mask]
+            options["collate_fn"] = functools.partial(_causal_lm.inputs_of, masks)
         if options.get("batch_size") is None and options.get("collate_fn") is None:
             options["collate_fn"] = _unchanged
         # With a generator of its own, starting a loop leaves the model's random draws alone.
         super().__init__(dataset, **{"batch_size": None, "generator": torch.Generator(), **options})
-        self.device = device
+        self.device, self.causal_lm = device, causal_lm
 
     @property
     def epoch(self) -> int:
@@ -69,9 +80,13 @@ class DataLoader(torch.utils.data.DataLoader):  # type: ignore[misc]
         """As an iterator's, of the loop that is running."""
         return self.dataset.state_dict()
 
-    def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """The next loop goes on from there. One rank's state does for all."""
-        self.dataset.load_state_dict(state)
+    def load_state_dict(self, state: States, *, weights_changed: bool = False) -> None:
+        """As an iterator's, for the next loop. One rank's state does for all."""
+        self.dataset.load_state_dict(state, weights_changed=weights_changed)
+
+    def trace(self) -> list[list[rowtree.Origin]]:
+        """As an iterator's, of the last batch."""
+        return self.dataset.trace()
 
     def __iter__(self) -> Iterator[Any]:
         epoch = self.epoch

@@ -1,4 +1,4 @@
-"""Finding the ranks, and sharing rows and a loss among them."""
+"""Finding the ranks, and sharing rows, states and a loss among them."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ import torch
 import rowtree
 from rowtree._consumers.iterator import length_of
 from rowtree._pipeline.plan import Plan
+from rowtree._pipeline.state import States, merge_states
 
 
 class Ranks(NamedTuple):
@@ -61,6 +62,28 @@ def _divides_evenly(rows: rowtree.Dataset, world_size: int) -> bool:
         return False
     length = length_of(rows)
     return rows._plan.node.endless if length is None else length % world_size == 0
+
+
+class AllRanks:
+    """Stands for a loader or an iterator in a checkpoint, and holds the cursors of all the ranks.
+
+    With lanes, that lets any number of ranks resume without reading earlier rows. It is a
+    `Stateful`, as `torch.distributed.checkpoint` takes them.
+    """
+
+    def __init__(self, loader: Any, *, weights_changed: bool = False) -> None:
+        self._loader, self._weights_changed = loader, weights_changed
+
+    def state_dict(self) -> dict[str, Any]:
+        """Gathers the ranks' states into one, which all get. Every rank must call it."""
+        states = [self._loader.state_dict()]
+        if _has_group():
+            states *= torch.distributed.get_world_size()
+            torch.distributed.all_gather_object(states, states[0])
+        return merge_states(states)
+
+    def load_state_dict(self, state: States) -> None:
+        self._loader.load_state_dict(state, weights_changed=self._weights_changed)
 
 
 def mean_loss(

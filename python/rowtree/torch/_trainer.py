@@ -11,7 +11,7 @@ import transformers  # type: ignore[import-not-found]
 
 from rowtree._consumers.iterator import length_of
 from rowtree.torch._loader import DataLoader
-from rowtree.torch._ranks import mean_over_ranks
+from rowtree.torch._ranks import AllRanks, mean_over_ranks
 from rowtree.torch._tensors import TensorRagged
 
 _STATE = "rowtree"  # Its key among the callbacks' states, in trainer_state.json.
@@ -75,11 +75,9 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
     @property
     def _mask(self) -> str | None:
         loader = self.train_dataset
-        masks = (
-            loader.dataset._own_part()._plan.node.filler_masks
-            if isinstance(loader, DataLoader)
-            else []
-        )
+        if not isinstance(loader, DataLoader) or loader.causal_lm:  # Its labels leave out filler.
+            return None
+        masks = loader.dataset._own_part()._plan.node.filler_masks
         return masks[-1] if masks else None
 
     def _rows_of(self, batch: Any, rows: torch.Tensor | slice) -> dict[str, Any]:
@@ -112,4 +110,5 @@ class _KeepState(transformers.TrainerCallback):  # type: ignore[misc]
             self._loader.set_epoch(self._loader.epoch)  # All ranks start anew, after any stop.
 
     def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-        state.stateful_callbacks[_STATE] = self._loader.state_dict()
+        holder = AllRanks(self._loader) if control.should_save else self._loader
+        state.stateful_callbacks[_STATE] = holder.state_dict()
