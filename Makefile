@@ -107,6 +107,7 @@ bench: build java s3-server $(PEERS)/.installed $(MINDSPORE)/.installed build/to
 	PYTHONPATH=$(CURDIR)/python $(MINDSPORE)/bin/python benchmarks/make_data.py build/data
 	PYTHONPATH=$(CURDIR)/python $(PEERS)/bin/python benchmarks/run.py build/data
 	PYTHONPATH=$(CURDIR)/python $(PEERS)/bin/python benchmarks/training.py build/data
+	PYTHONPATH=$(CURDIR)/python $(PEERS)/bin/python benchmarks/pretraining.py build/data
 	PYTHONPATH=$(CURDIR)/python $(PEERS)/bin/python benchmarks/to_device.py
 	PYTHONPATH=tests/support python benchmarks/remote.py build/data
 	PYTHONPATH=$(CURDIR)/python:$(CURDIR)/tests/support $(PEERS)/bin/python benchmarks/ray_cluster.py build/data

@@ -41,7 +41,7 @@ def late_state(ds):
 
 def assert_seeks(build, monkeypatch, most=FEW):
     """It resumes twice, since a run that has resumed must save cursors too."""
-    state, expected = late_state(build(keep))
+    state, expected = late_state(build(Counted(keep)))
     replayed = documents.count_replayed(monkeypatch)
     for step, threads in enumerate([1, 3]):
         configure(threads)

@@ -205,6 +205,7 @@ def test_megatron_reads_ours_and_we_read_its(dtype, tmp_path):
 
     rows = [{"input_ids": np.array(ids, dtype)} for ids in documents]
     rt.from_sequence(rows).save(tmp_path / "ours.bin")
-    assert [ids.tolist() for ids in megatron.IndexedDataset(str(tmp_path / "ours"))[:]] == documents
+    ours = megatron.IndexedDataset(str(tmp_path / "ours"))  # Its rows are views of its mapping.
+    assert [ids.tolist() for ids in ours[:]] == documents
     for suffix in ("bin", "idx"):
         assert len({(tmp_path / f"{name}.{suffix}").read_bytes() for name in ("ours", "theirs")}) == 1

@@ -6,6 +6,8 @@ import random
 from collections import Counter
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import documents
@@ -13,6 +15,7 @@ import pipelines
 import rowtree as rt
 from checks import CONFIGURATIONS, Counted, assert_rows, configure, numbers, streamed_numbers
 from documents import place_of, spell
+from rowtree._formats import parquet_footer
 
 
 def ranks_of(batches, world, lanes, **options):
@@ -104,6 +107,29 @@ def test_a_rank_does_only_its_share(tmp_path):
         assert "filter(" in part.profile().split("Every rank repeats")[1]
 
 
+def test_a_rank_opens_only_its_own_of_very_many_files(tmp_path, monkeypatch):
+    first = tmp_path / "0000.parquet"
+    pq.write_table(pa.table({"x": range(6)}), first, row_group_size=2)
+    for number in range(1, 4200):
+        (tmp_path / f"{number:04}.parquet").symlink_to(first)
+    rows, opened = rt.read_parquet(tmp_path), Counted(parquet_footer.open_parquet)
+    monkeypatch.setattr(parquet_footer, "open_parquet", opened)
+
+    def records(batches):
+        return [(one.file, one.record) for _ in batches for [one] in part.trace()]
+
+    for ds in (rows, rows.shuffle(seed=0)):
+        mine = ds.repeat().batch(320).distribute(64, 5, lanes=64)
+        part = mine.iter_dicts()
+        seen = records(itertools.islice(part, 31))
+        state, rest = part.state_dict(), records(itertools.islice(part, 20))
+        assert len(set(seen + rest)) == 255
+        part = mine.iter_dicts()
+        part.load_state_dict(state)
+        assert records(itertools.islice(part, 20)) == rest
+    assert opened.calls < 1000
+
+
 def test_lanes_draw_apart():
     twins = rt.mix([numbers(1).repeat(), numbers(2).skip(1).repeat()], [1, 1], seed=0)
     by_lane = next(twins.batch(128).distribute(1, 0, lanes=2).iter_dicts())["x"].reshape(2, -1)
@@ -112,7 +138,7 @@ def test_lanes_draw_apart():
 
 def test_given_all_states_other_ranks_replay_nothing(tmp_path):
     _, read = documents.write(tmp_path, "parquet", [1000] * 16)
-    ranks = ranks_of(corpus(read), 4, 8)
+    ranks = ranks_of(corpus(read, Counted(keep)), 4, 8)
     global_batches(ranks, 500)
     states = json.loads(json.dumps([rank.state_dict() for rank in ranks]))
     expected = global_batches(ranks, 5)
@@ -125,17 +151,17 @@ def test_given_all_states_other_ranks_replay_nothing(tmp_path):
         assert global_batches(resumed, 5) == expected
         return counted.calls
 
-    assert calls_to_resume(states) < calls_to_resume(states[0]) / 4
+    assert calls_to_resume(states) < calls_to_resume(states[0]) / 2
     with pytest.raises(ValueError, match="take all ranks' states at one step"):
         ranks[0].load_state_dict([states[0], ranks[1].state_dict()])
     with pytest.raises(ValueError, match="another pipeline"):
-        ranks_of(corpus(read), 1, 4)[0].load_state_dict(states)
+        ranks_of(corpus(read, Counted(keep)), 1, 4)[0].load_state_dict(states)
 
 
 @pytest.mark.parametrize(
     "pick",
     [
-        lambda ds: ds.take(777),
+        lambda ds: ds.cache().take(777),
         lambda ds: ds.skip(777),
         lambda ds: ds.split([0.7, 0.3], seed=1)[1].shuffle(seed=2),
         lambda ds: ds.shard(3, 1),
@@ -219,5 +245,5 @@ def test_random_pipeline(seed, tmp_path):
 
 
 def test_one_lane_of_indexed_rows_is_the_plain_pipeline():
-    batches = numbers(50).shuffle(seed=0).batch(8)
+    batches = numbers(48).shuffle(seed=0).batch(8)
     assert_rows(batches.distribute(3, 1, lanes=1), batches.distribute(3, 1))

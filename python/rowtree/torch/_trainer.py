@@ -40,13 +40,15 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
         return dataloader  # Its state has been loaded, so nothing is left to skip.
 
     def get_batch_samples(self, epoch_iterator: Iterator[Any], num_batches: int, *args: Any) -> Any:
+        if self._mask is None:
+            return super().get_batch_samples(epoch_iterator, num_batches, *args)
         batches = list(itertools.islice(epoch_iterator, num_batches))
-        if self._mask and any(self._mask not in batch for batch in batches):
+        if any(self._mask not in batch for batch in batches):
             raise ValueError(
                 f"the batches have no column {self._mask!r}, so filler would count in the loss: "
                 "keep that column after distribute, or leave distribute to the DataLoader"
             )
-        real = (self._rows_of(batch, batch.get(self._mask, slice(None))) for batch in batches)
+        real = (self._rows_of(batch, batch[self._mask]) for batch in batches)
         _, labels = super().get_batch_samples(real, num_batches, *args)
         return batches, labels
 

@@ -163,4 +163,18 @@ Result<ReaderPtr> ReadInOrder(BlocksPtr blocks, const Context& context, uint64_t
   return Replay(std::move(reader), left, context);
 }
 
+Status PassBytes(BlockReader* reader, int64_t bytes) {
+  constexpr int64_t kMostDropped = 1 << 20;
+  if (bytes == 0) return {};
+  RT_ASSIGN(const int64_t skipped, reader->Skip(bytes));
+  for (int64_t left = bytes - skipped; left > 0;) {
+    RT_TRY(CheckInterrupt());
+    Piece dropped;
+    RT_TRY(reader->Read(std::min(left, kMostDropped), &dropped));
+    left -= dropped.bytes;
+    if (left < 0 || dropped.last) return DamagedCursor();
+  }
+  return {};
+}
+
 }  // namespace rowtree

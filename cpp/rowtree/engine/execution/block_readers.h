@@ -12,4 +12,7 @@ namespace rowtree {
 Result<ReaderPtr> ReadInOrder(BlocksPtr blocks, const Context& context, uint64_t epoch_key,
                               int64_t first = 0, int64_t first_id = 0);
 
+// Brings a new reader to where an earlier one had passed so many bytes, as a checkpoint says.
+Status PassBytes(BlockReader* reader, int64_t bytes);
+
 }  // namespace rowtree

@@ -56,7 +56,72 @@ class EvenRows : public BlockReader {
   int64_t done_ = 0;
 };
 
+class JoinedBlocks : public BlockReader {
+ public:
+  JoinedBlocks(std::function<Result<BlocksPtr>()> list, RowId first, Purpose purpose)
+      : list_(std::move(list)), next_(first), purpose_(purpose) {}
+
+  Status Read(int64_t bytes, Piece* out) override {
+    RT_TRY(List());
+    while (out->bytes < bytes && !left_.empty()) {
+      if (!reader_) {
+        RT_ASSIGN(reader_, blocks_->Open(passed_, next_, purpose_));
+      }
+      Piece piece;
+      Status status = reader_->Read(bytes - out->bytes, &piece);
+      out->rows.Append(std::move(piece.rows));
+      out->count += piece.count;
+      out->bytes += piece.bytes;
+      next_.row += piece.count;
+      RT_TRY(status);
+      if (piece.last) EndBlock();
+    }
+    out->last = left_.empty();
+    return {};
+  }
+
+  // A block with a count passes exactly its decoded size.
+  Result<int64_t> Skip(int64_t bytes) override {
+    RT_TRY(List());
+    int64_t skipped = 0;
+    for (; left_.size() > 1 && left_[0].rows; EndBlock()) {
+      const int64_t size = std::max<int64_t>(left_[0].decoded_size, 1);
+      if (size > bytes - skipped) break;
+      skipped += size;
+      next_.row += left_[0].rows.value_or(0);
+    }
+    return skipped;
+  }
+
+ private:
+  Status List() {
+    if (blocks_) return {};
+    RT_ASSIGN(blocks_, list_());
+    RT_ASSIGN(left_, blocks_->List());
+    return {};
+  }
+
+  void EndBlock() {
+    reader_.reset();
+    left_ = left_.subspan(1);
+    ++passed_;
+  }
+
+  std::function<Result<BlocksPtr>()> list_;
+  RowId next_;
+  Purpose purpose_;
+  BlocksPtr blocks_;
+  size_t passed_ = 0;
+  std::span<const Block> left_;
+  BlockReaderPtr reader_;
+};
+
 }  // namespace
+
+BlockReaderPtr ReadAsOneBlock(std::function<Result<BlocksPtr>()> list, RowId first,
+                              Purpose purpose) {
+  return std::make_unique<JoinedBlocks>(std::move(list), first, purpose);
+}
 
 BlockReaderPtr ReadEvenRows(ReaderPtr reader, const Block& block, bool aligned) {
   return std::make_unique<EvenRows>(std::move(reader), block, aligned);

@@ -4,6 +4,8 @@
 // shuffled (operators/shuffle/block_mixer.h).
 #pragma once
 
+#include <functional>
+
 #include "rowtree/data/block_row.h"
 #include "rowtree/data/function.h"
 #include "rowtree/io/file.h"
@@ -36,6 +38,10 @@ class BlockReader {
   // Fills the empty `out` with the fewest rows that pass `bytes` more of the decoded size, or with
   // all that are left. On failure, `out` has the rows before it.
   virtual Status Read(int64_t bytes, Piece* out) = 0;
+
+  // Passes as many of these bytes as it can without decoding them, and returns how many those are.
+  // It is called only before the first `Read`.
+  virtual Result<int64_t> Skip(int64_t /*bytes*/) { return 0; }
 };
 
 using BlockReaderPtr = std::unique_ptr<BlockReader>;
@@ -63,6 +69,10 @@ class Blocks {
   // Returns the rows of one block, holes included. Unless the list has the count, this reads it.
   virtual Result<int64_t> Count(size_t block) const;
 
+  // Returns larger blocks for a shuffle and for lanes, if listing these would cost every rank too
+  // much. Otherwise it returns null.
+  virtual Result<std::shared_ptr<const Blocks>> Coarser() const { return std::shared_ptr<const Blocks>(); }
+
   // Returns whether a reader holds its whole block in memory, so that fewer should be open at once.
   virtual bool held_whole() const { return false; }
 
@@ -71,6 +81,10 @@ class Blocks {
 };
 
 using BlocksPtr = std::shared_ptr<const Blocks>;
+
+// Returns a reader of all the blocks that `list` gives at the first read, as if they were one.
+BlockReaderPtr ReadAsOneBlock(std::function<Result<BlocksPtr>()> list, RowId first,
+                              Purpose purpose);
 
 // An operation whose rows lie in blocks.
 class BlockSource {

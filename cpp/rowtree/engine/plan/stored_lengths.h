@@ -22,6 +22,10 @@ class StoredColumn {
   // for many rows in a random order, so it must be cheap.
   virtual int64_t Length(int64_t row) const = 0;
 
+  // These say that a row's length, or its elements, will soon be asked for.
+  virtual void PrefetchLength(int64_t /*row*/) const {}
+  virtual void PrefetchElements(int64_t /*row*/) const {}
+
   // Returns the sum of all the lengths.
   virtual int64_t TotalLength() const = 0;
 

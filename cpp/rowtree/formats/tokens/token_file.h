@@ -41,6 +41,12 @@ class TokenFile {
   // Returns the bytes of `data` that hold a row. `index` has the bytes of that file, if there is
   // one. A row must end where the next starts, so damage to any one entry is noticed.
   Result<Range> Find(std::string_view index, int64_t row) const;
+  // Starts to load what `Find` will read.
+  void Prefetch(std::string_view index, int64_t row) const {
+    if (!index_) return;
+    __builtin_prefetch(&index[IndexHeader::LengthAt(row)]);
+    __builtin_prefetch(&index[header_.OffsetAt(row)]);
+  }
 
  private:
   TokenFile(FilePtr data, FilePtr index) : data_(std::move(data)), index_(std::move(index)) {}

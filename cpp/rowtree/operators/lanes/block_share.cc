@@ -1,3 +1,4 @@
+#include "rowtree/engine/execution/block_readers.h"
 #include "rowtree/engine/execution/explain.h"
 #include "rowtree/engine/execution/lower.h"
 #include "rowtree/engine/plan/hooks.h"
@@ -56,16 +57,17 @@ class StreamAsBlock : public Blocks {
 // Reads a lane's blocks one after another. The other lanes are the parallelism.
 class ShareReader : public RowReader {
  public:
-  ShareReader(BlocksPtr blocks, size_t count, const Context& context, const Checkpoint& from)
+  ShareReader(BlocksPtr blocks, std::span<const Block> list, const Context& context, const Checkpoint& from)
       : blocks_(std::move(blocks)),
-        count_(count),
+        list_(list),
         purpose_(context.purpose),
         trail_(context.trail),
         block_(from.state[0]),
+        in_block_(from.state[1]),
         rows_(from.row) {}
 
   Status Next(int64_t max_rows, Rows* out) override {
-    while (held_.empty() && failure_.ok() && block_ < count_) failure_ = ReadPiece();
+    while (held_.empty() && failure_.ok() && block_ < list_.size()) failure_ = ReadPiece();
     if (held_.empty()) return failure_;
     out->Append(held_.TakeFront(max_rows));
     return {};
@@ -75,27 +77,32 @@ class ShareReader : public RowReader {
   Status ReadPiece() {
     constexpr int64_t kMostPieceBytes = 256 << 10;
     RT_TRY(CheckInterrupt());
+    // Only a file's pieces pass the same bytes in every run.
+    if (list_[block_].file) trail_.Note({rows_, {}, {static_cast<int64_t>(block_), in_block_}});
     if (!reader_) {
-      trail_.Note({rows_, {}, {static_cast<int64_t>(block_)}});
       RT_ASSIGN(reader_, blocks_->Open(block_, {}, purpose_));
+      RT_TRY(PassBytes(reader_.get(), in_block_));
     }
     Piece piece;
     Status status = reader_->Read(bytes_, &piece);
     bytes_ = std::min(2 * bytes_, kMostPieceBytes);
     held_ = std::move(piece.rows);
     rows_ += held_.size();
+    in_block_ += piece.bytes;
     if (piece.last) {
       reader_.reset();
       ++block_;
+      in_block_ = 0;
     }
     return status;
   }
 
   BlocksPtr blocks_;
-  size_t count_;
+  std::span<const Block> list_;
   Purpose purpose_;
   Trail trail_;
   size_t block_;
+  int64_t in_block_;  // The bytes that were passed.
   BlockReaderPtr reader_;
   int64_t rows_;  // Up to the end of `held_`.
   int64_t bytes_ = 1;
@@ -169,8 +176,8 @@ class BlockShare : public ReaderOperation, public Share, public DividesRows {
                        first);
     }
     RT_ASSIGN(const std::span<const Block> list, share->List());
-    RT_ASSIGN(const Checkpoint from, context.trail.Start(*node, first, {.state = {0}}));
-    return Replay(std::make_unique<ShareReader>(std::move(share), list.size(), context, from),
+    RT_ASSIGN(const Checkpoint from, context.trail.Start(*node, first, {.state = {0, 0}}));
+    return Replay(std::make_unique<ShareReader>(std::move(share), list, context, from),
                   first - from.row, context);
   }
 

@@ -65,7 +65,17 @@ class PackFetcher::Cursor {
     done_ = 0;
   }
 
+  void PrefetchLater() const {
+    constexpr int64_t kRowsAhead = 2;
+    if (done_ > 0 || row_ + kRowsAhead >= run_.references.size()) return;
+    const StoredRows::Reference& later = run_.references[row_ + kRowsAhead];
+    for (const StoredColumnPtr& column : fetcher_->rows_->sources()[later.source].columns) {
+      column->PrefetchElements(later.row);
+    }
+  }
+
   Status AddPiece(PackedRows* out) {
+    PrefetchLater();
     const auto [number, row, length] = reference();
     const StoredRows::Source& source = fetcher_->rows_->sources()[number];
     for (size_t i = 0; i < source.columns.size(); ++i) {
@@ -108,6 +118,7 @@ Result<PackFetcher> PackFetcher::Open(const NodePtr& input,
 }
 
 Result<int64_t> PackFetcher::Count() const {
+  if (rows_->size() == kEndless) return kEndless;
   if (const std::optional<int64_t> total = rows_->TotalLength()) {
     return DivideUp(*total, layout_->length);
   }

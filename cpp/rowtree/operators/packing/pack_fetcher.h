@@ -21,7 +21,6 @@ class PackFetcher {
   static Result<PackFetcher> Open(const NodePtr& input, std::shared_ptr<const PackedLayout> layout,
                                   std::shared_ptr<const PackIndex> index);
 
-  // The input must not be endless.
   Result<int64_t> Count() const;
   Status Fetch(std::span<const RowId> positions, Rows* out) const;
 

@@ -30,9 +30,11 @@ class ReferenceSource : public IndexedSource {
   Result<Fetcher> OpenFetcher(const NodePtr& /*node*/) const override {
     return [*this](std::span<const RowId> positions, Rows* out) {
       const Array<StoredRows::Reference> references(std::ssize(positions));
-      std::ranges::transform(positions, references.begin(), [&](RowId id) {
-        return StoredRows::Reference{number_, id.row, lengths_->Length(id.row)};
-      });
+      constexpr int64_t kRowsAhead = 16;
+      for (int64_t i = -kRowsAhead; i < references.size(); ++i) {
+        if (i + kRowsAhead < references.size()) lengths_->PrefetchLength(positions[i + kRowsAhead].row);
+        if (i >= 0) references[i] = {number_, positions[i].row, lengths_->Length(positions[i].row)};
+      }
       const Column column(DType::kInt64, references.size(), {kNumbersOfReference},
                           references.AsBytes());
       out->Append(Chunk{{names_, {column}}, Array<RowId>::CopyOf(positions)});

@@ -116,6 +116,11 @@ class InputBlocks::Reader : public BlockReader {
     return status;
   }
 
+  Result<int64_t> Skip(int64_t bytes) override {
+    RT_ASSIGN(const int64_t skipped, reader_->Skip(bytes / input_.ratio));
+    return skipped * input_.ratio;
+  }
+
  private:
   BlockReaderPtr reader_;
   const Input& input_;
@@ -128,7 +133,9 @@ Result<std::shared_ptr<const InputBlocks>> InputBlocks::List(std::vector<BlockIn
   constexpr int64_t kUsualRatio = 4;
   const auto all = std::make_shared<InputBlocks>();
   int64_t position = 0;
-  for (const BlockInput& found : inputs) {
+  for (const BlockInput& listed : inputs) {
+    RT_ASSIGN(const BlocksPtr coarser, listed.blocks->Coarser());
+    const BlockInput found{coarser ? coarser : listed.blocks, listed.steps};
     RT_ASSIGN(const std::span<const Block> list, found.blocks->List());
     Input& input = all->inputs_.emplace_back(Input{found.blocks, list, FirstRows(list)});
     all->held_whole_ |= found.blocks->held_whole();

@@ -5,6 +5,7 @@
 
 #include "rowtree/data/gather.h"
 #include "rowtree/data/lineage.h"
+#include "rowtree/engine/execution/block_readers.h"
 #include "rowtree/engine/execution/lower.h"
 #include "rowtree/engine/execution/prefetcher.h"
 #include "rowtree/engine/execution/read_ahead.h"
@@ -171,16 +172,8 @@ class QueueReader {
  private:
   // After a checkpoint, it passes over what was read of the block before.
   Status OpenBlock() {
-    constexpr int64_t kMostDropped = 1 << 20;
     RT_ASSIGN(reader_, blocks_->Open(queue_[at_.block], epoch_key_, purpose_));
-    for (int64_t left = at_.in_block; left > 0;) {
-      RT_TRY(CheckInterrupt());
-      Piece dropped;
-      RT_TRY(reader_->Read(std::min(left, kMostDropped), &dropped));
-      left -= dropped.bytes;
-      if (left < 0 || dropped.last) return DamagedCursor();
-    }
-    return {};
+    return PassBytes(reader_.get(), at_.in_block);
   }
 
   std::shared_ptr<const InputBlocks> blocks_;

@@ -10,6 +10,8 @@ namespace rowtree {
 namespace {
 
 constexpr size_t kFilesOfGroup = 256;
+// With more files, a shuffle takes each for one block. Saved states depend on this.
+constexpr size_t kMostFilesListed = 4096;
 
 }  // namespace
 
@@ -17,8 +19,8 @@ constexpr size_t kFilesOfGroup = 256;
 class ArrowBlockList::View : public Blocks, public BlocksByFile {
  public:
   View(std::shared_ptr<const ArrowBlockList> list, std::shared_ptr<const ArrowInput> input,
-       ListingPtr group = nullptr)
-      : list_(std::move(list)), input_(std::move(input)), group_(std::move(group)) {}
+       ListingPtr group, bool shuffled = false)
+      : list_(std::move(list)), input_(std::move(input)), group_(std::move(group)), shuffled_(shuffled) {}
 
   Result<std::span<const Block>> List() const override {
     RT_ASSIGN(const ListingPtr listing, Find());
@@ -28,14 +30,16 @@ class ArrowBlockList::View : public Blocks, public BlocksByFile {
   Result<BlockReaderPtr> Open(size_t number, RowId first, Purpose /*purpose*/) const override {
     RT_ASSIGN(const ListingPtr listing, Find());
     const ArrowBlock& block = listing->details[number];
-    auto open = [input = input_, block, shuffled = !group_] {
+    auto open = [input = input_, block, shuffled = shuffled_] {
       return input->table->OpenBlock(block, input->columns.TopNames(), shuffled);
     };
     auto reader = std::make_unique<ArrowReader>(input_, std::move(open), first,
                                                 OriginsOf(listing, number, first));
-    if (block.rows) return ReadEvenRows(std::move(reader), block, /*aligned=*/!!group_);
+    if (block.rows) return ReadEvenRows(std::move(reader), block, /*aligned=*/!shuffled_);
     return BlockReaderPtr(std::move(reader));
   }
+
+  Result<BlocksPtr> Coarser() const override;
 
   size_t file_count() const override { return list_->table_->traits().files_of_blocks; }
   Result<BlocksPtr> OfFiles(size_t first, size_t end) const override {
@@ -51,7 +55,53 @@ class ArrowBlockList::View : public Blocks, public BlocksByFile {
   std::shared_ptr<const ArrowBlockList> list_;
   std::shared_ptr<const ArrowInput> input_;
   ListingPtr group_;
+  bool shuffled_;
 };
+
+// Each file is one block, whose footer is read only by the ranks that read the file.
+class ArrowBlockList::WholeFiles : public Blocks {
+ public:
+  WholeFiles(std::shared_ptr<const ArrowBlockList> list, std::shared_ptr<const ArrowInput> input)
+      : list_(std::move(list)), input_(std::move(input)) {}
+
+  Result<std::span<const Block>> List() const override {
+    if (const std::vector<Block>* known = list_->files_.Get()) return std::span(*known);
+    RT_ASSIGN(const Files files, list_->table_->FindFiles());
+    std::vector<Block> blocks;
+    for (const FilePtr& file : files) blocks.push_back({file, 0, file->size(), file->size()});
+    return std::span(*list_->files_.Set(std::move(blocks)));
+  }
+
+  Result<BlockReaderPtr> Open(size_t file, RowId first, Purpose purpose) const override {
+    return ReadAsOneBlock([*this, file] { return BlocksOf(file); }, first, purpose);
+  }
+
+  Result<int64_t> Count(size_t file) const override {
+    RT_ASSIGN(const BlocksPtr blocks, BlocksOf(file));
+    RT_ASSIGN(const std::span<const Block> list, blocks->List());
+    int64_t total = 0;
+    for (size_t block = 0; block < list.size(); ++block) {
+      RT_ASSIGN(const int64_t rows, blocks->Count(block));
+      total += rows;
+    }
+    return total;
+  }
+
+ private:
+  Result<BlocksPtr> BlocksOf(size_t file) const {
+    RT_ASSIGN(ListingPtr listing, list_->ListFiles(file, file + 1));
+    RT_TRY(listing->failure);
+    return std::make_shared<View>(list_, input_, std::move(listing), /*shuffled=*/true);
+  }
+
+  std::shared_ptr<const ArrowBlockList> list_;
+  std::shared_ptr<const ArrowInput> input_;
+};
+
+Result<BlocksPtr> ArrowBlockList::View::Coarser() const {
+  if (group_ || file_count() <= kMostFilesListed) return BlocksPtr();
+  return std::make_shared<WholeFiles>(list_, input_);
+}
 
 // Locates the rows of a block whose ids do not tell where they are.
 class ArrowBlockList::BlockLocator final : public Locator {
@@ -171,7 +221,7 @@ ArrowBlockList::ArrowBlockList(std::shared_ptr<const ArrowTable> table)
       groups_((table_->traits().files_of_blocks + kFilesOfGroup - 1) / kFilesOfGroup) {}
 
 BlocksPtr ArrowBlockList::ForShuffle(std::shared_ptr<const ArrowInput> input) const {
-  return std::make_shared<View>(shared_from_this(), std::move(input));
+  return std::make_shared<View>(shared_from_this(), std::move(input), nullptr, /*shuffled=*/true);
 }
 
 Result<ReaderPtr> ArrowBlockList::OpenInOrder(std::shared_ptr<const ArrowInput> input,

@@ -20,6 +20,7 @@ class ArrowBlockList : public std::enable_shared_from_this<ArrowBlockList> {
 
  private:
   class View;
+  class WholeFiles;
   class InOrder;
   class BlockLocator;
 
@@ -46,6 +47,7 @@ class ArrowBlockList : public std::enable_shared_from_this<ArrowBlockList> {
   std::shared_ptr<const ArrowTable> table_;
   std::vector<Memo<ListingPtr>> groups_;
   Memo<ListingPtr> all_;
+  Memo<std::vector<Block>> files_;  // Each as one block.
 };
 
 }  // namespace rowtree

@@ -20,6 +20,21 @@ class TokenColumn : public StoredColumn {
     return range.ok() ? range->size >> at.file->log_width() : 0;
   }
 
+  void PrefetchLength(int64_t row) const override {
+    const TokenSet::Position at = set_->Find(row);
+    at.file->Prefetch(bytes_[Number(at)].index_bytes(), at.row);
+  }
+
+  void PrefetchElements(int64_t row) const override {
+    constexpr int64_t kBytesAhead = 1024;  // The processor follows on from there by itself.
+    const TokenSet::Position at = set_->Find(row);
+    const TokenBytes& bytes = bytes_[Number(at)];
+    const Result<TokenFile::Range> range = at.file->Find(bytes.index_bytes(), at.row);
+    for (int64_t i = 0; range.ok() && i < std::min(range->size, kBytesAhead); i += 64) {
+      __builtin_prefetch(&bytes.data->bytes()[range->offset + i]);
+    }
+  }
+
   // It counts the tokens of damaged rows too, since finding those would mean reading every index.
   int64_t TotalLength() const override {
     int64_t total = 0;
