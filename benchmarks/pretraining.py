@@ -108,7 +108,10 @@ def run_all_lanes(files, steps):
 
 
 def print_lanes(data):
-    files, tokenizer = web_files(data, "parquet"), rt.text.Tokenizer(load_tokenizer(data, False), eos=EOS)
+    files, tokenizer = (
+        web_files(data, "parquet"),
+        rt.text.Tokenizer(load_tokenizer(data, False), eos=EOS),
+    )
     steps = 100
     whole = cpu_seconds(pipeline(files, tokenizer), steps)
     own = cpu_seconds(pipeline(files, tokenizer).distribute(RANKS, 3, lanes=LANES), steps)
@@ -116,7 +119,9 @@ def print_lanes(data):
 
     def downloaded(world, lanes):
         store = CountingStore()
-        cpu_seconds(pipeline(files, filesystem=store).distribute(world, 0, lanes=lanes), 2 * STEPS_OF_PASS)
+        cpu_seconds(
+            pipeline(files, filesystem=store).distribute(world, 0, lanes=lanes), 2 * STEPS_OF_PASS
+        )
         return sum(store.sizes) / 1e6
 
     whole, own = downloaded(1, None), downloaded(RANKS, LANES)
@@ -140,7 +145,9 @@ def print_repeats(data):
             if id in seen:
                 break
             seen.add(id)
-        print(f"A filter that drops {name}: a row repeats at {len(seen) / kept.size():.0%} of a pass")
+        print(
+            f"A filter that drops {name}: a row repeats at {len(seen) / kept.size():.0%} of a pass"
+        )
 
 
 def run_one_of_many(folder):
@@ -150,7 +157,9 @@ def run_one_of_many(folder):
     seconds = time.perf_counter() - start
     take(batches, 100)
     size = len(json.dumps(batches.state_dict())) / 1000
-    print(f"One of 1,024 ranks on 100,000 files: first batch in {seconds:.1f} s, state {size:.1f} KB")
+    print(
+        f"One of 1,024 ranks on 100,000 files: first batch in {seconds:.1f} s, state {size:.1f} KB"
+    )
 
 
 def print_many_ranks(data):
@@ -184,13 +193,13 @@ def print_packing(data):
     def rate(batches):
         return md.measure(lambda: sum(map(len, batches())) * CONTEXT)["rows_per_s"]
 
-    packed = build().take(steps)
-    ratios = []
-    for _ in range(3):
-        ours, theirs = rate(lambda: (batch["input_ids"] for batch in packed)), rate(slices)
-        ratios.append(ours / theirs)
-    print(f"Packing {ours / 1e6:.0f}M tokens/s, memmap {theirs / 1e6:.0f}M: ", end="")
-    print(", ".join(f"{ratio:.2f}x" for ratio in sorted(ratios)))
+    for name, columns in {"ids": "input_ids", "ids and segments": build().column_names()}.items():
+        packed, ratios = build().project(columns).take(steps), []
+        for _ in range(3):
+            ours = rate(lambda packed=packed: (batch["input_ids"] for batch in packed))
+            ratios.append(ours / rate(slices))
+        shown = ", ".join(f"{ratio:.2f}x" for ratio in sorted(ratios))
+        print(f"Packing {name}: {ours / 1e6:.0f}M tokens/s, against memmap {shown}")
     late = build().iter_dicts(start=len(build()) * 9 // 10).state_dict()
     print(f"First batch of {len(rt.read_tokens(path)):,} documents: {first_batch_ms(build):.0f} ms")
     print(f"At 90%: {first_batch_ms(build, late):.0f} ms")

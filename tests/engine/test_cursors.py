@@ -65,7 +65,9 @@ def tokens(rows):
 
 STEPS = {
     "buffer": lambda ds: ds.shuffle(100, seed=1),
-    "bucket": lambda ds: tokens(ds).bucket_by_length("ids", [3, 5], [4, 5, 6]).unbatch().pack("ids", 9),
+    "bucket": lambda ds: (
+        tokens(ds).bucket_by_length("ids", [3, 5], [4, 5, 6]).unbatch().pack("ids", 9)
+    ),
     "pack": lambda ds: tokens(ds).pack("ids", 16),
     "pack whole": lambda ds: tokens(ds).pack("ids", 16, split=False),
     "concat": lambda ds: ds.take(300) + ds,
@@ -77,7 +79,9 @@ STEPS = {
     "batched filter": lambda ds: ds.filter(lambda t: np.arange(len(t)) > 9, "text", batched=True),
     "skip and shard": lambda ds: ds.skip(100).shard(2, 1),
     "mix": lambda ds: rt.mix([ds, ds.take(500)], [9, 1], seed=0, until="all"),
-    "mix by": lambda ds: rt.mix([tokens(ds)] * 2, [9, 1], 0, until="first", by="ids").pack("ids", 9),
+    "mix by": lambda ds: rt.mix([tokens(ds)] * 2, [9, 1], 0, until="first", by="ids").pack(
+        "ids", 9
+    ),
     "distribute": lambda ds: ds.batch(4).distribute(2, 1),
 }
 

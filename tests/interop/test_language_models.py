@@ -141,7 +141,9 @@ def tiny(kind, attention):
     torch.manual_seed(0)
     sizes = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
     config = transformers.AutoConfig.for_model(kind, vocab_size=50, initializer_range=0.5, **sizes)
-    return transformers.AutoModelForCausalLM.from_config(config, attn_implementation=attention).eval()
+    return transformers.AutoModelForCausalLM.from_config(
+        config, attn_implementation=attention
+    ).eval()
 
 
 def examples():
@@ -150,7 +152,9 @@ def examples():
     return [{"input_ids": one, "labels": np.where(one % 4 == 0, -100, one)} for one in ids]
 
 
-@pytest.mark.parametrize(("kind", "attention"), [("llama", "sdpa"), ("llama", "eager"), ("gpt2", "sdpa")])
+@pytest.mark.parametrize(
+    ("kind", "attention"), [("llama", "sdpa"), ("llama", "eager"), ("gpt2", "sdpa")]
+)
 @pytest.mark.parametrize("packed", [True, False])
 def test_the_loss_is_that_of_the_rows_alone(kind, attention, packed):
     model, total, count = tiny(kind, attention), 0, 0
@@ -208,4 +212,6 @@ def test_megatron_reads_ours_and_we_read_its(dtype, tmp_path):
     ours = megatron.IndexedDataset(str(tmp_path / "ours"))  # Its rows are views of its mapping.
     assert [ids.tolist() for ids in ours[:]] == documents
     for suffix in ("bin", "idx"):
-        assert len({(tmp_path / f"{name}.{suffix}").read_bytes() for name in ("ours", "theirs")}) == 1
+        assert (
+            len({(tmp_path / f"{name}.{suffix}").read_bytes() for name in ("ours", "theirs")}) == 1
+        )

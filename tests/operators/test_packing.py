@@ -76,7 +76,11 @@ def test_whole_rows_resume_in_any_configuration():
 
     def build():
         configure(**next(configurations))
-        return streamed(documents(lengths(900, 0, 9))).shuffle(seed=0).pack("input_ids", 9, split=False)
+        return (
+            streamed(documents(lengths(900, 0, 9)))
+            .shuffle(seed=0)
+            .pack("input_ids", 9, split=False)
+        )
 
     assert_resumes(build, most_stops=40, rows_after=80)
 
@@ -86,7 +90,7 @@ ORDERS = {
     "plain": lambda a, b: a,
     "shuffle": lambda a, b: a.shuffle(seed=0),
     "buffer": lambda a, b: b.shuffle(20, seed=0),
-    "concat": lambda a, b: (a + b.take(50).rename({"input_ids": "x"}).rename({"x": "input_ids"})),
+    "concat": lambda a, b: a + b.take(50).rename({"input_ids": "x"}).rename({"x": "input_ids"}),
     "repeat": lambda a, b: (a + b).shuffle(seed=1).repeat(2),
     "split": lambda a, b: b.split([0.5, 0.5], seed=0)[0].shuffle(seed=1),
     "endless": lambda a, b: a.shuffle(seed=0).repeat(),
@@ -102,7 +106,9 @@ def test_arithmetic_gives_the_rows_of_a_stream(order):
     def build(source):
         packed = ORDERS[order](source(SHORT), source(LONG)).pack("input_ids", 32, pad=-1)
         # The noise shows that the rows have the same ids too.
-        return packed.map(lambda row, rng: {**row, "noise": rng.random()}, rng=True, seed=0).take(1500)
+        return packed.map(lambda row, rng: {**row, "noise": rng.random()}, rng=True, seed=0).take(
+            1500
+        )
 
     epochs = [list(build(streamed).iter_dicts(start_epoch=epoch)) for epoch in range(2)]
     for configuration in CONFIGURATIONS:
@@ -190,11 +196,15 @@ def test_weights_change_on_resuming(source, by, lanes):
     # Every rank finds the same place, at any thread count and without a cursor.
     configure(threads=1)
     half = run([0, 1], {**state, "cursor": ""}, 2, 1, weights_changed=True)
-    assert values(itertools.islice(half, 20), "input_ids") == [ids[2:] for ids in values(after, "input_ids")]
+    assert values(itertools.islice(half, 20), "input_ids") == [
+        ids[2:] for ids in values(after, "input_ids")
+    ]
     assert half.state_dict()["mixes"] == changed["mixes"]
 
     # A replay follows the change, and a second change keeps the first.
-    assert_rows(itertools.islice(run([0, 1], {**changed, "rows": 0, "cursor": ""}), 27), before + after)
+    assert_rows(
+        itertools.islice(run([0, 1], {**changed, "rows": 0, "cursor": ""}), 27), before + after
+    )
     third = run([1, 0], changed, weights_changed=True)
     later = list(itertools.islice(third, 40))
     assert share_of_long(later[30:]) == 0

@@ -52,7 +52,9 @@ class DataLoader(torch.utils.data.DataLoader):  # type: ignore[misc]
             raise ValueError("pass world_size, rank, mask and lanes to the IterableDataset")
         if causal_lm:
             if options.get("batch_size") is not None or options.get("collate_fn") is not None:
-                raise ValueError("causal_lm takes rowtree's batches: pass no batch_size or collate_fn")
+                raise ValueError(
+                    "causal_lm takes rowtree's batches: pass no batch_size or collate_fn"
+                )
             _causal_lm.check_plan(dataset._plan)
             masks = [*dataset._plan.node.filler_masks, dataset._mask]
             options["collate_fn"] = functools.partial(_causal_lm.inputs_of, masks)

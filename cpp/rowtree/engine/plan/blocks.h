@@ -71,7 +71,9 @@ class Blocks {
 
   // Returns larger blocks for a shuffle and for lanes, if listing these would cost every rank too
   // much. Otherwise it returns null.
-  virtual Result<std::shared_ptr<const Blocks>> Coarser() const { return std::shared_ptr<const Blocks>(); }
+  virtual Result<std::shared_ptr<const Blocks>> Coarser() const {
+    return std::shared_ptr<const Blocks>();
+  }
 
   // Returns whether a reader holds its whole block in memory, so that fewer should be open at once.
   virtual bool held_whole() const { return false; }

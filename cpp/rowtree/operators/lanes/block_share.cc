@@ -57,7 +57,8 @@ class StreamAsBlock : public Blocks {
 // Reads a lane's blocks one after another. The other lanes are the parallelism.
 class ShareReader : public RowReader {
  public:
-  ShareReader(BlocksPtr blocks, std::span<const Block> list, const Context& context, const Checkpoint& from)
+  ShareReader(BlocksPtr blocks, std::span<const Block> list, const Context& context,
+              const Checkpoint& from)
       : blocks_(std::move(blocks)),
         list_(list),
         purpose_(context.purpose),

@@ -64,8 +64,15 @@ class PackOperation : public ReaderOperation,
     return fetcher.Count();
   }
 
-  Result<Pruning> Prune(const NodePtr& /*node*/, const Names& /*wanted*/) const override {
-    return Pruning{layout_->inputs.list()};
+  Result<Pruning> Prune(const NodePtr& /*node*/, const Names& wanted) const override {
+    if (wanted.contains("segment_ids") || wanted.contains("positions")) {
+      return Pruning{layout_->inputs.list()};
+    }
+    PackedLayout plain = *layout_;
+    plain.outputs = plain.inputs;
+    const auto pruned = std::make_shared<PackOperation>(*this);
+    pruned->layout_ = std::make_shared<const PackedLayout>(std::move(plain));
+    return Pruning{layout_->inputs.list(), pruned};
   }
 
   Result<ReaderPtr> Open(const NodePtr& node, const Context& context, uint64_t epoch_key,

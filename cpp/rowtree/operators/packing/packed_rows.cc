@@ -25,8 +25,7 @@ Status PackedLayout::OtherLength(size_t input, int64_t own, int64_t first) const
 
 void PackedRows::Begin(std::span<const DType> dtypes, int64_t rows) {
   for (const DType dtype : dtypes) columns_.emplace_back(dtype, 1);
-  columns_.emplace_back(DType::kInt32, 1);
-  columns_.emplace_back(DType::kInt32, 1);
+  while (columns_.size() < layout_.outputs.size()) columns_.emplace_back(DType::kInt32, 1);
   if (rows == 0) return;
   for (ColumnBuilder& column : columns_) {
     column.ReserveBytes(rows * layout_.length * ItemSize(column.dtype()));
@@ -82,10 +81,11 @@ void PackedRows::AddIgnoredLabel(ColumnBuilder* labels) {
 }
 
 void PackedRows::EndPiece(int64_t count) {
-  const size_t inputs = layout_.inputs.size();
-  std::fill_n(reinterpret_cast<int32_t*>(columns_[inputs].AddNumbers(count)), count, ++pieces_);
-  auto* positions = reinterpret_cast<int32_t*>(columns_[inputs + 1].AddNumbers(count));
-  std::iota(positions, positions + count, 0);
+  if (const size_t inputs = layout_.inputs.size(); inputs < columns_.size()) {
+    std::fill_n(reinterpret_cast<int32_t*>(columns_[inputs].AddNumbers(count)), count, ++pieces_);
+    auto* positions = reinterpret_cast<int32_t*>(columns_[inputs + 1].AddNumbers(count));
+    std::iota(positions, positions + count, 0);
+  }
   filled_ += count;
   if (filled_ == layout_.length) EndRow();
 }

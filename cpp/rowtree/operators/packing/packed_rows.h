@@ -13,7 +13,7 @@ inline constexpr int64_t kIgnoredLabel = -100;
 // What a packed row holds.
 struct PackedLayout {
   Names inputs;
-  Names outputs;  // The inputs, followed by `segment_ids` and `positions`.
+  Names outputs;  // The inputs, and then `segment_ids` and `positions` unless neither is used.
   int64_t length;
   std::vector<TransformPtr> pads;  // One for each input, which pads it to `length`.
   std::optional<size_t> labels;    // In this input, each piece begins with kIgnoredLabel.

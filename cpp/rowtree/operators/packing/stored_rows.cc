@@ -32,7 +32,8 @@ class ReferenceSource : public IndexedSource {
       const Array<StoredRows::Reference> references(std::ssize(positions));
       constexpr int64_t kRowsAhead = 16;
       for (int64_t i = -kRowsAhead; i < references.size(); ++i) {
-        if (i + kRowsAhead < references.size()) lengths_->PrefetchLength(positions[i + kRowsAhead].row);
+        if (i + kRowsAhead < references.size())
+          lengths_->PrefetchLength(positions[i + kRowsAhead].row);
         if (i >= 0) references[i] = {number_, positions[i].row, lengths_->Length(positions[i].row)};
       }
       const Column column(DType::kInt64, references.size(), {kNumbersOfReference},

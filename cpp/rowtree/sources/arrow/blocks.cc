@@ -20,7 +20,10 @@ class ArrowBlockList::View : public Blocks, public BlocksByFile {
  public:
   View(std::shared_ptr<const ArrowBlockList> list, std::shared_ptr<const ArrowInput> input,
        ListingPtr group, bool shuffled = false)
-      : list_(std::move(list)), input_(std::move(input)), group_(std::move(group)), shuffled_(shuffled) {}
+      : list_(std::move(list)),
+        input_(std::move(input)),
+        group_(std::move(group)),
+        shuffled_(shuffled) {}
 
   Result<std::span<const Block>> List() const override {
     RT_ASSIGN(const ListingPtr listing, Find());
