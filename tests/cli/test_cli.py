@@ -336,7 +336,12 @@ def test_the_remedy_of_an_error_is_a_flag_that_works(name, data, remedy):
 def test_the_users_own_words_are_not_taken_for_arguments():
     name = put("raw=True top_k.csv", "header=False,y\n1,2\n,3\n")
     message = failure(1, "convert", name, "out")
-    assert_mentions(message, "row 1", "column 'header=False'", "--fill-null header=False=0")
+    assert_mentions(
+        message,
+        "/raw=True top_k.csv', row 1",
+        "column 'header=False'",
+        "--fill-null header=False=0",
+    )
     with pytest.raises(rt.DataError, match=r"fill_null=\{'header=False': 0\}"):
         list(rt.read_csv(name).batch(2))
 

@@ -10,6 +10,7 @@ import documents
 import rowtree as rt
 from checks import Counted, assert_rows, configure, numbers, streamed_numbers
 from documents import place_of, spell
+from paths import SAMPLES
 
 FILES, ROWS = 40, 1500
 FEW = FILES * ROWS // 6  # A replay would read nine tenths of all the rows.
@@ -134,3 +135,25 @@ def test_start_seeks_where_the_plan_allows():
     ds = numbers(1_000_000).map(counted, "x").batch(10)
     assert next(ds.iter_dicts(None, start=12_345_678))["x"][0] == 456_780
     assert counted.calls < 10_000
+
+
+def stored_pipelines(read, keep):
+    """Those of samples/states/version-2.json. Their files have the same bytes on any machine."""
+    ids = tokens(read("txt")().shuffle(seed=0, method="blocks").filter(keep, "text")).repeat()
+    other = tokens(read("jsonl")().filter(keep, "text").shuffle(50, seed=1)).repeat()
+    mixed = rt.mix([ids, other], [1, 2], seed=2, by="ids")
+    plain = tokens(read("csv")().filter(keep, "text"))
+    return {
+        "cut": mixed.pack("ids", 16).batch(8),
+        "lanes": mixed.pack("ids", 16, split=False).batch(8).distribute(2, 1, lanes=4),
+        "buckets": (plain.take(9) + plain).bucket_by_length("ids", [3], [8, 9]),
+    }
+
+
+@pytest.mark.parametrize("name", ["cut", "lanes", "buckets"])
+def test_states_of_version_2_resume(name, readers):
+    saved = json.loads((SAMPLES / "states/version-2.json").read_text())[name]
+    counted = Counted(keep)
+    rows = stored_pipelines(readers, counted)[name].iter_dicts()
+    rows.load_state_dict(saved["state"])
+    assert next(rows)["ids"].tolist() == saved["next"] and counted.calls < FEW

@@ -6,6 +6,7 @@ Set ROWTREE_TEST_PIPELINES to try more of them.
 import itertools
 import os
 import random
+import re
 
 import pytest
 
@@ -107,7 +108,8 @@ def test_holes_are_the_same_in_every_configuration(seed, tmp_path):
             continue
         assert_rows(iterator, expected)
         if ".distribute(" not in plan.text:  # A rank need not meet the losses of others.
-            assert iterator.skipped == plainest.skipped
+            without_files = [re.sub(r", from '.*?', row \d+", "", one) for one in iterator.skipped]
+            assert without_files == plainest.skipped
     configure()
     if expected is not None:
         assert_resumes(lambda: plan.build(source), most_stops=10)

@@ -202,7 +202,7 @@ def test_options_that_leave_the_rows_alone_may_change():
 @pytest.mark.parametrize(
     ("change", "fact"),
     [
-        ({"version": 2}, "upgrade"),
+        ({"version": 3}, "upgrade"),
         ({"version": None}, "'version'"),
         ({"rows": -1}, "'rows'"),
         ({"rows": 2**70}, "'rows'"),

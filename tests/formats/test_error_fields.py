@@ -48,7 +48,7 @@ def read_table(path, **options):
         (
             rt.read_csv,
             b"x,y\n1,2\n,3\n",
-            {"record": 1, "column": "x", "argument": ("fill_null", {"x": 0})},
+            {"record": 1, "offset": 8, "column": "x", "argument": ("fill_null", {"x": 0})},
         ),
         (rt.read_csv, b"x\ty\n1,5\t2\n", {"column": "x", "argument": ("decimal", ",")}),
         (
@@ -114,7 +114,13 @@ def test_image_whose_name_is_not_utf8():
     os.makedirs("images/cat")
     Path("images/cat", name).write_bytes(b"\xff\xd8\xff")
     fields = fields_of(lambda: rt.read_image_folder("images").map(rt.vision.Decode(), "image"))
-    assert fields == {"file": name, "column": "image", "argument": ("on_error", "skip")}
+    assert fields == {
+        "file": name,
+        "record": 0,
+        "offset": 0,
+        "column": "image",
+        "argument": ("on_error", "skip"),
+    }
 
 
 def test_pythons_own_exception_types_have_fields_too():

@@ -68,7 +68,8 @@ def test_a_web_page_is_named(tmp_path, reader):
         list(getattr(rt, reader)(file_of(tmp_path, PAGE)))
 
 
-@pytest.mark.parametrize("name", [name for name in FORMATS if FORMATS[name].can_be_saved])
+# Any bytes may be tokens, so nothing marks a file of them.
+@pytest.mark.parametrize("name", [n for n in FORMATS if FORMATS[n].can_be_saved and n != "tokens"])
 @pytest.mark.parametrize("reader", READERS)
 def test_another_format_is_named_with_a_reader_that_works(tmp_path, name, reader):
     right = FORMATS[name].reader

@@ -282,7 +282,7 @@ def test_a_few_huge_blocks_are_refused_before_the_first_row(tmp_path):
         repeated_gzip(tmp_path / f"{shard}.gz", shard, 1)
     with pytest.raises(ValueError) as caught:
         next(iter(rt.read_text(tmp_path).shuffle(seed=0)))
-    assert_mentions(caught.value, "0.gz", "shards", "cache()", "buffer_size")
+    assert_mentions(caught.value, "0.gz", "shards", "cache(path)", "buffer_size")
 
 
 def test_huge_blocks_are_streamed_in_bounded_memory(tmp_path):

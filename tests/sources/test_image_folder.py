@@ -193,12 +193,11 @@ def test_a_cut_image_is_named(photos, tmp_path, between, threads):
     assert_mentions(read_until_error(ds, rt.DataError)[1], photos / "b/7.jpg", "cut short")
 
 
-def test_a_lost_number_names_no_innocent_file(photos):
+def test_the_file_is_named_after_unbatch(photos):
     (photos / "b/7.jpg").write_bytes(b"")
     ds = rt.read_image_folder(photos).batch(4).unbatch().map(Decode(), "image")
     error = read_until_error(ds, rt.DataError)[1]
-    assert ".jpg" not in str(error)
-    assert_mentions(error, photos, "empty")
+    assert_mentions(error, photos / "b/7.jpg", "empty")
 
 
 @pytest.mark.parametrize("where", ["source", "map"])

@@ -49,4 +49,33 @@ def _text_files():
     sequence_files.write(Path("spark-output/part-00000"), [{"key": 7, "value": "a line"}])
 
 
-_BY_PAGE = {"images": _images, "moving": _moving, "text": _text, "text-files": _text_files}
+def _tiny_model(**batch):
+    """It imports transformers only when an example calls it."""
+    import transformers
+
+    config = transformers.GPT2Config(n_embd=4, n_layer=1, n_head=1, n_positions=128)
+    return transformers.GPT2LMHeadModel(config)(**batch)
+
+
+def _pretraining():
+    for name in ("web", "code"):
+        Path(name).mkdir()
+        texts = [f"{name} page {n} " * (1 + n % 3) for n in range(400)]
+        rt.from_numpy({"text": texts}).save(f"{name}/part.parquet", num_files=4)
+    return {"model": _tiny_model}
+
+
+def _fine_tuning():
+    turns = [{"role": "user", "content": "Hi."}, {"role": "assistant", "content": "Hello!"}]
+    rt.from_sequence([{"messages": turns}] * 9).save("chats.jsonl")
+    return {"model": _tiny_model}
+
+
+_BY_PAGE = {
+    "fine-tuning": _fine_tuning,
+    "pretraining": _pretraining,
+    "images": _images,
+    "moving": _moving,
+    "text": _text,
+    "text-files": _text_files,
+}

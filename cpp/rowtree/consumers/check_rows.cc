@@ -1,8 +1,10 @@
 #include "rowtree/consumers/check_rows.h"
 
 #include "rowtree/data/column_builder.h"
+#include "rowtree/data/lineage.h"
 #include "rowtree/data/nulls.h"
 #include "rowtree/data/ragged.h"
+#include "rowtree/data/row_names.h"
 #include "rowtree/engine/execution/lower.h"
 #include "rowtree/engine/plan/kernel_operation.h"
 #include "rowtree/formats/arrow/infer.h"
@@ -54,14 +56,14 @@ Status MakeArrays(const Chunk& rows, size_t index, std::string_view holder, Colu
   const int64_t null = FindNull(*column, Holder::kPlainValues);
   if (column->dtype() == DType::kObject && null > 0) {
     const bool ragged = IsRaggedBatch(*column, 0);
-    return Status::Invalid("row ", rows.ids[0].row, ": column ", ColumnName{name}, " is ",
+    return Status::Invalid(NameRow(rows, 0), ": column ", ColumnName{name}, " is ",
                            ragged ? "a ragged batch" : "an object, such as a dict or uneven lists",
                            ", which ", holder, " cannot hold: save as Parquet or JSON Lines, or ",
                            ragged ? "save before you batch"
                                   : PythonOrShell("leave it out with project()", "leave it out"));
   }
   if (null < column->size()) {
-    return NullError(*column, null, name, holder).At("row ", rows.ids[null].row);
+    return NullError(*column, null, name, holder).At(NameRow(rows, null));
   }
   column->SetNulls({});
   return {};
@@ -91,6 +93,7 @@ class Checker : public RowReader {
     Rows rows;
     Status status = input_->Next(max_rows, &rows);
     for (Chunk& chunk : rows.chunks()) {
+      PinOrigins(&chunk);
       chunk.ids = ConsecutiveIds({rows_, 0}, chunk.size());
       RT_TRY(Check(&chunk));
       rows_ += chunk.size();
@@ -120,8 +123,8 @@ class Checker : public RowReader {
     RT_TRY(MakeArrays(*chunk, index, rules_.holder, &column));
     if (!type) type = TypeOfFirst(column);
     if (column.dtype() != type->dtype || column.rank() != type->shape.size()) {
-      return Status::Invalid("row ", rows_, ": column ", Quote(name), " is ", TypeOfFirst(column),
-                             " and earlier rows have ", *type,
+      return Status::Invalid(NameRow(*chunk, 0), ": column ", Quote(name), " is ",
+                             TypeOfFirst(column), " and earlier rows have ", *type,
                              ": give every row the same dtype and rank");
     }
     NoteLengths(column, &type->shape);

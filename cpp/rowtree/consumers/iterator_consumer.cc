@@ -63,6 +63,7 @@ void IteratorConsumer::EndEpoch() {
   row_ = passed_ = again_ = 0;
   started_ = false;
   cursor_.clear();
+  sought_ = 0;
   trail_ = {};
   ++epoch_;
 }
@@ -88,7 +89,7 @@ Status IteratorConsumer::Seek(const Position& position, const Progress& replayed
   epoch_ = position.epoch;
   passed_ = position.rows;
   if (passed_ == 0) return {};
-  sought_ = passed_;
+  sought_ = passing_ ? 0 : passed_;
   cursor_ = std::move(cursor);
   // Nothing else would show that a stream has become shorter.
   again_ = tree()->root()->properties().access == Access::kStreamed ? 1 : 0;

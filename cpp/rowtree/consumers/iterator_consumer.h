@@ -44,11 +44,12 @@ class IteratorConsumer : public TreeConsumer {
   struct Position {
     int64_t epoch;
     int64_t rows;
-    Trail trail = {};         // Of the tree that got there.
-    std::string loaded = {};  // The cursor of a seek, if nothing has been delivered since.
+    Trail trail = {};  // Of the tree that got there.
+    // The cursor of a seek, if nothing has been delivered since.
+    std::optional<std::string> loaded = std::nullopt;
 
     // Returns what spares a seek to here the reading of earlier rows.
-    std::string Cursor() const { return loaded.empty() ? trail.CursorAt(rows - 1) : loaded; }
+    std::string Cursor() const { return loaded ? *loaded : trail.CursorAt(rows - 1); }
     // Promises that no earlier position will be asked for its cursor.
     void Release() const { trail.Release(rows - 1); }
   };
@@ -56,7 +57,7 @@ class IteratorConsumer : public TreeConsumer {
   static constexpr int64_t kMostRows = int64_t{1} << 62;
   Position position() const {
     const int64_t rows = passed_ + row_;
-    return {epoch_, rows, trail_, rows == sought_ ? cursor_ : ""};
+    return {epoch_, rows, trail_, rows == sought_ ? std::optional(cursor_) : std::nullopt};
   }
 
   // Resumes from a position that the same plan once had, and waits until the next row is ready.

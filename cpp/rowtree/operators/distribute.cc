@@ -1,6 +1,7 @@
 #include "rowtree/operators/distribute.h"
 
 #include "rowtree/data/gather.h"
+#include "rowtree/data/lineage.h"
 #include "rowtree/data/ragged.h"
 #include "rowtree/data/skipped_rows.h"
 #include "rowtree/engine/execution/explain.h"
@@ -321,6 +322,7 @@ class DistributeOperation : public ReaderOperation, public Fetchable, public For
       Rows rows;
       Status status = fetch(positions, &rows);
       for (Chunk& chunk : rows.chunks()) {
+        PinOrigins(&chunk);
         chunk.ids = Array<RowId>::CopyOf(positions.first(chunk.size()));
         for (RowId& id : chunk.ids) id = id.Child(rank);
         positions = positions.subspan(chunk.size());

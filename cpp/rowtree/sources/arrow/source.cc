@@ -77,7 +77,9 @@ class ArrowOperation : public Bases...,
   }
 
   Status Infer(std::span<const Properties> /*inputs*/, Properties* out) const override {
+    const bool may_skip = out->may_skip;
     *out = input_->inherited;
+    out->may_skip = may_skip;
     out->sharded |= table().traits().sliced;
     out->schema = input_->columns.schema();
     if (!table().traits().indexed) return {};
