@@ -2,8 +2,8 @@
 
     python pretraining.py DATA_DIR [TABLE ...]
 
-The pipeline filters, tokenizes, mixes, packs and batches the corpus of corpus_data.py. Where it must
-read far into the data, it hashes words in place of a real tokenizer, which would take minutes.
+The pipeline filters, tokenizes, mixes, packs and batches the corpus of corpus_data.py. Where it
+must read far, it hashes words in place of a real tokenizer, which would take minutes.
 """
 
 import argparse

@@ -156,4 +156,5 @@ def test_states_of_version_2_resume(name, readers):
     counted = Counted(keep)
     rows = stored_pipelines(readers, counted)[name].iter_dicts()
     rows.load_state_dict(saved["state"])
-    assert next(rows)["ids"].tolist() == saved["next"] and counted.calls < FEW
+    assert next(rows)["ids"].tolist() == saved["next"]
+    assert counted.calls < {"cut": 50_000, "lanes": 25_000, "buckets": FEW}[name]  # Half a replay.

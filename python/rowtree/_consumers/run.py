@@ -66,8 +66,8 @@ class Run(_Cursor):
     ) -> None:
         """Goes on from a state of the same pipeline, exactly as the run that saved it would have.
 
-        It takes one state, or a list of all the ranks' states. It seeks to the position, and shows a
-        bar for any rows that it must read again if `progress` says so: by default, on a terminal.
+        It takes one state, or a list of all the ranks' states. It seeks to the position. A bar
+        shows any rows that it must read again, if `progress` says so: by default, on a terminal.
 
         With `weights_changed`, a mix may have other weights than it had. They hold from here on,
         and each of its datasets goes on from where it was.

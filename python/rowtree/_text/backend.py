@@ -54,7 +54,7 @@ class Backend:
         return "padding" in (self._described() or {})
 
     def digest(self, **more: Any) -> int | None:
-        """For saved states: a checksum of all that decides the ids, and of what is set in `more`."""
+        """For saved states: a checksum of all that decides the ids, and of `more`."""
         if (described := self._described()) is None:
             return None
         described |= {"version": None, "decoder": None, **self._options, **self._settings, **more}

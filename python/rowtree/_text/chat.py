@@ -23,7 +23,7 @@ _OTHER_ROLES = {"system", "developer", "user", "tool"}
 
 
 class Chat(RowFunction):
-    """Turns a chat into int32 `input_ids`, and `labels` that are -100 outside the assistant's turns.
+    """Turns a chat into int32 `input_ids`, and `labels` that are -100 but for the assistant.
 
     `ds.map(Chat(tokenizer))` replaces the column `messages`, and `tools` if there is one. For other
     names, pass them as the map's inputs. The ids are those of `apply_chat_template`.

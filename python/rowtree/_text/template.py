@@ -11,7 +11,6 @@ from __future__ import annotations
 
 import datetime
 import json
-import os
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple, TypeAlias
@@ -184,7 +183,8 @@ def _mark_loops(source: str) -> str:
             item = re.findall(r"\w+", re.split(r"\bin\b", rest)[0])[-1]
             role = (
                 f"{{% if {item} is mapping and {item}.role is defined %}}"
-                f"{{{{ '{_ASSISTANT}' if {item}.role == 'assistant' else '{_OTHER}' }}}}{{% endif %}}"
+                f"{{{{ '{_ASSISTANT}' if {item}.role == 'assistant' else '{_OTHER}' }}}}"
+                "{% endif %}"
             )
             return _before(tag, _OPEN) + tag[0] + _after(tag, role)
         elif name == "endfor" and not captures:
@@ -218,7 +218,8 @@ def _added(plain: str, prompted: str) -> str:
     """Returns the end of `prompted`, from the piece at which it parts from `plain`."""
     if prompted.startswith(plain):
         return prompted[len(plain) :]
-    shared = len(os.path.commonprefix([plain, prompted]))
+    pairs = enumerate(zip(plain, prompted, strict=False))
+    shared = next((at for at, (one, other) in pairs if one != other), len(prompted))
     ahead = (piece.start() for piece in _PIECE.finditer(prompted) if piece.end() > shared)
     return prompted[next(ahead, shared) :]
 
