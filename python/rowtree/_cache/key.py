@@ -61,7 +61,9 @@ class Key:
                 _digest_before[after] = _digest_before.get(before, before)
 
     def _digest_objects(self) -> tuple[list[str], dict[str, str], set[str]]:
-        digests, notes, paths = [], {}, set()
+        digests: list[str] = []
+        notes: dict[str, str] = {}
+        paths: set[str] = set()
         for step in self._plan.walk():
             for held in _objects_of(step):
                 digester = Digester(self._lenient)

@@ -181,7 +181,8 @@ def _sources_of(tokenizer: Any, chat_template: str | None) -> list[str]:
             "the tokenizer has no chat template: pass chat_template=, or use the tokenizer of the "
             "model's instruction-tuned version"
         )
-    return [tokenizer.get_chat_template(chat_template, tools) for tools in (None, [])]
+    choose = tokenizer.get_chat_template
+    return [choose(chat_template, tools=None), choose(chat_template, tools=[])]
 
 
 def _day_of(date: datetime.date | str | None) -> datetime.date:
