@@ -21,6 +21,7 @@ import heap
 import make_data as md
 import rowtree as rt
 from corpus_data import CONTEXT, EOS, load_tokenizer, web_files
+from training import first_batch_ms
 
 BATCH, LANES, RANKS = 64, 64, 8
 STEPS_OF_PASS = 400  # About as many as read each document of both sources once.
@@ -42,19 +43,6 @@ def linked(files, folder, count):
     for number, path in zip(range(count), itertools.cycle(files)):
         Path(folder, f"{number:06}.parquet").symlink_to(path)
     return folder
-
-
-def first_batch_ms(build, state=None):
-    """The best of three, each from building the dataset."""
-    times = []
-    for _ in range(3):
-        start = time.perf_counter()
-        with build().iter_dicts() as batches:
-            if state:
-                batches.load_state_dict(state)
-            next(batches)
-            times.append(time.perf_counter() - start)
-    return 1000 * min(times)
 
 
 def take(batches, steps):

@@ -465,3 +465,28 @@ def test_another_kind_of_file_is_named(tmp_path, reader, content, fact):
     (tmp_path / "b.csv").write_bytes(content)
     with pytest.raises((rt.DataError, ValueError), match=rf"b\.csv.*{fact}"):
         list(reader(tmp_path, on_error="skip"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "name,score\nann,absent,sick\nbob,1,2\ncy,3,4\n",
+        "address\nMain Street, Springfield\nOak Road, 12\nElm Road, 14\n",
+        "text,,\nhello,x,y\nfoo,1,2\n",
+        "a,b\nr1,x,y\nr2,z,w\n",
+    ],
+)
+def test_a_line_of_names_above_wider_rows_is_no_title(tmp_path, text):
+    (path := tmp_path / "a.csv").write_text(text)
+    with pytest.raises(rt.DataError, match="line 1 ") as caught:
+        rt.read_csv(path)
+    remedy = dict([caught.value.argument or ("header", False)])
+    remedy |= {"skip_lines": 1} if "header" in remedy else {"header": True}
+    assert len(list(rt.read_csv(path, **remedy))) == text.count("\n") - 1
+
+
+def test_stray_quotes_merge_no_rows_although_one_has_a_stray_comma(tmp_path):
+    path = tmp_path / "a.csv"
+    path.write_text('id,text\n1,"He left\n2,fine\n3,well, yes\n4,good\n5,a pipe of 5"\n6,x\n')
+    with pytest.raises(rt.DataError, match="quotes join lines"):
+        list(rt.read_csv(path))

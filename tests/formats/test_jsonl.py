@@ -246,3 +246,18 @@ def test_it_needs_no_pyarrow(tmp_path):
         print(rt.read_jsonl(sys.argv[1]).size())
     """
     assert run_script(code, tmp_path / "a.jsonl.gz") == "3"
+
+
+def test_small_shards_give_their_types_together(tmp_path):
+    rows = [{"x": None, "y": 1}, {"x": 1, "y": 1.5}]
+    rt.from_sequence(rows).save(tmp_path / "a.jsonl", num_files=2)
+    assert list(rt.read_jsonl(tmp_path)) == rows
+
+
+def test_partitions_are_not_merged_without_their_keys(tmp_path):
+    for split in ("train", "test"):
+        (tmp_path / f"split={split}").mkdir()
+        (tmp_path / f"split={split}/a.jsonl").write_text('{"x": 1}\n')
+    with pytest.raises(ValueError, match="has data in subfolders"):
+        rt.read_jsonl(tmp_path)
+    assert len(rt.read_jsonl(tmp_path / "**/*")) == 2

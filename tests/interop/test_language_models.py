@@ -215,3 +215,21 @@ def test_megatron_reads_ours_and_we_read_its(dtype, tmp_path):
         assert (
             len({(tmp_path / f"{name}.{suffix}").read_bytes() for name in ("ours", "theirs")}) == 1
         )
+
+
+def test_chats_from_parquet_do_not_gain_each_others_arguments(smol, tmp_path):
+    other = {"type": "function", "function": {"name": "add_up", "arguments": {"b": "c"}}}
+    chats = [WITH_TOOLS, [WITH_TOOLS[0], {**WITH_TOOLS[1], "tool_calls": [other]}]]
+    rt.from_sequence([{"messages": chat} for chat in chats]).save(tmp_path / "a.parquet")
+    chat = rt.text.Chat(smol, chat_template=real_template("qwen2_5"))
+    found = [row["input_ids"].tolist() for row in rt.read_parquet(tmp_path).map(chat)]
+    assert found == [chat(messages)[0].tolist() for messages in chats]
+
+
+def test_a_pack_that_loses_labels_or_positions_is_refused(smol):
+    chats = rt.from_sequence([{"messages": PLAIN}]).map(rt.text.Chat(smol))
+    with pytest.raises(ValueError, match="pass labels='labels'"):
+        rowtree.torch.DataLoader(chats.pack("input_ids", 64).batch(1), causal_lm=True)
+    packed = chats.pack("input_ids", 64, labels="labels").project(["input_ids", "labels"])
+    with pytest.raises(ValueError, match="'positions'"):
+        rowtree.torch.DataLoader(packed.batch(1), causal_lm=True)

@@ -172,3 +172,8 @@ def test_uneven_lists_are_padded_and_unbatched_as_arrays(tmp_path):
         batches[0]["x"], np.float32([[[1.5, 0], [2.5, np.nan]]]), strict=True
     )
     assert_mentions(error, "row 1", "a.parquet", "'x'", "a null in place of a list")
+
+
+def test_a_null_float_that_a_function_passes_on_can_be_filled():
+    rows = rt.from_arrow(pa.table({"x": [1.0, None, np.nan]})).map(lambda row: row)
+    np.testing.assert_array_equal([row["x"] for row in rows.fill_null(0)], [1, 0, np.nan])

@@ -247,3 +247,9 @@ def test_random_pipeline(seed, tmp_path):
 def test_one_lane_of_indexed_rows_is_the_plain_pipeline():
     batches = numbers(48).shuffle(seed=0).batch(8)
     assert_rows(batches.distribute(3, 1, lanes=1), batches.distribute(3, 1))
+
+
+def test_lanes_in_which_every_row_is_bad_raise():
+    bad = rt.from_numpy({"id": np.arange(20)}).map(lambda _: 1 // 0, "id", on_error="skip")
+    with pytest.raises(rt.DataError, match="every row is bad.*ZeroDivisionError"):
+        list(bad.batch(4).distribute(2, 1, lanes=4))

@@ -238,3 +238,10 @@ def test_a_change_that_ranks_would_make_apart_is_refused():
         mixed(streamed, [1, 2]).shard(2, 0).iter_dicts().load_state_dict(
             old.state_dict(), weights_changed=True
         )
+
+
+@pytest.mark.parametrize(("size", "options"), [(0, {}), (9, {"split": False, "too_long": "drop"})])
+def test_an_endless_input_that_adds_nothing_is_an_error(size, options):
+    rows = rt.from_numpy({"ids": np.ones((1000, size), "int32")})
+    with pytest.raises(rt.DataError, match="100000 rows in a row"):
+        next(iter(rows.repeat().pack("ids", 4, **options)))

@@ -166,3 +166,23 @@ def test_a_cache_of_version_1_is_found_and_read(tmp_path):
     before = caches(tmp_path / "cache")
     assert values(numbers(10).skip(7).cache(tmp_path / "cache")) == [7, 8, 9]
     assert caches(tmp_path / "cache") == before
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_cache_that_skipped_rows_does_not_serve_a_pipeline_that_raises(tmp_path):
+    (path := tmp_path / "a.jsonl").write_text('{"x": 1}\nbad\n{"x": 2}\n')
+    assert len(rt.read_jsonl(path, on_error="skip").cache(tmp_path / "cache")) == 2
+    with pytest.raises(rt.DataError, match="line 2"):
+        rt.read_jsonl(path).cache(tmp_path / "cache")
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_file_without_a_suffix_is_watched(tmp_path, monkeypatch):
+    def times(x):
+        with open("factor") as file:
+            return x * int(file.read())
+
+    monkeypatch.chdir(tmp_path)
+    for factor in (2, 3):
+        (tmp_path / "factor").write_text(str(factor))
+        assert rt.from_numpy({"x": [1]}).map(times, "x").cache("cache")[0]["x"] == factor

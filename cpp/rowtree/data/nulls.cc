@@ -27,6 +27,10 @@ Result<Column> FitFill(const Column& fill, const ValueType& type) {
     return Status::Invalid("its shape is ", ShapeText(shape), ": give a scalar, or a value of ",
                            type);
   }
+  if (type.dtype == DType::kStr && !IsVariable(fill.dtype()) && fill.elements(0) > 0) {
+    return Status::Invalid("the column is read as text, as one of only nulls is: give text, or ",
+                           "state the column's dtype with ", Argument{"types"});
+  }
   return CastExactly(fill, type.dtype);
 }
 
@@ -145,10 +149,13 @@ Status NullError(const Column& column, int64_t row, std::string_view name,
                               : IsTime(dtype)               ? "'NaT'"
                               : dtype == DType::kBool       ? "False"
                                                             : "0";
+  const bool is_narrow = IsInteger(dtype) && dtype != DType::kInt64;
   return Status::DataError(
       "column ", ColumnName{name}, column.IsNull(row) ? " is null" : " holds a null", ", which ",
       holder, " cannot hold: pass ", Argument{"fill_null", example, std::string(name)},
-      PythonOrShell(" to the reader, call fill_null() with such a dict, or filter the row out",
+      PythonOrShell(Cat(" to the reader, call fill_null() with such a dict just before this step",
+                        is_narrow ? Cat(" (after a Python function, with np.", dtype, "(0))") : "",
+                        ", or filter the row out"),
                     ", or another value to stand for it"));
 }
 

@@ -2,6 +2,7 @@
 
 #include "rowtree/base/crc32c.h"
 #include "rowtree/data/block_row.h"
+#include "rowtree/data/column_builder.h"
 #include "rowtree/data/gather.h"
 #include "rowtree/data/object.h"
 #include "rowtree/data/row_names.h"
@@ -223,6 +224,25 @@ class NativeMap : public MapOperation, public Fusable {
   OnError on_error_;
 };
 
+// Python sees a null float as NaN. If a function returns that under the same name, it stays a null.
+void KeepNullFloats(const Chunk& arguments, Chunk* made) {
+  for (size_t index = 0; index < made->columns.size(); ++index) {
+    const size_t input = arguments.names.IndexOf(made->names[index]);
+    if (input == Names::kAbsent) continue;
+    const Column& given = arguments.columns[input];
+    Column& returned = made->columns[index];
+    if (!given.nullable() || !IsFloat(given.dtype()) || returned.dtype() != given.dtype()) continue;
+    ColumnBuilder kept(returned.dtype(), returned.rank());
+    for (int64_t row = 0; row < made->size(); ++row) {
+      const bool same = SameShape(returned.shape(row), given.shape(row)) &&
+                        returned.bytes(row) == given.bytes(row);
+      const bool saw_none = given.rank() > 0 && given.IsNull(row);
+      kept.AddRows(same && !saw_none ? given : returned, row);
+    }
+    returned = std::move(kept).Finish();
+  }
+}
+
 // Appends `made`, the results for `arguments`. An object that a function returned unchanged stays
 // one, though a list such as [] would otherwise become an array.
 void AppendKeepingObjects(const Chunk& arguments, Chunk made, size_t index, Rows* out) {
@@ -329,14 +349,18 @@ class UserMap : public MapOperation, public Lanewise {
   Status Call(const Chunk& arguments, const Site& site, Rows* out) const {
     const auto call = [&](const Rows& rows, Rows* made) {
       const Chunk& given = rows.chunks()[0];
-      const auto is_object = [](const Column& column) { return column.dtype() == DType::kObject; };
-      if (std::ranges::none_of(given.columns, is_object)) {
+      const auto may_lose_type = [](const Column& column) {
+        return column.dtype() == DType::kObject || (column.nullable() && IsFloat(column.dtype()));
+      };
+      if (std::ranges::none_of(given.columns, may_lose_type)) {
         return function_->Call(given, site.key, made).At(site.name);
       }
       Rows results;
       Status status = function_->Call(given, site.key, &results).At(site.name);
-      for (int64_t first = 0; const Chunk& result : results.chunks()) {
-        AppendKeepingObjects(given.Slice(first, result.size()), result, 0, made);
+      for (int64_t first = 0; Chunk& result : results.chunks()) {
+        const Chunk own = given.Slice(first, result.size());
+        KeepNullFloats(own, &result);
+        AppendKeepingObjects(own, result, 0, made);
         first += result.size();
       }
       return status;

@@ -107,13 +107,41 @@ class JsonFiles {
   mutable std::map<std::pair<int64_t, int64_t>, int64_t> counted_;  // By file and offset.
 };
 
-// Returns the layout that the first rows show, in the first file that has a good row. A later bad
+struct JsonLayouts {
+  json::Layout of_first_file;  // Saved states know the source by this one.
+  json::Layout layout;
+};
+
+// Adds the first rows of the files from `file` on, until they have `bytes`. A fault is left for
+// reading to meet.
+Status SampleLaterFiles(const JsonFiles& files, size_t file, int64_t bytes, json::Sample* sample) {
+  constexpr size_t kMostFiles = 32;
+  json::Document row;
+  for (const size_t end = std::min(file + kMostFiles, files.files().size());
+       file < end && bytes > 0; ++file) {
+    RT_TRY(CheckInterrupt());
+    Result<json::Scanner> scanner = files.Open(files.files()[file], file);
+    if (scanner.status().code() == Status::Code::kDataError) continue;
+    RT_TRY(scanner.status());
+    for (std::string_view record; bytes > 0; bytes -= std::ssize(record)) {
+      const Status scanned = scanner->Next(&record);
+      if (scanned.code() != Status::Code::kDataError) RT_TRY(scanned);
+      if (!scanned.ok() || record.empty()) break;
+      if (files.Parse(file, record, &row).ok()) sample->Add(&row);
+    }
+  }
+  return {};
+}
+
+// Returns the layout that the first rows show, from the first file that has a good row. A later bad
 // row is left for reading to meet.
-Result<json::Layout> SampleJson(const JsonFiles& files, const JsonOptions& options) {
+Result<JsonLayouts> SampleJson(const JsonFiles& files, const JsonOptions& options) {
+  json::Sample first;
   json::Sample sample;
   json::Document row;
   Status fault;
   std::optional<size_t> sampled;
+  int64_t bytes_left = kJsonSampleBytes;
   for (size_t file = 0; file < files.files().size() && !sampled; ++file) {
     RT_ASSIGN(json::Scanner scanner, files.Open(files.files()[file], file));
     for (int64_t limit = kJsonSampleBytes;;) {
@@ -121,6 +149,7 @@ Result<json::Layout> SampleJson(const JsonFiles& files, const JsonOptions& optio
       const Status scanned = scanner.Next(&record);
       if (!sampled || scanned.code() != Status::Code::kDataError) RT_TRY(scanned);
       const auto past_limit = [&] { return scanner.offset() + std::ssize(record) > limit; };
+      bytes_left -= std::ssize(record);
       if (!scanned.ok() || record.empty() || (sampled && past_limit())) break;
       while (past_limit()) limit += std::max(kJsonSampleBytes, (limit - scanner.offset()) / 2);
 
@@ -131,12 +160,17 @@ Result<json::Layout> SampleJson(const JsonFiles& files, const JsonOptions& optio
         return fault;
       }
       sampled = file;
+      first.Add(&row);
       sample.Add(&row);
     }
   }
+  if (sampled) RT_TRY(SampleLaterFiles(files, *sampled + 1, bytes_left, &sample));
   const Status bad_key = sample.fault();
   Result<json::Layout> layout = std::move(sample).Settle(options.columns, options.types);
-  if (layout.ok()) return layout;
+  if (layout.ok()) {
+    const Result<json::Layout> narrow = std::move(first).Settle(options.columns, options.types);
+    return JsonLayouts{narrow.ok() ? *narrow : *layout, *layout};
+  }
   if (!sampled) RT_TRY(fault);
   const File& file = *files.files()[sampled.value_or(0)];
   RT_TRY(file.CheckUnchanged());
@@ -183,7 +217,8 @@ Result<NodePtr> ReadJson(const Files& files, const JsonOptions& options) {
               return FindCodec(file);
             }));
   const auto json = std::make_shared<const JsonFiles>(files, options.encoding);
-  RT_ASSIGN(json::Layout layout, SampleJson(*json, options));
+  RT_ASSIGN(JsonLayouts layouts, SampleJson(*json, options));
+  auto& [identified, layout] = layouts;
   const Schema schema = layout.schema();
   RT_ASSIGN(Fills fills, options.make_fills ? options.make_fills(schema) : Fills());
 
@@ -203,12 +238,12 @@ Result<NodePtr> ReadJson(const Files& files, const JsonOptions& options) {
 
   Decoding decoding{
       .identity = Cat("read_jsonl(..., encoding=", Quote(options.encoding.name), ") of ",
-                      Join(layout.leaves.names.list(), Quote), fills.Identify()),
+                      Join(identified.leaves.names.list(), Quote), fills.Identify()),
       .source = Cat("read_jsonl(", FilesText(files), ") of ", NamesText(schema.names.list())),
       .step = "decode_json",
       .schema = schema,
       .role = Traits::Role::kMap,
-      .identified_schema = layout.leaves};
+      .identified_schema = identified.leaves};
   JsonDecoding decode{json, std::make_shared<json::Layout>(std::move(layout)),
                       std::make_shared<Fills>(std::move(fills)), scanned->indexed(), true};
   decoding.decode = decode;

@@ -22,7 +22,7 @@ import sysconfig
 import threading
 import types
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -39,6 +39,7 @@ _INERT = (
     *(types.GetSetDescriptorType, types.MemberDescriptorType),
 )
 _LONGEST_PATH = 1024
+_MOST_BARE_NAMES = 100
 
 
 class Opaque(Exception):
@@ -78,9 +79,10 @@ class Digester:
         self.notes.setdefault(name, hashlib.sha256(digest).hexdigest()[:8])
         return digest
 
-    def _note_paths(self, values: Iterable[object]) -> None:
-        for text in values:
-            if type(text) is str and len(text) < _LONGEST_PATH and ("." in text or "/" in text):
+    def _note_paths(self, values: Sequence[object]) -> None:
+        """In a long list, such as a vocabulary, only what looks like a path is worth a look."""
+        for text in (text for text in values if type(text) is str and len(text) < _LONGEST_PATH):
+            if len(values) <= _MOST_BARE_NAMES or "." in text or "/" in text:
                 self.paths.add(text)
 
     def _parts(self, value: Any) -> Iterable[Any]:

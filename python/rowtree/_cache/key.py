@@ -14,6 +14,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from rowtree import _core
+from rowtree._base.skipping import Limit
 from rowtree._cache.digests import Digester, Opaque
 from rowtree._formats.arrow import ArrowSource
 from rowtree._formats.arrow_files import FileSource
@@ -48,7 +49,11 @@ class Key:
             **notes,
         }
         objects = [_digest_before.get(digest, digest) for digest in self._objects]
-        self.digest = _digest([steps, list(self.parts.values())[:3], objects])
+        known = [steps, list(self.parts.values())[:3], objects]
+        if skipping := [index for step, index in plan.walk().items() if _skips(step)]:
+            self.parts["a step's on_error"] = _digest(skipping)
+            known.append(list(map(str, skipping)))
+        self.digest = _digest(known)
 
     def note_built(self) -> None:
         """Lets this process find the cache again, even if building it changed some object."""
@@ -75,6 +80,10 @@ class Key:
                 notes[f"what {step.node.description} holds"] = digests[-1][:8]
                 paths |= digester.paths
         return digests, notes, paths
+
+
+def _skips(step: Plan) -> bool:
+    return any(isinstance(arg, Limit | _core.SharedLimit) for arg in step.args)
 
 
 def _cannot_tell(step: Plan, error: Exception) -> TypeError:

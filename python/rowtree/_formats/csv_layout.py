@@ -73,6 +73,11 @@ def _is_one_cell(row: Row) -> bool:
     return not any(row.names[1:])
 
 
+def _is_prose(row: Row) -> bool:
+    """Whether a space follows each delimiter, as it does in a sentence."""
+    return all(cell.startswith(b" ") for cell in row.cells[1:])
+
+
 def _has_numbers(row: Row) -> bool:
     return any(are_numbers([cell]) for cell in row.cells)
 
@@ -176,18 +181,21 @@ class Sniffer:
             return reading
         # An index of numbers, as pandas writes it, has no name.
         numbers = reading.number_columns()
-        if named and (reading.has_text_above_numbers() or (0 in numbers and not header.cells[0])):
+        heads_numbers = reading.has_text_above_numbers() or (0 in numbers and not header.cells[0])
+        wordy = all(" " in row.names[0] for row in rows[:top])
+        prose = _is_prose(header)
+        lists_names = _count_filled(above) > 1 and not _is_prose(above)
+        may_be_header = prose or lists_names or (len(above.cells) == width and not wordy)
+        if named and heads_numbers and not may_be_header:
             return reading
         if len(above.cells) == width - 1 > 1 and not any(row.cells[-1] for row in rows[top:]):
             return reading._replace(top=top - 1)  # A delimiter ends each row but the header.
 
-        prose = all(cell.startswith(b" ") for cell in header.cells[1:])
-        is_data = recurs or prose or bool(numbers) or not named
-        wordy = all(" " in row.names[0] for row in rows[:top])
+        is_data = recurs or prose or not named or (bool(numbers) and not heads_numbers)
         is_title = not is_data and (wordy or starts_with_names(rows[top:]))
         if len(above.cells) == width:
             wordlike = all(map(str.isidentifier, header.names))
-            if is_data or not (is_title or (wordlike and width > 2)):
+            if is_data or not (is_title or heads_numbers or (wordlike and width > 2)):
                 return self._settle_titles(reading._replace(top=top - 1))
             raise self._refuse(
                 above,
@@ -220,10 +228,11 @@ class Sniffer:
         if one_column and absent and not safe:
             as_one = Argument("delimiter", absent[0])
             remedy = as_one, f" if it names the only column, or {skip} if it is a title"
-        elif safe or (named and not recurs):
+        elif safe or (one_column and named and not recurs):
             remedy = skip, " if it is a title, or the right ", Argument("delimiter")
         else:
-            remedy = (f"both {skip} and {Argument('header', False)}, or add the missing names",)
+            both = f"both {skip} and {Argument('header', False)}, or add the missing names"
+            remedy = both, f". If it is a title, pass only {skip}" * (named and not recurs)
         cells = f"has {len(above.cells)} of the {reading.width} cells that "
         return self._refuse(
             above, cells, f"{reading.marks.delimiter!r} makes of later lines: pass ", *remedy

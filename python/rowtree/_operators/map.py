@@ -34,6 +34,8 @@ def add_map(plan: Plan, fn: Any, options: MapOptions) -> Plan:
         raise check.wrong_type("fn", "a callable, a native transform or a list of them", fn)
     if isinstance(steps[-1], user_code.RowFunction):
         options = _for_row_function(steps[-1], options)
+        if any(step.builder == "from_arrow" for step in plan.walk()):
+            steps[-1] = steps[-1].for_merged_records()
     inputs, outputs = options.inputs, options.outputs
     check_image_steps(plan, steps, inputs, outputs)
     indices = [index for index, step in enumerate(steps) if not isinstance(step, Transform)]

@@ -42,6 +42,10 @@ class RowFunction(Digestible):
 
     outputs: tuple[str, ...]
 
+    def for_merged_records(self) -> RowFunction:
+        """Returns the function for rows from Arrow, where each record has the fields of all."""
+        return self
+
 
 def name_of(target: object) -> str:
     if isinstance(target, functools.partial):

@@ -63,9 +63,10 @@ def find_files_below(
 
     For a file that was named itself, that is its whole path, as it was given.
     """
+    rules = Rules(suffixes, keeps_keys=True)
     return [
         (file, path.removeprefix(match.top))
-        for found, match in expand_whole(locate_all(files, filesystem), Rules(suffixes))
+        for found, match in expand_whole(locate_all(files, filesystem), rules)
         for file, path in zip(found, match.paths, strict=True)
     ]
 
@@ -97,13 +98,13 @@ def match_files(
 ) -> list[InputFile]:
     """Returns whatever matches, even a part of a set. It raises if some path matches nothing."""
     paths = locate_all(files, None)
-    rules = Rules(enters=enters, is_plain=True) if enters else Rules(suffixes)
+    rules = Rules(enters=enters, is_plain=True) if enters else Rules(suffixes, keeps_keys=True)
     return [file for path in paths for file in _nonempty(path, expand(path, rules)[0])]
 
 
 def check_subfolders(folder: Path, suffixes: Collection[str]) -> None:
     """Refuses a folder whose subfolders hold data. It does not look for missing shards."""
-    check_no_subfolders(expand(locate(folder, None), Rules(suffixes))[1])
+    check_no_subfolders(expand(locate(folder, None), Rules(suffixes, keeps_keys=True))[1])
 
 
 def find_shards(files: Files, filesystem: Any = None) -> tuple[list[InputFile], list[int]]:

@@ -35,12 +35,13 @@ class Rules(NamedTuple):
     takes: Callable[[str], bool] = is_data_name
     enters: FolderFilter = is_data_folder
     is_plain: bool = False  # If so, companions are data, and partitions are mere subfolders.
+    keeps_keys: bool = False  # A folder of partitions is read only if their keys become columns.
 
 
 def expand(path: StoragePath, rules: Rules) -> tuple[list[InputFile], Match]:
     """Returns the sorted files that `path` stands for, if any. A name wins over a glob."""
     storage, key, _ = path
-    suffixes, _, _, is_plain = rules
+    suffixes, _, _, is_plain, keeps_keys = rules
     there = storage.stat(key)
     if there and not isinstance(there, Folder):
         storage.check_not_being_saved([key])
@@ -51,9 +52,7 @@ def expand(path: StoragePath, rules: Rules) -> tuple[list[InputFile], Match]:
         # GCS takes a missing object for a folder when its request for the prefix fails.
         if storage.is_remote and glob.has_magic(key) and not tree.children(""):
             there = None
-        elif not is_plain and any(
-            is_partition(at.name) and at.is_dir() for at in tree.children("")
-        ):
+        elif keeps_keys and any(is_partition(at.name) and at.is_dir() for at in tree.children("")):
             levels, deep = ["**"], True
     if not there:
         if not (wildcard := re.search(r"[*?[]", key)):

@@ -38,6 +38,7 @@ class Chat(RowFunction):
 
     __module__ = "rowtree.text"
     outputs = ("input_ids", "labels")
+    _drops_nulls = False
 
     def __init__(
         self,
@@ -76,6 +77,11 @@ class Chat(RowFunction):
     def __repr__(self) -> str:
         return self.__name__
 
+    def for_merged_records(self) -> Chat:
+        chat = copy.copy(self)
+        chat._drops_nulls = True
+        return chat
+
     def digest(self) -> int | None:
         """For saved states: a checksum of all that decides the ids and the labels."""
         given = [self._sources, self._tools, sorted(self._variables.items())]
@@ -98,6 +104,8 @@ class Chat(RowFunction):
         return made | {name: value for name, value in rest.items() if name not in made}
 
     def _encode(self, messages: Any, tools: Any) -> tuple[Any, Any]:
+        if self._drops_nulls:
+            messages, tools = _without_null_fields(messages), _without_null_fields(tools)
         messages, tools = _checked(_listed("messages", messages)), _listed("tools", tools)
         tools = self._tools if tools is None else tools
         rendered = (self._plain if tools is None else self._with_tools).render(messages, tools)
@@ -141,6 +149,16 @@ def _tokens_of(rendered: Rendered, offsets: list[tuple[int, int]]) -> list[slice
 def _only_borders(text: str, token: tuple[int, int], start: int, end: int) -> bool:
     inside = text[max(token[0], start) : min(token[1], end)]
     return not inside.strip() and bool(text[token[0] : token[1]].strip())
+
+
+def _without_null_fields(value: Any) -> Any:
+    """Templates may read a message's `content` even if it is None, so that stays."""
+    if isinstance(value, list):
+        return list(map(_without_null_fields, value))
+    if not isinstance(value, dict):
+        return value
+    kept = "content" if "role" in value else None
+    return {k: _without_null_fields(v) for k, v in value.items() if v is not None or k == kept}
 
 
 def _listed(name: str, value: Any) -> Any:

@@ -46,7 +46,7 @@ class Spooled(NamedTuple):
                 yield slots[number].result()
                 slots[number] = concurrent.futures.Future()  # Lets go of the piece.
 
-        source = Plan("stand_in", [self.model.plan()], False, None, runs, _core.Unpacker())
+        source = Plan("stand_in", [self.model.plan()], False, "", None, runs, _core.Unpacker())
         with concurrent.futures.ThreadPoolExecutor(1) as thread:
             outcome = thread.submit(consume, window(source, self.first, self.first + self.rows))
             outcome.add_done_callback(lambda _: asked.release(len(slots) + 1))

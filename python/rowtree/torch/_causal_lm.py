@@ -8,13 +8,15 @@ from typing import Any
 import torch
 
 from rowtree._pipeline.plan import Plan
-from rowtree._text.chat import IGNORED
+from rowtree._text.chat import IGNORED, Chat
 
 
 def check_plan(plan: Plan) -> None:
     """Refuses rows that are no batches, and padding that the model would be trained to predict."""
     if plan.node.batch_depth == 0:
         raise ValueError("causal_lm takes batches: call batch(size) on the dataset")
+    if any(step.builder == "pack" for step in plan.walk()):
+        _check_packing(plan)
     for step in plan.walk():
         if step.builder not in ("padded_batch", "bucket_by_length"):
             continue
@@ -25,10 +27,31 @@ def check_plan(plan: Plan) -> None:
             )
 
 
+def _check_packing(plan: Plan) -> None:
+    """Without labels the model would learn the prompts too, and without positions the padding."""
+    columns = plan.node.columns
+    if columns is None:
+        return
+    if "positions" not in columns:
+        raise ValueError("causal_lm needs the column 'positions' that pack makes: keep it")
+    if "labels" not in columns and any(map(_has_labels, plan.walk())):
+        raise ValueError(
+            "the rows had 'labels', and without them every token would be learned: pass "
+            "labels='labels' to pack, and keep that column"
+        )
+
+
+def _has_labels(step: Plan) -> bool:
+    runs_chat = any(isinstance(getattr(arg, "target", None), Chat) for arg in step.args)
+    return runs_chat or (step.builder == "pack" and "labels" in (step.inputs[0].node.columns or ()))
+
+
 def inputs_of(masks: Iterable[str], batch: Mapping[str, Any]) -> dict[str, Any]:
     """Without `labels`, every id is one. `masks` names the columns that are False for filler."""
     if "input_ids" not in batch:
         raise ValueError(f"causal_lm needs the column 'input_ids', not {list(batch)}: rename one")
+    if not isinstance(batch["input_ids"], torch.Tensor):
+        raise ValueError("causal_lm takes dense batches: use pack or padded_batch, and not ragged=")
     ids = batch["input_ids"].long()
     labels = batch.get("labels", ids).to(torch.int64, copy=True)
     for mask in batch.keys() & masks:

@@ -19,15 +19,18 @@ Status ConvertDecimal(std::string_view bytes, int scale, char* out) {
   if (scale == 0) {
     Store(out, static_cast<int64_t>(digits));
     if (whole && digits == static_cast<int64_t>(digits)) return {};
-    return Status::DataError("the decimal does not fit in int64: cast it to text or to a float");
+    return Status::DataError(
+        "the decimal does not fit in int64: read it as 'str' or as a float, with ",
+        Argument{"types"});
   }
   for (; digits != 0 && digits % 10 == 0; digits /= 10) --scale;
   const std::string text = Cat(static_cast<int64_t>(digits), "e", -scale);
   double number = 0;
   if (!whole || digits >= kPastExact || digits <= -kPastExact ||
       std::from_chars(text.data(), text.data() + text.size(), number).ec != std::errc()) {
-    return Status::DataError("the decimal has more digits than float64 holds: cast it to text, or ",
-                             "to a float to round it");
+    return Status::DataError(
+        "the decimal has more digits than float64 holds: read it as 'str', or ",
+        "as a float to round it, with ", Argument{"types"});
   }
   Store(out, number);
   return {};

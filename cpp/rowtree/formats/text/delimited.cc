@@ -216,14 +216,18 @@ Status Splitter::SplitRow(std::string_view text, const Layout& layout) {
 bool LinesAreRows(std::string_view row, const Layout& layout) {
   const Dialect plain = Unquoted(layout);
   Splitter splitter;
+  int64_t fitting = 0;
+  int64_t others = 0;
   for (size_t size = 0; !row.empty(); row.remove_prefix(size)) {
     size = MeasureRow(row, plain, /*whole=*/true);
     if (CountFiller(row.substr(0, size), plain) == size) continue;
     splitter.Clear();
     std::ignore = splitter.Split(row.substr(0, size), plain);  // Only quotes make it fail.
-    if (!FitsTable(splitter.cells(), layout, !layout.needs_quotes)) return false;
+    ++(FitsTable(splitter.cells(), layout, !layout.needs_quotes) ? fitting : others);
+    if (others > fitting) return false;
   }
-  return true;
+  // A file with stray quotes often has a stray delimiter too.
+  return fitting >= 3 * others;
 }
 
 // A scan that starts inside a quoted cell takes the closing quote for text, and is in step with the

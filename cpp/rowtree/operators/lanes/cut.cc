@@ -12,10 +12,10 @@ namespace {
 Result<OperationPtr> StepInLanes(const NodePtr& node, int64_t lanes) {
   if (node->traits().rowwise()) return OperationPtr();
   if (const auto* step = node->As<Lanewise>()) return step->InLanes(node, lanes);
-  return Status::Invalid(
-      "it needs the rows of all lanes, and these can only be read in order: call cache(path) ",
-      "before it. Or call split, skip and shard right after reading the files, and take after ",
-      "repeat() and batch");
+  return Status::Invalid("it needs the rows of all lanes, and these can only be read in order: ",
+                         node->properties().endless ? "" : "call cache(path) before it. Or ",
+                         "call split, skip and shard right after reading the files, and take after "
+                         "repeat() and batch");
 }
 
 class ShareAdder {

@@ -157,6 +157,7 @@ class LaneReader : public RowReader {
   Status FindFiller(Rows* out) {
     Context context = context_.With({});
     context.serial = true;
+    std::string first_bad;
     for (int64_t lane = 0; lane < layout_.lanes && filler_.empty(); ++lane) {
       LaneGroup alone{lane, lane + 1, context};
       RT_ASSIGN(const std::vector<NodePtr> plans, PlansOfLanes(shared_, layout_.lanes, &alone));
@@ -168,7 +169,12 @@ class LaneReader : public RowReader {
         ended = row.empty();
         SkippedRows of_other_ranks;
         filler_ = WithoutSkipped(std::move(row), &of_other_ranks);
+        if (first_bad.empty() && !of_other_ranks.list.empty())
+          first_bad = of_other_ranks.list[0].what;
       }
+    }
+    if (filler_.empty() && !first_bad.empty()) {
+      return Status::DataError("every row is bad, so repair the cause. The first is ", first_bad);
     }
     Gatherer copy;  // A later step may change its rows in place.
     if (!filler_.empty()) copy.Add(filler_.chunks()[0], 0);

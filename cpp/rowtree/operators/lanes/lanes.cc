@@ -93,7 +93,7 @@ Status CheckCounted(const NodePtr& node) {
   for (const NodePtr& input : node->inputs()) RT_TRY(CheckCounted(input));
   return CannotCut(*node,
                    "its rows are not counted in advance, and no rank can see another's lane run "
-                   "dry: call repeat() before batch, and take(steps) after distribute. Or call "
+                   "dry: call repeat() before batch, and any take only after batch. Or call "
                    "cache(path) before batch, which counts them");
 }
 

@@ -79,7 +79,7 @@ class PackOperation : public ReaderOperation,
                          int64_t first) const override {
     RT_ASSIGN(const Checkpoint from, context.trail.Start(*node, first, {0, {0}, {0}}));
     const auto pack = [&](ReaderPtr good) {
-      PackReading reading{layout_, Describe(), context.trail, from};
+      PackReading reading{layout_, Describe(), context.trail, from, node->properties().endless};
       return whole_ ? PackByBestFit(std::move(good), std::move(reading), *whole_)
                     : PackByCutting(std::move(good), std::move(reading));
     };

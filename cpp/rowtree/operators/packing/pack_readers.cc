@@ -33,6 +33,7 @@ class PackReader : public RowReader {
  protected:
   // Packs a row of the input, which has `size` elements.
   virtual Status Add(const std::shared_ptr<const Chunk>& chunk, int64_t row, int64_t size) = 0;
+  virtual bool Drops(int64_t /*size*/) const { return false; }
   // Ends the rows that have been begun.
   virtual Status Flush() = 0;
 
@@ -43,6 +44,8 @@ class PackReader : public RowReader {
   void MarkStart(int64_t element) { start_ = {given_ + rows_.size(), position_, element}; }
 
  private:
+  static constexpr int64_t kMostIdleRows = 100'000;
+
   Status Read(int64_t max_rows) {
     RT_TRY(CheckInterrupt());
     if (const auto start = std::exchange(start_, std::nullopt)) {
@@ -61,7 +64,13 @@ class PackReader : public RowReader {
     const auto chunk = std::make_shared<const Chunk>(std::move(selected));
     for (int64_t row = 0; row < chunk->size(); ++row, ++position_) {
       RT_ASSIGN(const int64_t size, rows_.Admit(*chunk, row));
-      if (size > 0) RT_TRY(Add(chunk, row, size));
+      const bool kept = size > 0 && !Drops(size);
+      if (kept) RT_TRY(Add(chunk, row, size));
+      idle_ = kept ? 0 : idle_ + 1;
+      if (reading_.endless && idle_ == kMostIdleRows) {
+        return Status::DataError(kMostIdleRows, " rows in a row are empty or were dropped as too ",
+                                 "long, and the input is endless: check the rows and the length");
+      }
     }
     return {};
   }
@@ -77,6 +86,7 @@ class PackReader : public RowReader {
   PackedRows rows_;
   int64_t position_;  // In the input.
   int64_t given_;     // The packed rows before `rows_`.
+  int64_t idle_ = 0;  // The rows since the last that added anything.
   std::optional<Start> start_;
   bool ended_ = false;
   Rows packed_;
@@ -135,10 +145,13 @@ class BestFitReader : public PackReader {
       : PackReader(std::move(input), std::move(reading)), too_long_(too_long) {}
 
  private:
+  bool Drops(int64_t size) const override {
+    return size > layout().length && too_long_ == TooLong::kDrop;
+  }
+
   Status Add(const std::shared_ptr<const Chunk>& chunk, int64_t row, int64_t size) override {
     constexpr int64_t kRowsOfWindow = 64;
     const int64_t length = layout().length;
-    if (size > length && too_long_ == TooLong::kDrop) return {};
     if (size > length && too_long_ == TooLong::kRaise) {
       return Status::DataError("it has ", size, " elements, and split=False keeps it whole: pack ",
                                "to a greater length, or pass too_long='truncate' or 'drop'")

@@ -13,6 +13,7 @@ struct PackReading {
   std::string name;  // Of the step, for errors.
   Trail trail;
   Checkpoint from;  // Its state is how many elements of the input's row are packed already.
+  bool endless;
 };
 
 // Lays the rows end to end, and cuts them wherever a packed row is full.
