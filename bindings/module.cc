@@ -44,6 +44,7 @@ void Bind(py::module_& module) {
   BindArrowExport(module);
   BindTables(module);
   BindVision(module);
+  BindAudio(module);
   BindMindSpore(module);
   BindParts(module);
   BindPartConsumers(module);

@@ -2,8 +2,12 @@
 #pragma once
 
 #include "bindings/runtime/casters.h"
+#include "rowtree/transforms/transform.h"
 
 namespace rowtree::python {
+
+// Returns the engine's transform of each rowtree._pipeline.transform.Transform.
+std::vector<TransformPtr> NativeTransforms(const py::list& transforms);
 
 void BindNode(py::module_& module);
 void BindFiles(py::module_& module);
@@ -23,6 +27,7 @@ void BindArrowImport(py::module_& module);
 void BindArrowExport(py::module_& module);
 void BindTables(py::module_& module);
 void BindVision(py::module_& module);
+void BindAudio(py::module_& module);
 void BindMindSpore(py::module_& module);
 void BindParts(py::module_& module);
 void BindPartConsumers(py::module_& module);

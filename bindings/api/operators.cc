@@ -32,11 +32,7 @@ using Columns = std::optional<Names>;
 
 Result<NodePtr> MapNative(const NodePtr& input, const py::list& transforms, const Columns& inputs,
                           const Columns& outputs, Seed seed, OnError on_error) {
-  std::vector<TransformPtr> natives;
-  for (const py::handle transform : transforms) {
-    natives.push_back(transform.attr("_native").cast<TransformPtr>());
-  }
-  return Map(input, std::move(natives), {inputs, outputs}, seed, std::move(on_error));
+  return Map(input, NativeTransforms(transforms), {inputs, outputs}, seed, std::move(on_error));
 }
 
 Result<NodePtr> MapPython(NodePtr input, const py::object& code, const Columns& inputs,

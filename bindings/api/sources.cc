@@ -13,6 +13,7 @@
 #include "rowtree/sources/tfrecord_source.h"
 #include "rowtree/sources/tokens/token_source.h"
 #include "rowtree/sources/user_source.h"
+#include "rowtree/sources/webdataset_source.h"
 
 namespace rowtree::python {
 namespace {
@@ -100,6 +101,15 @@ Result<NodePtr> ReadSequenceFiles(const py::list& paths, bool raw, const OnError
   return WithoutGil([&] { return ReadSequenceFile(files, raw, on_error); });
 }
 
+Result<NodePtr> ReadShards(const py::list& paths, const std::optional<Names>& columns,
+                           const Names& suffixes, const std::vector<int>& contents,
+                           const OnError& on_error) {
+  RT_ASSIGN(const Files files, FindFiles(paths));
+  Table<tar::Content> stated{suffixes, {}};
+  for (const int content : contents) stated.columns.push_back(static_cast<tar::Content>(content));
+  return WithoutGil([&] { return ReadWebDataset(files, columns, stated, on_error); });
+}
+
 Result<NodePtr> ReadTokenFiles(const py::list& paths, const py::list& index_paths,
                                std::optional<DType> dtype, std::optional<int64_t> length,
                                bool drop_remainder, std::optional<int64_t> eos,
@@ -138,12 +148,14 @@ void BindSources(py::module_& module) {
   module.def("read_mindrecord", ReadMindRecordFiles);
   module.def("read_text", ReadTextFiles);
   module.def("read_sequence_file", ReadSequenceFiles);
+  module.def("read_webdataset", ReadShards);
   module.def("read_tokens", ReadTokenFiles);
   module.def("read_image_folder", [](std::string path, std::vector<std::string> images,
                                      std::vector<int32_t> labels, ClassIndexing classes,
-                                     bool stated, const py::list& remote, const OnError& on_error) {
+                                     bool stated, const py::list& remote, const OnError& on_error,
+ bool with_paths) {
     FileList files{std::move(path) + "/", std::move(images), Unwrap(FindFiles(remote))};
-    return ReadImageFolder({std::move(files), std::move(labels), std::move(classes), stated},
+    return ReadImageFolder({std::move(files), std::move(labels), std::move(classes), stated, with_paths},
                            on_error);
   });
   module.def("read_files", [](const py::list& files, const OnError& on_error) {

@@ -17,6 +17,22 @@ py::object ApplyToOne(const Transform& transform, const py::handle& value, uint6
   return ColumnExporter(result).Value(0);
 }
 
+// Returns a tuple. Any transform but a joint one draws alike for each value.
+py::object ApplyToSeveral(const Transform& transform, const py::tuple& values, uint64_t seed) {
+  const auto* joint = dynamic_cast<const JointTransform*>(&transform);
+  py::list results;
+  if (joint == nullptr) {
+    for (const py::handle value : values) results.append(ApplyToOne(transform, value, seed));
+    return py::tuple(results);
+  }
+  Table<Column> table;
+  for (const py::handle value : values) table.columns.push_back(Unwrap(RowOf(value)));
+  const RowId id{};
+  Check(WithoutGil([&] { return joint->ApplyToAll({{&id, 1}, seed}, &table); }).At(transform.Describe()));
+  for (const Column& column : table.columns) results.append(ColumnExporter(column).Value(0));
+  return py::tuple(results);
+}
+
 Result<TransformPtr> PadTo(Shape shape, const py::object& value, bool truncate) {
   std::optional<Column> fill;
   if (!value.is_none()) {
@@ -37,12 +53,20 @@ Result<TransformPtr> Slice(const std::vector<std::tuple<Bound, Bound, int64_t, b
 
 }  // namespace
 
+std::vector<TransformPtr> NativeTransforms(const py::list& transforms) {
+  std::vector<TransformPtr> natives;
+  for (const py::handle transform : transforms) {
+    natives.push_back(transform.attr("_native").cast<TransformPtr>());
+  }
+  return natives;
+}
+
 void BindTransforms(py::module_& module) {
   py::classh<Transform>(module, "Transform")
       .def("describe", &Transform::Describe)
       .def("identify", &Transform::Identify)
       .def("random", &Transform::random)
-      .def("apply", ApplyToOne);
+      .def("apply", ApplyToSeveral);
   module.def("bucketize", [](const std::vector<transforms::Boundary>& boundaries) {
     return transforms::Bucketize(boundaries);
   });

@@ -1,6 +1,6 @@
 """Fast, exact input pipelines for training, without a framework."""
 
-from rowtree import text, transforms, vision
+from rowtree import audio, text, transforms, vision
 from rowtree._base.config import build_info, set_memory_limit, set_num_threads, set_seed
 from rowtree._base.ragged import Ragged
 from rowtree._consumers.device import DeviceQueue
@@ -25,6 +25,7 @@ from rowtree._sources.jsonl import read_jsonl
 from rowtree._sources.table import read_table
 from rowtree._sources.text_files import read_sequence_file, read_text
 from rowtree._sources.tokens import read_tokens
+from rowtree._sources.webdataset import read_webdataset
 from rowtree._sources.whole_files import read_files
 from rowtree._storage.cache import set_remote_cache
 from rowtree._storage.store import set_remote_timeout
@@ -42,6 +43,7 @@ __all__ = [
     "Ragged",
     "Vocab",
     "__version__",
+    "audio",
     "build_info",
     "concat",
     "finish_save",
@@ -62,6 +64,7 @@ __all__ = [
     "read_text",
     "read_tfrecord",
     "read_tokens",
+    "read_webdataset",
     "set_memory_limit",
     "set_num_threads",
     "set_remote_cache",

@@ -12,11 +12,11 @@ from rowtree import _core, _vocab
 from rowtree._base import check, config, skipping
 from rowtree._base.progress import progress_bar
 from rowtree._cache.folder import cache_on_disk
-from rowtree._consumers import save, write_table
+from rowtree._consumers import notebook, save, write_table
 from rowtree._consumers.device import DeviceQueue
 from rowtree._consumers.iterator import Iterator, Loop, RankLoop, took_all
 from rowtree._operators import pairing
-from rowtree._operators.map import MapOptions, add_map
+from rowtree._operators.map import MapOptions, add_map, roles_of
 from rowtree._pipeline import user_code
 from rowtree._pipeline.outline import outline
 from rowtree._pipeline.plan import Choice, Plan
@@ -52,12 +52,15 @@ class Dataset:
     def __repr__(self) -> str:
         return outline(self._plan, self._getter.known_length())
 
+    def _repr_html_(self) -> str | None:
+        return notebook.as_html(self._plan, repr(self))
+
     # Operators
 
     def map(
         self,
         fn: Callable[..., Any] | Sequence[Callable[..., Any]],
-        inputs: check.Columns | None = None,
+        inputs: check.Columns | Mapping[str, str] | None = None,
         outputs: check.Columns | None = None,
         *,
         batched: bool = False,
@@ -74,6 +77,7 @@ class Dataset:
         Args:
             fn: A callable, a native transform, or a list of them.
             inputs: The columns that `fn` takes. Without them it takes the row and returns a dict.
+                For transforms of images, a dict gives each its role: "image", "mask" or "boxes".
             outputs: The columns that it returns, several as a tuple; by default, the inputs. As
                 many as the inputs take their places, and any other number come first.
             batched: `fn` takes `batch_size` consecutive rows, stacked, and returns as many.
@@ -96,6 +100,7 @@ class Dataset:
             check.flag("rng", rng),
             config.resolve_seed(seed),
             skipping.skip_limit(on_error, max_skipped),
+            roles_of(inputs),
         )
         return Dataset(add_map(self._plan, fn, options))
 
@@ -513,8 +518,8 @@ class Dataset:
             path: A file or its URL. Several are named `NAME0`, `NAME1`... for MindRecord, and
                 `stem-00000-of-00004.suffix` otherwise.
             num_files: From 1 to 1,000. They hold contiguous runs that differ by one row at most.
-            format: "mindrecord", unless this or the suffix says "parquet" or "tfrecord". A
-                further `.gz` compresses TFRecord.
+            format: "mindrecord", unless this or the suffix says "parquet", "arrow", "jsonl",
+                "tfrecord", "tokens" or "webdataset". A further suffix such as `.gz` compresses.
             overwrite: Replaces what an earlier save to `path` made, however many files that was.
             progress: Shows a bar; by default, on a terminal.
             filesystem: One of pyarrow or fsspec, in which `path` lies.

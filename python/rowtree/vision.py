@@ -7,32 +7,54 @@ An image is an array of height by width by channels, or of height by width. A si
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TypeAlias
 
 from rowtree import _core
 from rowtree._base import check
+from rowtree._pipeline.transform import FileDecoder as _FileDecoder
 from rowtree._pipeline.transform import Transform as _Transform
+from rowtree._vision import arguments as _arguments
+from rowtree._vision.arguments import Size as _Size
+from rowtree._vision.augment import (
+    ColorJitter,
+    CutMix,
+    GaussianBlur,
+    MixUp,
+    RandAugment,
+    RandomApply,
+    RandomChoice,
+    RandomErasing,
+    RandomGrayscale,
+    TrivialAugmentWide,
+)
 
 __all__ = [
     "HWC2CHW",
     "CenterCrop",
+    "ColorJitter",
+    "CutMix",
     "Decode",
+    "GaussianBlur",
+    "MixUp",
     "Normalize",
+    "RandAugment",
+    "RandomApply",
+    "RandomChoice",
     "RandomCrop",
+    "RandomErasing",
+    "RandomGrayscale",
     "RandomHorizontalFlip",
     "RandomResizedCrop",
     "Resize",
+    "TrivialAugmentWide",
 ]
 
-_Size: TypeAlias = int | Iterable[int]
 
-_INTERPOLATIONS = ("nearest", "bilinear", "bicubic")  # As vision::Interpolation.
-
-
-class Decode(_Transform):
-    """Decodes the bytes of a JPEG or a PNG to uint8 RGB, and drops any alpha channel.
+class Decode(_FileDecoder):
+    """Decodes an image file. JPEG, PNG and WebP are native, and other formats need Pillow.
 
     Args:
+        mode: "rgb" gives uint8 RGB, and drops any alpha channel. "unchanged" keeps the file's own
+            channels, 16 bits and a palette's numbers, as a mask needs.
         apply_orientation: Rotates or mirrors the image as its EXIF data say.
         reduce_to: Decodes a JPEG at a half, a quarter or an eighth of its size, if that is still at
             least this size. This is faster, but changes the pixels.
@@ -42,6 +64,7 @@ class Decode(_Transform):
     def __init__(
         self,
         *,
+        mode: str = "rgb",
         apply_orientation: bool = False,
         reduce_to: _Size | None = None,
         max_pixels: int = _core.MAX_PIXELS,
@@ -49,9 +72,13 @@ class Decode(_Transform):
         super().__init__(
             "decode_image",
             check.flag("apply_orientation", apply_orientation),
-            None if reduce_to is None else _size("reduce_to", reduce_to),
+            None if reduce_to is None else _arguments.size("reduce_to", reduce_to),
             check.integer("max_pixels", max_pixels),
+            check.choice("mode", mode, "rgb", "unchanged") == "unchanged",
         )
+
+    def _gives_rgb(self) -> bool:
+        return not self._recipe[1][-1]
 
 
 class _Resizing(_Transform):
@@ -68,7 +95,7 @@ class Resize(_Resizing):
     If `size` is one number, it is the length of the shorter side, and the aspect ratio is kept.
 
     `interpolation` is "bilinear", "bicubic" or "nearest". The default is bilinear. You must state
-    it wherever a column may be a mask, as in a map of several columns. A mask needs "nearest".
+    it wherever a column may be a mask, unless the map gives its columns roles.
     """
 
     def __init__(
@@ -76,7 +103,7 @@ class Resize(_Resizing):
     ) -> None:
         how = _filter(interpolation, antialias)
         if isinstance(size, Iterable):
-            super().__init__("resize", _size("size", size), how)
+            super().__init__("resize", _arguments.size("size", size), how)
         else:
             super().__init__("resize_shorter_side", check.integer("size", size), how)
 
@@ -85,14 +112,15 @@ class CenterCrop(_Transform):
     """Crops the middle of an image. An image that is smaller than `size` is padded with zeros."""
 
     def __init__(self, size: _Size) -> None:
-        super().__init__("center_crop", _size("size", size), False)
+        super().__init__("center_crop", _arguments.size("size", size), False)
 
 
 class RandomCrop(_Transform):
     """Pads an image with `fill`, and then crops it at a random place.
 
     `padding` is one number, (left and right, top and bottom) or (left, top, right, bottom). An
-    image that is still too small is an error, unless `pad_if_needed` is set.
+    image that is still too small is an error, unless `pad_if_needed` is set. `fill` is as for
+    `RandAugment`.
     """
 
     def __init__(
@@ -101,17 +129,17 @@ class RandomCrop(_Transform):
         padding: int | Iterable[int] = 0,
         *,
         pad_if_needed: bool = False,
-        fill: float = 0,
+        fill: _arguments.Fill = 0,
     ) -> None:
         sides = check.integers("padding", padding if isinstance(padding, Iterable) else [padding])
         if len(sides) not in (1, 2, 4):
             raise ValueError(f"padding must be one, two or four numbers, not {sides}")
         super().__init__(
             "random_crop",
-            _size("size", size),
+            _arguments.size("size", size),
             (sides * 4)[:4],
             check.flag("pad_if_needed", pad_if_needed),
-            check.number("fill", fill),
+            _arguments.fill(fill),
         )
 
 
@@ -134,9 +162,9 @@ class RandomResizedCrop(_Resizing):
     ) -> None:
         super().__init__(
             "random_resized_crop",
-            _size("size", size),
-            _bounds("scale", scale),
-            _bounds("ratio", ratio),
+            _arguments.size("size", size),
+            _arguments.bounds("scale", scale),
+            _arguments.bounds("ratio", ratio),
             _filter(interpolation, antialias),
         )
 
@@ -188,25 +216,6 @@ class HWC2CHW(_Transform):
         super().__init__("hwc_to_chw")
 
 
-def _size(name: str, size: _Size) -> list[int]:
-    lengths = (
-        check.integers(name, size)
-        if isinstance(size, Iterable)
-        else [check.integer(name, size)] * 2
-    )
-    if len(lengths) != 2:
-        raise ValueError(f"{name} must be one number or (height, width), not {lengths}")
-    return lengths
-
-
-def _bounds(name: str, bounds: Iterable[float]) -> list[float]:
-    if len(ends := check.numbers(name, bounds)) != 2:
-        raise ValueError(f"{name} must be (least, most), not {ends}")
-    return ends
-
-
 def _filter(interpolation: str | None, antialias: bool) -> tuple[int | None, bool]:
-    if interpolation is None:
-        return None, check.flag("antialias", antialias)
-    chosen = check.choice("interpolation", interpolation, *_INTERPOLATIONS)
-    return _INTERPOLATIONS.index(chosen), check.flag("antialias", antialias)
+    how = None if interpolation is None else _arguments.interpolation(interpolation)
+    return how, check.flag("antialias", antialias)

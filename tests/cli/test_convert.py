@@ -122,7 +122,7 @@ def test_the_columns_of_partitions_are_kept_or_told_to_be_lost():
     assert notes("t", "out1") == ""
     assert rows("out1") == table.to_pylist()
     put("u/day=a/a.jsonl", '{"x": 1}\n')
-    assert "'day' is lost" in notes("u", "out2")
+    assert "'day' is lost" in notes("u/*/*", "out2")
 
 
 @pytest.mark.parametrize("target", ["out.jsonl", "out.jsonl.zst", "out.arrow", "out.parquet"])

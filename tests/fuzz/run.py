@@ -20,6 +20,7 @@ TARGETS = [
     "tokens",
     "cells",
     "jsonl",
+    "webdataset",
     "resume",
     "states",
 ]

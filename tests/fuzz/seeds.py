@@ -1,13 +1,18 @@
 """The first inputs of each native target, in the form that its source file describes."""
 
 import gzip
+import io
 import json
 import struct
+import tarfile
 import zlib
 from pathlib import Path
 
+import numpy as np
+
 import mindrecord_files
 import sequence_files as seq
+import tar_files
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 CUT = b"<|>"
@@ -141,3 +146,13 @@ def resume():
         for inner in (0, 7):
             yield bytes([1, 5, 20, inner, 2, 1, 0, step, 3, 1, 0])
             yield bytes([1, 200, 0, 20, inner, 2, step, 3, 1])
+
+
+def webdataset():
+    np.save(array := io.BytesIO(), np.asfortranarray(np.arange(6, dtype=">i2").reshape(2, 3)))
+    members = {"a.cls": b"7", "a.json": b'{"x": [1]}', "b/" * 60 + "é.npy": array.getvalue()}
+    for format in (tarfile.PAX_FORMAT, tarfile.GNU_FORMAT, tarfile.USTAR_FORMAT):
+        archive = tar_files.archive({**members, "README": b"", "c.txt": b"hi"}, format)
+        yield from (flag + archive.rstrip(b"\0") + bytes(1534) for flag in (b"\0", b"\1"))
+    yield b"\0" + array.getvalue()
+    yield from (b"\0RIFF\0\0\0\0WAVEdata\4\0\0\0abcd", b"\0OggS\0\6" + bytes(20) + b"\1\1a")

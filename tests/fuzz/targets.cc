@@ -11,7 +11,7 @@ Target FindTarget(std::string_view name) {
       {"tfrecord", FuzzTfRecord},     {"example", FuzzExample},
       {"mindrecord", FuzzMindRecord}, {"sequence_file", FuzzSequenceFile},
       {"tokens", FuzzTokens},         {"cells", FuzzCells},
-      {"resume", FuzzResume},         {"jsonl", FuzzJson}};
+      {"resume", FuzzResume},         {"jsonl", FuzzJson}, {"webdataset", FuzzWebDataset}};
   return targets.contains(name) ? targets.at(name) : nullptr;
 }
 

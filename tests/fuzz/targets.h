@@ -17,6 +17,7 @@ void FuzzSequenceFile(std::string_view input);
 void FuzzCells(std::string_view input);
 void FuzzJson(std::string_view input);
 void FuzzTokens(std::string_view input);
+void FuzzWebDataset(std::string_view input);
 void FuzzResume(std::string_view input);
 
 }  // namespace rowtree::fuzz

@@ -142,10 +142,12 @@ def test_hidden_and_temporary_folders_are_no_data(tree):
     assert tree.read("*/*") == ["_day=3/e"]
 
 
-def test_a_folder_of_partitions_is_read_at_every_depth(tree):
+def test_a_folder_of_partitions_is_read_at_every_depth_where_their_keys_are_kept(tree):
     names = ["d/y=1/m=10/a", "d/y=1/m=2/a", "d/y=1/m=2/b", "d/y=2/a", "d/y=__HIVE_DEFAULT__/m=/a"]
     tree.add(*reversed(names), "d/README.md", "d/_SUCCESS", "d/y=3/_temporary/0/a")
-    assert tree.read("d") == tree.read("d/**/*") == names
+    assert tree.read("d/**/*") == names
+    with pytest.raises(ValueError, match="has data in subfolders"):
+        tree.read("d")
     found = find_files_below([f"{tree.top}/d", f"{tree.top}/d/y=1/*/b"], tree.filesystem)
     assert [below for _, below in found] == [name[2:] for name in names] + ["m=2/b"]
 

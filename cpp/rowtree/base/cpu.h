@@ -29,3 +29,29 @@ std::string ToText(Simd level);
   __attribute__((                                                           \
       target("avx512f,avx512bw,avx512vl,avx512vbmi,avx512vbmi2,vpclmulqdq," \
              "pclmul,bmi,bmi2,lzcnt,popcnt")))
+
+// Promises that no iteration of the next loop reads what another writes.
+#ifdef __clang__
+#define RT_INDEPENDENT_ITERATIONS _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define RT_INDEPENDENT_ITERATIONS _Pragma("GCC ivdep")
+#endif
+
+namespace rowtree {
+
+// Runs plain loops, which the compiler vectorises once for each set of instructions. The results
+// are the same for all. `work` should capture by value, or its stores might change its bounds.
+template <typename Work>
+void Vectorized(const Work& work) {
+#ifdef __x86_64__
+  struct Wide {
+    [[gnu::flatten]] RT_TARGET_AVX2 static void Run(Work own) { own(); }
+  };
+  static const bool kHasWide = BestSimd() >= Simd::kAvx2;
+  if (kHasWide) return Wide::Run(work);
+#endif
+  Work own = work;
+  own();
+}
+
+}  // namespace rowtree

@@ -9,7 +9,7 @@ namespace rowtree {
 class FlatFormat : public ShardFormat {
  public:
   Result<std::unique_ptr<ShardWriter>> OpenShard(const std::string& folder, const NameList& names,
-                                                 size_t shard) const final;
+                                                 size_t shard) const override;
 };
 
 }  // namespace rowtree

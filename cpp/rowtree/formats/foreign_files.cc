@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 
 #include "rowtree/base/message.h"
+#include "rowtree/formats/tar/header.h"
 
 namespace rowtree {
 namespace {
@@ -24,23 +24,6 @@ constexpr auto kForeignMagics = std::to_array<std::pair<std::string_view, std::s
     {"\x93NUMPY", "a NumPy array: in Python, load it and give it to rt.from_numpy"},
 });
 
-// Old archives have no magic number. In all of them the first header has a checksum in octal: the
-// sum of its bytes, with blanks in place of the checksum itself.
-bool StartsAsTar(std::string_view head) {
-  constexpr size_t kHeaderBytes = 512;
-  constexpr size_t kSumStart = 148;
-  constexpr size_t kSumEnd = 156;
-  if (head.size() < kHeaderBytes || head.find('\0') >= kHeaderBytes) return false;
-  uint32_t sum = 0;
-  for (size_t i = 0; i < kHeaderBytes; ++i) {
-    sum += i >= kSumStart && i < kSumEnd ? ' ' : static_cast<uint8_t>(head[i]);
-  }
-  const size_t digits = std::min(head.find_first_not_of(' ', kSumStart), kSumEnd);
-  uint32_t stated = 0;
-  std::from_chars(&head[digits], &head[kSumEnd], stated, 8);
-  return stated == sum;
-}
-
 bool IsLfsPointer(std::string_view head) {
   constexpr size_t kMostBytes = 1024;
   return head.size() < kMostBytes && head.starts_with("version https://git-lfs.github.com/spec/") &&
@@ -50,8 +33,9 @@ bool IsLfsPointer(std::string_view head) {
 }  // namespace
 
 std::optional<std::string> DescribeForeignFile(std::string_view head) {
-  if (StartsAsTar(head)) {
-    return "a tar archive: unpack it with `tar -xf FILE`, and read the files in it";
+  if (tar::StartsWithHeader(head)) {
+    return Cat("a tar archive: unpack it with `tar -xf FILE`, and read the files in it. If it is a ",
+               "shard of samples, ", PythonOrShell("use read_webdataset", "pass --format webdataset"));
   }
   if (IsLfsPointer(head)) {
     return "a Git LFS pointer, and not the data: run `git lfs pull` in its repository, or download "

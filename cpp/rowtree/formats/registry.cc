@@ -5,6 +5,8 @@
 #include "rowtree/formats/foreign_files.h"
 #include "rowtree/formats/json/writer.h"
 #include "rowtree/formats/mindrecord/writer.h"
+#include "rowtree/formats/tar/header.h"
+#include "rowtree/formats/tar/writer.h"
 #include "rowtree/formats/tfrecord/example_encoder.h"
 #include "rowtree/formats/tfrecord/framing.h"
 #include "rowtree/formats/tokens/index.h"
@@ -53,6 +55,15 @@ bool StartsAsArrow(std::string_view head) {
 // The binary formats come first, because their tests are sure.
 std::vector<Format> AllFormats() {
   return {
+      {.name = "webdataset",
+       .title = "a tar archive",
+       .suffixes = {".tar", ".tgz"},
+       .reader = "read_webdataset",
+       .starts = tar::StartsWithHeader,
+       .unpacks = true,
+       .writer = [](SetTerms* /*terms*/) { return WebDatasetFormat(); },
+       .compressions = {".gz", ".bz2", ".xz", ".zst", ".lz4"}},
+
       {.name = "tfrecord",
        .title = "a TFRecord file",
        .suffixes = {".tfrecord", ".tfrecords", ".tfrec"},
@@ -180,7 +191,8 @@ Status CheckFileHead(const std::string& path, std::string_view head, bool was_pa
     return it_is(found->title, " that was compressed as a whole: unpack it first");
   }
   if (found == expected) return {};
-  if (found != nullptr && !(found->is_text && expected->is_text)) {
+  // An archive is more often one of files for this reader than one of samples.
+  if (found != nullptr && !tar::StartsWithHeader(head) && !(found->is_text && expected->is_text)) {
     return it_is(found->title, ": ",
                  PythonOrShell("use " + found->reader, "pass --format " + found->name));
   }

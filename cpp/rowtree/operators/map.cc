@@ -10,6 +10,7 @@
 #include "rowtree/engine/plan/hooks.h"
 #include "rowtree/engine/plan/kernel_operation.h"
 #include "rowtree/engine/plan/lanewise.h"
+#include "rowtree/threads/interrupt.h"
 #include "rowtree/threads/thread_pool.h"
 #include "rowtree/transforms/image/image_step.h"
 
@@ -82,6 +83,45 @@ class MapOperation : public KernelOperation, public Prunable {
   MapColumns columns_;
 };
 
+Status InferStep(const Transform& transform, Schema* columns) {
+  if (const auto* joint = dynamic_cast<const JointTransform*>(&transform)) {
+    return joint->InferAll(columns);
+  }
+  for (size_t i = 0; i < columns->columns.size(); ++i) {
+    std::optional<ValueType>& type = columns->columns[i];
+    if (!type) continue;
+    const Result<ValueType> made = InferTransformed(transform, *type);
+    RT_TRY(made.status().At("column ", ColumnName{columns->names[i]}));
+    type = transform.type_varies() ? std::nullopt : std::optional(*made);
+  }
+  return {};
+}
+
+// Applies the transform to the first `*rows` rows of `table`, which stems from `chunk`. On failure,
+// it lowers `*rows` to the row that failed. All the columns of a row draw alike.
+Status ApplyStep(const Transform& transform, uint64_t seed, const Chunk& chunk, Table<Column>* table,
+                 int64_t* rows) {
+  const Draws draws{chunk.ids, seed};
+  if (const auto* joint = dynamic_cast<const JointTransform*>(&transform)) {
+    for (Column& column : table->columns) column = column.Slice(0, *rows);
+    const Status applied = joint->ApplyToAll(draws, table);
+    if (applied.ok()) return {};
+    *rows = std::ranges::min(table->columns, {}, &Column::size).size();
+    return applied.At(RowName(chunk.ids[*rows].row), FromFiles(chunk, *rows));
+  }
+  Status status;
+  for (size_t i = 0; i < table->columns.size() && *rows > 0; ++i) {
+    Column& column = table->columns[i];
+    const Column before = std::exchange(column, {}).Slice(0, *rows);
+    const Status applied = ApplyTransform(transform, before, draws, &column);
+    if (applied.ok()) continue;
+    *rows = column.size();
+    status = applied.At(RowName(chunk.ids[*rows].row), ", column ", ColumnName{table->names[i]},
+                        FromFiles(chunk, *rows));
+  }
+  return status;
+}
+
 class NativeMap : public MapOperation, public Fusable {
  public:
   NativeMap(std::vector<TransformPtr> transforms, MapColumns columns, Seed seed, OnError on_error)
@@ -103,13 +143,7 @@ class NativeMap : public MapOperation, public Fusable {
     if (!out->schema) return {};
     RT_ASSIGN(Schema made, Arguments(*out->schema));
     RT_TRY(vision::CheckColumns(transforms_, made));
-    for (size_t i = 0; i < made.columns.size(); ++i) {
-      for (size_t step = 0; made.columns[i] && step < transforms_.size(); ++step) {
-        const Result<ValueType> type = InferTransformed(*transforms_[step], *made.columns[i]);
-        RT_TRY(type.status().At("column ", ColumnName{made.names[i]}));
-        made.columns[i] = *type;
-      }
-    }
+    for (const TransformPtr& transform : transforms_) RT_TRY(InferStep(*transform, &made));
     RT_ASSIGN(out->schema, Finish(*out->schema, std::move(made)));
     return {};
   }
@@ -194,23 +228,22 @@ class NativeMap : public MapOperation, public Fusable {
     return Replace(table, inputs, std::move(made));
   }
 
-  // All the columns of a row draw alike, so that an image and its mask stay in step.
   Status Run(const Chunk& chunk, std::span<const Step> steps, Rows* out) const {
-    RT_ASSIGN(const Table<Column> given, Arguments<Column>(chunk));
-    Table<Column> made = given;
-    int64_t rows = chunk.size();
-    Status status = vision::CheckRows(transforms_, given, &rows);
-    for (size_t i = 0; i < made.columns.size(); ++i) {
-      Column& column = made.columns[i];
-      for (size_t step = 0; step < steps.size() && rows > 0; ++step) {
-        const Column before = std::exchange(column, {}).Slice(0, rows);
-        const Status applied =
-            ApplyTransform(*steps[step].transform, before, {chunk.ids, steps[step].seed}, &column);
-        if (applied.ok()) continue;
-        rows = column.size();
-        status = applied.At(RowName(chunk.ids[rows].row), ", column ", ColumnName{made.names[i]},
-                            FromFiles(chunk, rows));
+    if (chunk.size() > 1 && std::ranges::any_of(transforms_, &Transform::type_varies)) {
+      OutputMeter meter(out);
+      for (int64_t row = 0; row < chunk.size(); ++row) {
+        RT_TRY(meter.CheckBudget());
+        RT_TRY(CheckInterrupt());
+        RT_TRY(Run(chunk.Slice(row, 1), steps, out));
       }
+      return {};
+    }
+    RT_ASSIGN(Table<Column> made, Arguments<Column>(chunk));
+    int64_t rows = chunk.size();
+    Status status = vision::CheckRows(transforms_, made, &rows);
+    for (size_t i = 0; i < steps.size() && rows > 0; ++i) {
+      Status applied = ApplyStep(*steps[i].transform, steps[i].seed, chunk, &made, &rows);
+      if (!applied.ok()) status = std::move(applied);
     }
     if (rows == 0) return status;
     RT_ASSIGN(Table<Column> table, Finish<Column>(chunk, std::move(made)));

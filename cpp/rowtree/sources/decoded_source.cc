@@ -41,7 +41,9 @@ class DecodeRecords : public KernelOperation {
       };
       const RecordFiles& files = locate_->files();
       if (decoding_.leaves_holes) return decode(Records(files, std::move(references)), out);
-      return DecodeOrSkip(files, std::move(references), decode, out);
+      const Status status = DecodeOrSkip(files, std::move(references), decode, out);
+      // A column that the first records lack is a fault of the data, but no row is skipped for it.
+      return status.code() == Status::Code::kMisuse ? Status::DataError(status.details()) : status;
     };
   }
 

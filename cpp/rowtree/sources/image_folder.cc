@@ -10,9 +10,9 @@ namespace {
 Status CheckWhole(std::string path, std::string_view bytes) {
   for (char& c : path) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
   const std::string_view format = ImageFormatOf(bytes);
-  const bool named = path.ends_with(".jpg") || path.ends_with(".jpeg") || path.ends_with(".png");
-  if (format != "JPEG" && format != "PNG" && !bytes.empty() && !(format.empty() && named))
-    return {};
+  const auto has_suffix = [&](const char* suffix) { return path.ends_with(suffix); };
+  const bool named = std::ranges::any_of(std::array{".jpg", ".jpeg", ".png"}, has_suffix);
+  if (format != "JPEG" && format != "PNG" && !bytes.empty() && !(format.empty() && named)) return {};
   RT_ASSIGN(const ImageDecoderPtr decoder, OpenImage(bytes, {.max_pixels = INT64_MAX}));
   if (decoder->size().area() > kDefaultMaxPixels) return {};
   return decoder->Read({0, 0, {1, 1}}).status();
@@ -50,12 +50,11 @@ class ImageFolderSource : public WholeFileSource {
 
  protected:
   DType TypeOf(std::string_view column) const override {
-    return column == "image" ? DType::kBytes : DType::kInt32;
+    return column == "label" ? DType::kInt32 : column == "path" ? DType::kStr : DType::kBytes;
   }
 
-  Status AddOther(int64_t row, ColumnBuilder* column) const override {
+  void AddNumber(int64_t row, ColumnBuilder* column) const override {
     Store(column->AddNumbers(1), folder_->labels[row]);
-    return {};
   }
 
   Status Check(const File& file, std::string_view content) const override {
@@ -73,7 +72,9 @@ Result<NodePtr> ReadImageFolder(ImageFolder folder, const OnError& on_error) {
     return Status::Invalid("there are ", folder.images.size(), " images and ", folder.labels.size(),
                            " labels");
   }
-  RT_ASSIGN(const Names names, Names::Make({"image", "label"}));
+  NameList columns = {"image", "label"};
+  if (folder.with_paths) columns.emplace_back("path");
+  RT_ASSIGN(const Names names, Names::Make(std::move(columns)));
   return MakeNode<ImageFolderSource>({}, std::make_shared<ImageFolder>(std::move(folder)), names,
                                      on_error);
 }

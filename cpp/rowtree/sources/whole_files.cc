@@ -55,16 +55,6 @@ class PathsAndBytes : public WholeFileSource {
     return column == "path" ? DType::kStr : DType::kBytes;
   }
 
-  Status AddOther(int64_t row, ColumnBuilder* column) const override {
-    const std::string path = files().PathOf(row);
-    if (FindInvalidUtf8(path) != std::string::npos) {
-      return Status::DataError(FileName{path},
-                               " has a path that is not UTF-8: rename it, or use only 'bytes'");
-    }
-    column->AddText(path);
-    return {};
-  }
-
   Result<FilePtr> Open(int64_t row) const override {
     Result<FilePtr> file = files().Find(row);
     if (!on_error() || files().IsRemote(row)) return file;
@@ -132,36 +122,51 @@ Result<Fetcher> WholeFileSource::OpenFetcher(const NodePtr& node) const {
 
 Status WholeFileSource::Read(const Array<RowId>& ids, Rows* out) const {
   bool wants_content = false;
-  std::optional<ColumnBuilder> other;
+  std::vector<ColumnBuilder> others;
   for (const std::string& name : wanted_.list()) {
     if (TypeOf(name) == DType::kBytes) {
       wants_content = true;
     } else {
-      other.emplace(TypeOf(name), 0);
+      others.emplace_back(TypeOf(name), 0);
     }
   }
 
   ArrayBuilder<char> content;
   ArrayBuilder<int64_t> starts;
   starts.Append(0);
-  Status status;
-  for (const RowId& id : ids) {
-    if (wants_content) status = AddContent(id.row, &content);
-    if (status.ok() && other) status = AddOther(id.row, &*other);
-    if (!status.ok()) break;
-    starts.Append(content.size());
-    if (other) other->EndRows({});
-  }
+  const auto add_rows = [&]() -> Status {
+    for (const RowId& id : ids) {
+      if (wants_content) RT_TRY(AddContent(id.row, &content));
+      for (ColumnBuilder& other : others) RT_TRY(AddOther(id.row, &other));
+      starts.Append(content.size());
+      for (ColumnBuilder& other : others) other.EndRows({});
+    }
+    return {};
+  };
+  Status status = add_rows();
 
   Chunk chunk{{wanted_, {}}, ids.Slice(0, starts.size() - 1)};
   chunk.origins = origins_;
   const Column contents(DType::kBytes, std::move(content).Finish(), std::move(starts).Finish());
-  const Column others = other ? std::move(*other).Finish() : contents;
-  for (const std::string& name : wanted_.list()) {
-    chunk.columns.push_back(TypeOf(name) == DType::kBytes ? contents : others);
+  for (auto other = others.begin(); const std::string& name : wanted_.list()) {
+    chunk.columns.push_back(TypeOf(name) == DType::kBytes ? contents : std::move(*other++).Finish());
   }
   out->Append(std::move(chunk));
   return status;
+}
+
+Status WholeFileSource::AddOther(int64_t row, ColumnBuilder* column) const {
+  if (column->dtype() != DType::kStr) {
+    AddNumber(row, column);
+    return {};
+  }
+  const std::string path = files().PathOf(row);
+  if (FindInvalidUtf8(path) != std::string::npos) {
+    return Status::DataError(FileName{path},
+                             " has a path that is not UTF-8: rename it, or leave out 'path'");
+  }
+  column->AddText(path);
+  return {};
 }
 
 Status WholeFileSource::AddContent(int64_t row, ArrayBuilder<char>* content) const {

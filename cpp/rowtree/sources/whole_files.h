@@ -35,16 +35,18 @@ class WholeFileSource : public IndexedSource, public Prunable {
   const FileList& files() const { return *files_; }
   const OnError& on_error() const { return on_error_; }
 
-  // The one column of bytes holds the files' content, and is read only if it is wanted.
+  // A column of bytes holds the files' content, and is read only if it is wanted. A column of text
+  // holds their paths.
   virtual DType TypeOf(std::string_view column) const = 0;
-  // Adds a row's element to the other column.
-  virtual Status AddOther(int64_t row, ColumnBuilder* column) const = 0;
+  // Adds a row's element to the column of numbers, if there is one.
+  virtual void AddNumber(int64_t /*row*/, ColumnBuilder* /*column*/) const {}
   // Returns the row's file, to be read.
   virtual Result<FilePtr> Open(int64_t row) const { return files_->Find(row); }
   virtual Status Check(const File& /*file*/, std::string_view /*content*/) const { return {}; }
 
  private:
   Status Read(const Array<RowId>& ids, Rows* out) const;
+  Status AddOther(int64_t row, ColumnBuilder* column) const;
   Status AddContent(int64_t row, ArrayBuilder<char>* content) const;
 
   std::shared_ptr<const FileList> files_;

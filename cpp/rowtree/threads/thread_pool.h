@@ -31,7 +31,7 @@ class ThreadPool {
 };
 
 // Returns the shared pool for CPU work. To rule out deadlock, its tasks must never wait for a
-// user's function or for a task that has not started.
+// user's function or for a task that has not started. They may wait for the GIL.
 std::shared_ptr<ThreadPool> ComputePool();
 
 // Returns the size of the compute pool, which by default is UsableCpus().

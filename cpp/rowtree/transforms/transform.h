@@ -33,10 +33,14 @@ class Transform {
   // Returns whether it calls Python or other code that may block, and so must stay off the compute
   // pool.
   virtual bool blocks() const { return false; }
-  // Returns whether it only moves or casts elements. No other is given nulls or objects.
+  // Returns whether it takes objects and null elements, as one that only moves elements does.
   virtual bool opaque() const { return false; }
   // Returns whether it changes each element by itself, and so can change those of a ragged batch.
   virtual bool elementwise() const { return false; }
+
+  // Returns whether a result's dtype and rank depend on the value, as those of a decoded file may.
+  // It is then applied to one row at a time, and `Infer` gives only the usual type.
+  virtual bool type_varies() const { return false; }
 
   // Returns the type of the result. It refuses a type only if no value of that type could be
   // transformed.
@@ -52,6 +56,25 @@ class Transform {
   virtual std::shared_ptr<const Transform> Fuse(uint64_t /*seed*/, const Transform& /*next*/,
                                                 uint64_t /*next_seed*/) const {
     return nullptr;
+  }
+};
+
+// A transform of all of a map's columns together, such as images and their labels.
+class JointTransform : public Transform {
+ public:
+  virtual Status InferAll(Schema* columns) const = 0;
+  // Replaces the columns, and may write to their memory. On failure, the shortest of them has as
+  // many rows as came before the one that failed.
+  virtual Status ApplyToAll(const Draws& draws, Table<Column>* table) const = 0;
+
+  Result<ValueType> Infer(const ValueType& /*input*/) const final { return NotAlone(); }
+  Status Apply(const Column& /*input*/, const Draws& /*draws*/, Column* /*out*/) const final {
+    return NotAlone();
+  }
+
+ private:
+  static Status NotAlone() {
+    return Status::Misuse("it takes several columns together: give it a map of its own");
   }
 };
 

@@ -17,3 +17,9 @@ def pyarrow(module: str = "") -> Any:
         raise ModuleNotFoundError(
             "this needs pyarrow: run pip install 'rowtree[arrow]'", name="pyarrow"
         ) from error
+
+
+def pillow(module: str) -> Any:
+    if not importlib.util.find_spec("PIL"):
+        raise ModuleNotFoundError("this needs Pillow: run pip install pillow", name="PIL")
+    return importlib.import_module(f"PIL.{module}")

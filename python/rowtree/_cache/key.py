@@ -130,7 +130,7 @@ def _describe_files(plan: Plan, sampled: list[tuple[bytes, int, int]]) -> list[o
     remote = {name: file.version[1:] for name, file in files.items() if not isinstance(file, bytes)}
     names = list(dict.fromkeys([*(os.fsdecode(path) for path, _, _ in sampled), *files]))
     stamps = stamps_of(name for name in names if name not in remote)
-    shown = [step for step in plan.walk() if step.builder == "read_files"]
+    shown = [step for step in plan.walk() if _shows_paths(step)]
     return [
         [(size, checksum) for _, size, checksum in sampled],
         [remote.get(name) or stamps.get(name) for name in names],
@@ -139,10 +139,14 @@ def _describe_files(plan: Plan, sampled: list[tuple[bytes, int, int]]) -> list[o
     ]
 
 
+def _shows_paths(step: Plan) -> bool:
+    return step.builder in ("read_files", "read_image_folder") and "path" in (step.node.columns or ())
+
+
 def _files_of(step: Plan) -> list[InputFile]:
     """A state samples only some of a million pictures, and knows no remote file's version."""
     if step.builder == "read_image_folder":
-        top, images, _, _, _, remote, _ = step.args
+        top, images, _, _, _, remote, *_ = step.args
         return list(remote) or [os.path.join(top, image) for image in images]
     held: Any = None if step.inputs or not step.args else step.args[0]
     if isinstance(held, user_code.UserCode):

@@ -79,6 +79,8 @@ def parser() -> argparse.ArgumentParser:
     add("-n", "--rows", type=rows, default=10, metavar="N", help="how many, or all (default: 10)")
     add("--json", action="store_true", help="whole rows, as a JSON object on each line")
     add("--width", type=_at_least(4), metavar="N", help="cut the table's cells at N characters")
+    add("--grid", metavar="FILE.png", help="save the rows' images as one picture")
+    add("--overwrite", action="store_true", help="replace that file")
 
     add = command(convert.convert, "save the rows in another format, all or nothing")
     add("target", metavar="TARGET", help=f"ends in one of {convert.SUFFIXES}")

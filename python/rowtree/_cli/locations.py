@@ -8,6 +8,7 @@ import os
 from collections.abc import Collection
 
 from rowtree._storage import urls
+from rowtree._storage.braces import has_braces
 from rowtree._storage.files import locate, match_files, name_of
 from rowtree._storage.interface import InputFile
 from rowtree._storage.store import Folder
@@ -51,4 +52,5 @@ class Location:
 
     def is_pattern(self) -> bool:
         """Tells whether it is a folder, or a glob that is not also the name of a file."""
-        return self.is_folder() or (glob.has_magic(self.name) and self.files() != [self])
+        is_special = glob.has_magic(self.name) or has_braces(self.name)
+        return self.is_folder() or (is_special and self.files() != [self])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import itertools
 import json
 import os
@@ -10,14 +11,18 @@ from argparse import Namespace
 from typing import Any
 
 from rowtree import _core
-from rowtree._cli import terminal, values
+from rowtree._cli import terminal
 from rowtree._cli.features import ALL_RECORDS, SAMPLE_RECORDS
 from rowtree._cli.inputs import Input
 from rowtree._cli.reading import open_input
+from rowtree._consumers.save import local_target_of
 from rowtree._dataset import Dataset
 from rowtree._formats.registry import FORMATS
+from rowtree._pipeline import values
+from rowtree._vision.pictures import grid_of
 
 _NARROWEST_CELL = 24
+_MOST_ROWS_IN_GRID = 1024
 
 
 def info(args: Namespace) -> None:
@@ -88,6 +93,9 @@ def _show_facts(facts: dict[str, Any]) -> None:
 
 def head(args: Namespace) -> None:
     _, reading = open_input(args, max(args.rows, SAMPLE_RECORDS), fail_early=False)
+    if args.grid:
+        _save_grid(reading.dataset, args)
+        return
     names = reading.dataset.column_names()
     share = shutil.get_terminal_size().columns // max(len(names), 1) - 2
     width = args.width or max(share, _NARROWEST_CELL)
@@ -103,3 +111,19 @@ def head(args: Namespace) -> None:
             if not args.json:  # The rows before an error are shown too.
                 terminal.show_table(table)
             _note_skipped(rows.skipped)
+
+
+def _save_grid(dataset: Dataset, args: Namespace) -> None:
+    target = local_target_of(args.grid)
+    if not target.lower().endswith(".png"):
+        raise ValueError(f"--grid writes a PNG: end {target!r} in .png")
+    if args.json or args.rows > _MOST_ROWS_IN_GRID:
+        raise ValueError(f"--grid shows up to {_MOST_ROWS_IN_GRID} rows, as pictures and not --json")
+    if os.path.lexists(target) and not args.overwrite:
+        raise FileExistsError(errno.EEXIST, "it exists: pass --overwrite to replace it", target)
+    with dataset.iter_dicts() as rows:
+        grid = grid_of(itertools.islice(rows, args.rows), values.cell)
+        _note_skipped(rows.skipped)
+    if grid is None:
+        raise ValueError(f"these rows have no image, only {dataset.column_names()}: leave out --grid")
+    grid.save(target, "PNG")

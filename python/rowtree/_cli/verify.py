@@ -40,6 +40,8 @@ _CAVEATS = {
     f"as rowtree does and pyarrow by default does not. Without them, {_CHANGE}",
     "tokens": "a token file has no checksums, so a changed token cannot be seen. Its index is "
     "checked, but for the marks of documents",
+    "webdataset": "a tar archive has checksums only of its headers, unless it is compressed, so a "
+    "change within a member cannot be seen. Images and sounds are not decoded",
     "images": "a JPEG has no checksum, so a change that leaves it valid cannot be seen, nor can "
     "the loss of a file. Files that are not named as images are not read",
     "odps": "the checksums of a download cover only its way here",

@@ -21,7 +21,7 @@ _DEFAULT_FORMAT = "mindrecord"
 _AFTER_A_FORMAT = "|".join(f"(?<={name})" for name in SAVED_FORMATS)
 _NUMBER = re.compile(rf"(-\d+-of-|[-._]|{_AFTER_A_FORMAT})\d+$")
 # Files with these suffixes are read by a format that saves, but it would write them differently.
-_READ_ONLY = (".json", ".arrows")
+_READ_ONLY = (".json", ".arrows", ".tgz")
 
 
 def target_of(path: Path) -> str:

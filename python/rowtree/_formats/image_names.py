@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from rowtree._base import check
 from rowtree._storage.interface import Tree
 
-# These include formats that Decode refuses, since leaving them out would lose rows silently.
+# These include formats that Decode may refuse, since leaving them out would lose rows silently.
 _IMAGES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".apng", ".avif", ".bmp", ".exr", ".gif", ".heic"),
     *(".heif", ".j2k", ".jp2", ".jxl", ".pbm", ".pgm", ".pnm", ".ppm", ".qoi", ".tga", ".tif"),

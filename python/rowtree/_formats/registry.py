@@ -15,7 +15,7 @@ FORMAT_OF_SUFFIX = {suffix: format for format in FORMATS.values() for suffix in 
 # The suffixes of formats that rowtree does not read by name, and that no save may take.
 FOREIGN = re.compile(
     r"\.(text|xml|ya?ml|xlsx?|orc|avro|lance|pq|parq|np[yz]|h5|hdf5?|nc|zarr|mat|pkl|pickle|pth?"
-    r"|safetensors|msgpack|sqlite3?|duckdb|lmdb|mds|array_?record|riegeli|tar|tgz|7z|rar|tfr"
+    r"|safetensors|msgpack|sqlite3?|duckdb|lmdb|mds|array_?record|riegeli|7z|rar|tfr"
     r"|record)"
 )
 

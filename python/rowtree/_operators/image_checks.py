@@ -12,32 +12,46 @@ from typing import Any, TypeAlias
 from rowtree import _core, vision
 from rowtree._pipeline.plan import Plan
 from rowtree._pipeline.transform import Transform
+from rowtree._vision.augment import Chance, Recoloring, flattened
 from rowtree.transforms import Cast
 
 _Names: TypeAlias = list[str] | None
 
 _RESIZES = (vision.Resize, vision.RandomResizedCrop)
 _MOVES = (*_RESIZES, vision.CenterCrop, vision.RandomCrop, vision.RandomHorizontalFlip)
+_OF_ONE_IMAGE = (*_MOVES, Recoloring)
 _BATCH = object()  # It stands for a batch among the steps that a column has taken.
+_ROLES_EXAMPLE = "map(steps, {'photo': 'image', 'classes': 'mask', 'corners': 'boxes'})"
 _MASK_TYPE = re.compile(r"u?int\d+\[[^,]+, [^,]+(, 1)?\]")
 
 
-def check_image_steps(plan: Plan, steps: Sequence[Any], inputs: _Names, outputs: _Names) -> None:
-    """Checks the `steps` of a map that is about to be added to `plan`."""
+def check_image_steps(
+    plan: Plan, steps: Sequence[Any], inputs: _Names, outputs: _Names, has_roles: bool = False
+) -> None:
+    """Checks the `steps` of a map that is about to be added to `plan`.
+
+    If it gives its columns roles, `inputs` are only the images.
+    """
     followed: Sequence[str | None] = inputs or (None,)
+    steps = flattened(steps)
     is_function = [not isinstance(step, Transform) for step in steps]
     for index, step in enumerate(steps):
-        if not isinstance(step, (*_MOVES, vision.Normalize, vision.HWC2CHW)):
+        if not isinstance(step, (*_OF_ONE_IMAGE, vision.Normalize, vision.HWC2CHW)):
             continue
         follows_function = any(is_function[:index])
         columns = (outputs or inputs) if follows_function else inputs
-        if _may_blend(step):
+        if not has_roles and _may_blend(step):
             if columns and len(columns) > 1:
                 raise _would_blend(step, columns)
             if inputs and not follows_function and _may_be_mask(inputs[0], plan.node.columns or {}):
                 raise _would_blend(step, inputs[:1])
+        if not has_roles and isinstance(step, Recoloring) and columns and len(columns) > 1:
+            raise ValueError(
+                f"{step} would recolour all of {columns}, which ruins a mask: give each column its "
+                f"role, as in {_ROLES_EXAMPLE}"
+            )
         for column in followed:
-            if isinstance(step, _MOVES) and plan.node.batch_depth > 0:
+            if isinstance(step, _OF_ONE_IMAGE) and plan.node.batch_depth > 0:
                 lasts = _last_steps(plan, column, steps[:index], lambda s: isinstance(s, Transform))
                 if _BATCH in lasts:
                     raise ValueError(f"{step} takes one image, and not a batch: batch last")
@@ -53,9 +67,9 @@ def _may_blend(step: Transform) -> bool:
 
 def _would_blend(step: Transform, columns: object) -> ValueError:
     return ValueError(
-        f"{step} would blend the values of {columns}, which makes up classes in a mask: pass "
-        "interpolation='nearest' if one is a mask, or interpolation='bilinear' if all are photos. "
-        "Boxes and points need a function of your own"
+        f"{step} would blend the values of {columns}, which makes up classes in a mask: give each "
+        f"column its role, as in {_ROLES_EXAMPLE}. Or pass interpolation='nearest' if one is a "
+        "mask, or interpolation='bilinear' if all are photos"
     )
 
 
@@ -67,7 +81,7 @@ def _may_be_mask(column: str, types: dict[str, str]) -> bool:
 
 def check_paired(steps: Sequence[Plan]) -> None:
     """Checks zipped maps that draw alike, as those of an image and its mask do."""
-    for step in (step for plan in steps for step in plan.transforms):
+    for step in (step for plan in steps for step in flattened(plan.transforms)):
         if _may_blend(step):
             raise _would_blend(step, "the zipped columns")
 
@@ -75,7 +89,7 @@ def check_paired(steps: Sequence[Plan]) -> None:
 def _check_layout(step: Transform, last: object) -> None:
     """`last` is the latest step that tells where the image has its channels."""
     are_first = isinstance(last, vision.HWC2CHW | vision.Normalize)
-    if not are_first and not isinstance(last, vision.Decode):
+    if isinstance(step, vision.RandomErasing) or not (are_first or isinstance(last, vision.Decode)):
         return
     if isinstance(step, vision.Normalize):
         if step._has_channels() and step._channels_first() != are_first:
@@ -94,18 +108,18 @@ def _check_layout(step: Transform, last: object) -> None:
 
 def _check_scale(step: Transform, last: object) -> None:
     """Decoded pixels go up to 255, even once a cast has hidden that they were uint8."""
-    if isinstance(step, vision.Normalize) and isinstance(last, vision.Decode):
+    if isinstance(step, vision.Normalize) and isinstance(last, vision.Decode) and last._gives_rgb():
         _core.check_takes_pixels(step._native)
 
 
 def _keeps_layout(step: object) -> bool:
     if isinstance(step, vision.Normalize):
         return not (step._has_channels() and step._channels_first())
-    return step is _BATCH or isinstance(step, (*_MOVES, Cast))
+    return step is _BATCH or isinstance(step, (*_OF_ONE_IMAGE, Chance, Cast))
 
 
 def _keeps_scale(step: object) -> bool:
-    return step is _BATCH or isinstance(step, (*_MOVES, Cast, vision.HWC2CHW))
+    return step is _BATCH or isinstance(step, (*_OF_ONE_IMAGE, Chance, Cast, vision.HWC2CHW))
 
 
 def _last_steps(

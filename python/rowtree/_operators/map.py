@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,7 +13,9 @@ from rowtree._operators.image_checks import check_image_steps
 from rowtree._pipeline import user_code
 from rowtree._pipeline.plan import Plan
 from rowtree._pipeline.processes import CALLS_PER_PROCESS, InProcesses
-from rowtree._pipeline.transform import Transform
+from rowtree._pipeline.transform import FileDecoder, Transform
+
+_ROLES = ("image", "mask", "boxes")  # As vision::Role.
 
 
 @dataclass
@@ -25,6 +28,7 @@ class MapOptions:
     rng: bool
     seed: Seed
     skip_limit: int | None  # If bad rows are skipped.
+    roles: list[str] | None = None  # One for each input.
 
 
 def add_map(plan: Plan, fn: Any, options: MapOptions) -> Plan:
@@ -37,6 +41,10 @@ def add_map(plan: Plan, fn: Any, options: MapOptions) -> Plan:
         if any(step.builder == "from_arrow" for step in plan.walk()):
             steps[-1] = steps[-1].for_merged_records()
     inputs, outputs = options.inputs, options.outputs
+    if isinstance(steps[0], FileDecoder):
+        plan = _with_files_of_records(plan, options)
+    if options.roles is not None:
+        return _add_with_roles(plan, steps, options)
     check_image_steps(plan, steps, inputs, outputs)
     indices = [index for index, step in enumerate(steps) if not isinstance(step, Transform)]
     if not indices:
@@ -48,6 +56,38 @@ def add_map(plan: Plan, fn: Any, options: MapOptions) -> Plan:
     plan = _add_python(plan, steps[first:end], options)
     if steps[end:]:
         plan = _add_native(plan, steps[end:], outputs or inputs, None, options)
+    return plan
+
+
+def roles_of(inputs: object) -> list[str] | None:
+    if not isinstance(inputs, Mapping):
+        return None
+    return [check.choice(f"the role of {name!r}", role, *_ROLES) for name, role in inputs.items()]
+
+
+def _add_with_roles(plan: Plan, steps: list[Any], options: MapOptions) -> Plan:
+    if functions := [step for step in steps if not isinstance(step, Transform)]:
+        raise TypeError(
+            f"roles are for the transforms of rowtree.vision: give {user_code.name_of(functions[0])} "
+            "a map of its own, with a list of columns"
+        )
+    roles = dict(zip(options.inputs or (), options.roles or (), strict=True))
+    images = [name for name, role in roles.items() if role == "image"]
+    check_image_steps(plan, steps, images, None, has_roles=True)
+    joint = Transform("with_roles", steps, list(map(_ROLES.index, roles.values())))
+    return _add_native(plan, [joint], options.inputs, options.outputs, options)
+
+
+def _with_files_of_records(plan: Plan, options: MapOptions) -> Plan:
+    """Readers make the columns "a.bytes" and "a.path" of Hugging Face's "a". This puts "a" back."""
+    known = plan.node.columns or {}
+    for name in options.inputs or ():
+        pair = [f"{name}.bytes", f"{name}.path"]
+        if name in known or pair[0] not in known:
+            continue
+        if pair[1] in known:
+            plan = _add_native(plan, [Transform("read_missing_bytes")], pair, None, options)
+        plan = Plan("rename", [plan], pair[:1], [name])
     return plan
 
 

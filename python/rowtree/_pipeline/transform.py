@@ -21,8 +21,15 @@ class Transform:
         factory, args = self._recipe = recipe
         self._native: _core.Transform = getattr(_core, factory)(*args)
 
-    def __call__(self, value: Any) -> Any:
-        return self._native.apply(value, config.seed_of_call() if self._native.random() else 0)
+    def __call__(self, value: Any, *others: Any) -> Any:
+        """With several values, such as images and their labels, it returns a tuple."""
+        seed = config.seed_of_call() if self._native.random() else 0
+        results = self._native.apply((value, *others), seed)
+        return results if others else results[0]
 
     def __repr__(self) -> str:
         return self._native.describe()
+
+
+class FileDecoder(Transform):
+    """It takes a file's bytes, or Hugging Face's record of `bytes` and `path`."""

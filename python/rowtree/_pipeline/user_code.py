@@ -75,7 +75,7 @@ class Chain:
         result: Any = None
         for index, fn in enumerate(self.functions):
             if isinstance(fn, Transform):  # All the columns draw alike.
-                result = tuple(fn._native.apply(value, key ^ index) for value in values)
+                result = fn._native.apply(values, key ^ index)
             else:
                 result = fn(*values, **options)
             values = result if isinstance(result, tuple) else (result,)

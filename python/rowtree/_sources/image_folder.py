@@ -26,6 +26,7 @@ def read_image_folder(
     class_indexing: Mapping[str, int] | None = None,
     extensions: str | Iterable[str] | None = None,
     *,
+    include_paths: bool = False,
     on_error: str = "raise",
     max_skipped: int | None = skipping.MAX_SKIPPED,
     filesystem: Any = None,
@@ -37,11 +38,14 @@ def read_image_folder(
     match in any letter case, and "" stands for an image without a suffix. Hidden files and folders
     are left out. Where an image or a class seems to be left out by mistake, it raises ValueError.
 
+    `include_paths` adds the column `path`, with each file's absolute path or its URL.
+
     With `on_error="skip"`, each image is decoded to see if it is whole. The same option on the map
     of `Decode` spares that work.
     """
     skip_limit = skipping.skip_limit(on_error, max_skipped)
-    return read_images(path, class_indexing, extensions, skip_limit, filesystem)
+    with_paths = check.flag("include_paths", include_paths)
+    return read_images(path, class_indexing, extensions, skip_limit, filesystem, with_paths=with_paths)
 
 
 def read_images(
@@ -52,6 +56,7 @@ def read_images(
     filesystem: Any = None,
     *,
     strict: bool = True,
+    with_paths: bool = False,
 ) -> Dataset:
     """Without `strict` it refuses no layout, and takes an image whatever its suffix."""
     storage, key, _ = locate(path, filesystem, "the path of a folder")
@@ -89,7 +94,7 @@ def read_images(
     remote = list(tree.files(images).values()) if storage.is_remote else []
     stated = not (takes_all and strict)
     return Dataset(
-        Plan("read_image_folder", [], root, paths, labels, encoded, stated, remote, skip_limit)
+        Plan("read_image_folder", [], root, paths, labels, encoded, stated, remote, skip_limit, with_paths)
     )
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import errno
+import itertools
 import os
 import string
 from collections.abc import Collection, Iterable
@@ -11,6 +12,7 @@ from typing import Any, TypeAlias
 
 from rowtree import _core
 from rowtree._base import check
+from rowtree._storage.braces import expand_braces, has_braces
 from rowtree._storage.file_names import (
     Match,
     check_no_subfolders,
@@ -26,6 +28,7 @@ Path: TypeAlias = str | os.PathLike[str]
 Files: TypeAlias = Path | Iterable[Path]
 
 _LISTED, _MATCHED, _AS_SET = range(3)  # As mindrecord::Found.
+_PATHS_AT_ONCE = 16
 
 
 def is_path(value: object) -> bool:
@@ -110,9 +113,10 @@ def check_subfolders(folder: Path, suffixes: Collection[str]) -> None:
 def find_shards(files: Files, filesystem: Any = None) -> tuple[list[InputFile], list[int]]:
     """Finds MindRecord files, and tells how each was found. A lone path stands for a whole set."""
     paths = locate_all(files, filesystem)
-    if is_path(files) and (numbered := _numbered_set(paths[0])):
+    is_lone = is_path(files) and len(paths) == 1
+    if is_lone and (numbered := _numbered_set(paths[0])):
         return numbered, [_AS_SET] * len(numbered)
-    named = _AS_SET if is_path(files) else _LISTED
+    named = _AS_SET if is_lone else _LISTED
     shards: list[InputFile] = []
     ways = []
     for found, match in expand_whole(paths, Rules([".mindrecord"])):
@@ -155,16 +159,38 @@ def locate_all(files: Files, filesystem: Any) -> list[StoragePath]:
         raise check.wrong_type("files", wanted, files)
     if not patterns:
         raise ValueError("files is empty: give at least one path")
-    return list(map(Locator(filesystem), map(os.fsdecode, patterns)))
+    locator = Locator(filesystem)
+    return [path for text in map(os.fsdecode, patterns) for path in _listed_by(text, locator)]
+
+
+def _listed_by(text: str, locator: Locator) -> list[StoragePath]:
+    """A file whose name has braces wins over the files that they would list."""
+    path = locator(text)
+    if not has_braces(text):
+        return [path]
+    with contextlib.suppress(OSError):
+        if path.storage.stat(path.key):
+            return [path]
+    return list(map(locator, expand_braces(text)))
 
 
 def expand_whole(paths: list[StoragePath], rules: Rules) -> list[tuple[list[InputFile], Match]]:
-    expansions = [expand(path, rules) for path in paths]
+    expansions = _expand_each(paths, rules)
     for path, (found, match) in zip(paths, expansions, strict=True):
         check_no_subfolders(match)
         _nonempty(path, found)
     check_shards([match for _, match in expansions])
     return expansions
+
+
+def _expand_each(paths: list[StoragePath], rules: Rules) -> list[tuple[list[InputFile], Match]]:
+    """Each path in a store takes a request or more, so many are looked up at once."""
+    if sum(path.storage.is_remote for path in paths) <= _PATHS_AT_ONCE:
+        return [expand(path, rules) for path in paths]
+    from concurrent.futures import ThreadPoolExecutor  # Importing it would slow every start.
+
+    with ThreadPoolExecutor(_PATHS_AT_ONCE) as threads:
+        return list(threads.map(expand, paths, itertools.repeat(rules)))
 
 
 def _nonempty(path: StoragePath, found: list[InputFile]) -> list[InputFile]:

@@ -75,7 +75,7 @@ def _run(steps: Iterable[Step], values: tuple[Any, ...], rng: Any) -> tuple[Any,
 
 def _apply(step: Transform, value: Any, seed: int) -> Any:
     """Applies a native transform. A Pillow image stays one if the transform only moves pixels."""
-    result = step._native.apply(value, seed)
+    (result,) = step._native.apply((value,), seed)
     pillow = sys.modules.get("PIL.Image")
     if pillow and isinstance(value, pillow.Image):
         moves = step._native.identify().startswith(("Resize", "CenterCrop", "Random"))

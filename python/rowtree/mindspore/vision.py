@@ -12,6 +12,7 @@ import numpy as np
 import rowtree as rt
 from rowtree._base import check
 from rowtree._pipeline.transform import Transform
+from rowtree._vision import arguments
 from rowtree.mindspore._errors import lacks
 from rowtree.mindspore._mapping import Operation
 from rowtree.mindspore.transforms import TypeCast
@@ -98,7 +99,7 @@ class Resize(_ImageOperation):
 
 class CenterCrop(_ImageOperation):
     def __init__(self, size: _Size) -> None:
-        super().__init__(Transform("center_crop", rt.vision._size("size", size), True))
+        super().__init__(Transform("center_crop", arguments.size("size", size), True))
 
 
 class RandomCrop(_ImageOperation):

@@ -3,6 +3,23 @@
 #include "rowtree/base/libraries.h"
 
 namespace rowtree {
+namespace {
+
+class AlreadyDecoded : public ImageDecoder {
+ public:
+  explicit AlreadyDecoded(DecodedImage image) : image_(std::move(image)) {}
+
+  Size size() const override { return image_.pixels.size; }
+  int64_t channels() const override { return image_.pixels.channels; }
+  DType dtype() const override { return image_.pixels.dtype; }
+  std::string_view exif() const override { return image_.exif; }
+  Result<Pixels> Read(const Box& box) override { return image_.pixels.Crop(box); }
+
+ private:
+  DecodedImage image_;
+};
+
+}  // namespace
 
 std::string_view ImageFormatOf(std::string_view bytes) {
   using namespace std::string_view_literals;
@@ -35,13 +52,23 @@ Result<ImageDecoderPtr> OpenImage(std::string_view bytes, const DecodeOptions& o
   const std::string_view format = ImageFormatOf(bytes);
   if (format == "JPEG") return OpenJpeg(bytes, options);
   if (format == "PNG") return OpenPng(bytes, options);
+  if (format == "WebP") return OpenWebp(bytes, options);
   if (bytes.empty()) return Status::DataError("the image is empty: replace it, or skip it");
-  if (format.empty()) {
-    return Status::DataError("this is no JPEG or PNG image, since it starts with ",
-                             Quote(bytes.substr(0, 16)), ": replace it, or skip it");
+  return OpenRare(bytes, options);
+}
+
+Result<ImageDecoderPtr> OpenRare(std::string_view bytes, const DecodeOptions& options) {
+  if (options.decode_rare != nullptr) {
+    Result<DecodedImage> image = options.decode_rare(bytes, options);
+    if (image.ok()) return std::make_unique<AlreadyDecoded>(std::move(*image));
+    // That code says that the host does not know the format either.
+    if (image.status().code() != Status::Code::kUnsupported) return image.status();
   }
-  return Status::DataError("the image is in the format ", format, ", and Decode reads JPEG and ",
-                           "PNG: convert it, or decode it in a Python function");
+  if (const std::string_view format = ImageFormatOf(bytes); !format.empty()) {
+    return BadImage(format, "it is damaged, or no decoder here reads its kind");
+  }
+  return Status::DataError("this is no image in a known format, since it starts with ",
+                           Quote(bytes.substr(0, 16)), ": replace it, or skip it");
 }
 
 Status CheckPixelLimit(Size size, const DecodeOptions& options) {
@@ -61,6 +88,12 @@ Status BadImage(std::string_view format, std::string_view fault) {
 #ifndef ROWTREE_HAS_JPEG
 Result<ImageDecoderPtr> OpenJpeg(std::string_view /*bytes*/, const DecodeOptions& /*options*/) {
   return Status::Misuse(CheckLibrary("jpeg", "decoding a JPEG image").message());
+}
+#endif
+
+#ifndef ROWTREE_HAS_WEBP
+Result<ImageDecoderPtr> OpenWebp(std::string_view /*bytes*/, const DecodeOptions& /*options*/) {
+  return Status::Misuse(CheckLibrary("webp", "decoding a WebP image").message());
 }
 #endif
 

@@ -18,6 +18,7 @@ namespace {
 constexpr int kMostScans = 100;
 // Colour is interpolated between neighbours, so pixels at the edge of a crop come out differently.
 constexpr int64_t kCropMargin = 8;
+constexpr size_t kMostZerosDecoded = 64;
 constexpr int kExifMarker = JPEG_APP0 + 1;
 
 // The inks are stored inverted, as Photoshop began to. This rounds as Pillow does.
@@ -33,6 +34,11 @@ Pixels CmykToRgb(const Pixels& cmyk) {
   return rgb;
 }
 
+Pixels Inverted(const Pixels& pixels) {
+  for (char& ink : pixels.memory) ink = static_cast<char>(~ink);
+  return pixels;
+}
+
 class JpegDecoder : public ImageDecoder {
  public:
   JpegDecoder() {
@@ -40,7 +46,7 @@ class JpegDecoder : public ImageDecoder {
     info_.client_data = this;
     errors_.error_exit = Fail;
     errors_.emit_message = Warn;
-    progress_.progress_monitor = CountScans;
+    progress_.progress_monitor = WatchScans;
   }
   ~JpegDecoder() override { jpeg_destroy_decompress(&info_); }
 
@@ -58,11 +64,16 @@ class JpegDecoder : public ImageDecoder {
     const Size least = options.reduce_to.value_or(stored);
     const int64_t spare = std::min(stored.height / least.height, stored.width / least.width);
     while (info_.scale_denom < 8 && 2 * info_.scale_denom <= spare) info_.scale_denom *= 2;
-    if (info_.out_color_space != JCS_CMYK) info_.out_color_space = JCS_RGB;
+    unchanged_ = options.unchanged;
+    if (info_.out_color_space != JCS_CMYK && !unchanged_) info_.out_color_space = JCS_RGB;
     return Try([&] { jpeg_calc_output_dimensions(&info_); });
   }
 
   Size size() const override { return {info_.output_height, info_.output_width}; }
+
+  int64_t channels() const override { return unchanged_ ? info_.output_components : 3; }
+  // Lossless JPEG, for one, is too new for some versions of the library.
+  bool is_unsupported() const { return errors_.msg_code == JERR_SOF_UNSUPPORTED; }
 
   std::string_view exif() const override {
     constexpr std::string_view kPrefix("Exif\0\0", 6);
@@ -102,6 +113,7 @@ class JpegDecoder : public ImageDecoder {
       width = std::min(box.right() + kCropMargin, whole.width) - left;
       jpeg_crop_scanline(&info_, &left, &width);  // Moves `left` to the edge of a block.
     }));
+    if (ran_out_ && !HasAllScans()) return BadImage("JPEG", "it is cut short");
 
     const Pixels read = Pixels::Make({box.size.height + 1, width}, info_.output_components);
     RT_TRY(Try([&] {
@@ -112,10 +124,27 @@ class JpegDecoder : public ImageDecoder {
         if (rest > 1) jpeg_skip_scanlines(&info_, rest - 1);
         ReadRows(read, box.size.height, box.size.height + 1);
       }
-      jpeg_finish_decompress(&info_);
     }));
+    if (EndsInZeros()) return BadImage("JPEG", "zeros have taken the place of its data");
     const Pixels wanted = read.Crop({0, box.left - left, box.size});
-    return wanted.channels == 3 ? wanted : CmykToRgb(wanted);
+    if (info_.out_color_space != JCS_CMYK) return wanted;
+    return unchanged_ ? Inverted(wanted) : CmykToRgb(wanted);
+  }
+
+  // Returns whether the scans that have begun hold every bit of every component.
+  bool HasAllScans() const {
+    for (int i = 0; i < info_.num_components; ++i) {
+      if (info_.comp_info[i].quant_table == nullptr) return false;
+      const auto lacks_bits = [](int bits) { return bits != 0; };
+      if (info_.coef_bits != nullptr && std::ranges::any_of(info_.coef_bits[i], lacks_bits)) return false;
+    }
+    return true;
+  }
+
+  // Whatever follows the last scan is not read: the library gets the end of the image in its place.
+  void EndAfterLastScan() {
+    if (info_.input_iMCU_row < info_.total_iMCU_rows || !HasAllScans()) return;
+    info_.unread_marker = JPEG_EOI;
   }
 
   // libjpeg fails by a long jump, so nothing in `calls` may need its destructor.
@@ -131,7 +160,7 @@ class JpegDecoder : public ImageDecoder {
       return BadImage("JPEG", Cat("it has more than the limit of ", kMostScans, " scans"));
     }
     if (errors_.msg_code == JERR_OUT_OF_MEMORY) throw std::bad_alloc();
-    if (errors_.msg_code == JWRN_JPEG_EOF) return BadImage("JPEG", "it is cut short");
+    if (ran_out_) return BadImage("JPEG", "it is cut short");
     char text[JMSG_LENGTH_MAX];
     errors_.format_message(reinterpret_cast<j_common_ptr>(&info_), text);
     return BadImage("JPEG", text);
@@ -153,6 +182,9 @@ class JpegDecoder : public ImageDecoder {
       case JWRN_ADOBE_XFORM:
       case JWRN_NOT_SEQUENTIAL:
         return true;
+      // Huffman decoding looks ahead, and warns again if it lacks bits. Arithmetic decoding does not.
+      case JWRN_JPEG_EOF:
+        return info_.input_scan_number > 0 && !info_.arith_code;
       case JWRN_EXTRANEOUS_DATA:
         return info_.input_scan_number == 0 || FollowsPadding(errors_.msg_parm.i[0]);
       default:
@@ -160,13 +192,23 @@ class JpegDecoder : public ImageDecoder {
     }
   }
 
-  // Bytes that are left over after a scan are either padding, or a sign that it lost its way. Zeros
-  // that reach far back into the scan were decoded, and have taken the place of its data.
-  bool FollowsPadding(size_t count) const {
-    constexpr size_t kMostZerosDecoded = 64;
+  // Returns how many of the last bytes that were read are zeros.
+  size_t CountZerosRead() const {
     const std::string_view read = bytes_.substr(0, bytes_.size() - info_.src->bytes_in_buffer);
-    const size_t zeros = read.size() - 1 - read.find_last_not_of('\0');
+    return read.size() - 1 - read.find_last_not_of('\0');
+  }
+
+  // Bytes that are left over between scans are either padding, or a sign that one lost its way.
+  bool FollowsPadding(size_t count) const {
+    const size_t zeros = CountZerosRead();
     return zeros >= count && zeros <= count + kMostZerosDecoded;
+  }
+
+  // A run of zeros that reaches far back into the last scan, and goes on after it, was decoded.
+  bool EndsInZeros() const {
+    const jpeg_source_mgr& source = *info_.src;
+    return !ran_out_ && source.bytes_in_buffer > 0 && *source.next_input_byte == 0 &&
+           CountZerosRead() > kMostZerosDecoded;
   }
 
   static JpegDecoder& Self(j_common_ptr info) {
@@ -174,13 +216,17 @@ class JpegDecoder : public ImageDecoder {
   }
   [[noreturn]] static void Fail(j_common_ptr info) { std::longjmp(Self(info).failed_, 1); }
   static void Warn(j_common_ptr info, int level) {
+    Self(info).ran_out_ |= info->err->msg_code == JWRN_JPEG_EOF;
     if (level < 0 && !Self(info).WarningIsHarmless()) Fail(info);
   }
-  static void CountScans(j_common_ptr info) {
+  static void WatchScans(j_common_ptr info) {
     if (Self(info).info_.input_scan_number > kMostScans) Fail(info);
+    Self(info).EndAfterLastScan();
   }
 
   std::string_view bytes_;
+  bool unchanged_ = false;
+  bool ran_out_ = false;  // The library has asked for bytes past the end.
   jpeg_decompress_struct info_{};
   jpeg_error_mgr errors_{};
   jpeg_progress_mgr progress_{};
@@ -191,7 +237,9 @@ class JpegDecoder : public ImageDecoder {
 
 Result<ImageDecoderPtr> OpenJpeg(std::string_view bytes, const DecodeOptions& options) {
   auto decoder = std::make_unique<JpegDecoder>();
-  RT_TRY(decoder->Open(bytes, options));
+  const Status status = decoder->Open(bytes, options);
+  if (!status.ok() && decoder->is_unsupported()) return OpenRare(bytes, options);
+  RT_TRY(status);
   return decoder;
 }
 

@@ -9,9 +9,12 @@
 namespace rowtree {
 namespace {
 
+constexpr const char* kCutShort = "it is cut short";
+
 class PngDecoder : public ImageDecoder {
  public:
-  explicit PngDecoder(std::string_view bytes) : bytes_(bytes), unread_(bytes) {}
+  PngDecoder(std::string_view bytes, bool unchanged)
+      : bytes_(bytes), unread_(bytes), unchanged_(unchanged) {}
   ~PngDecoder() override { png_destroy_read_struct(&png_, &info_, nullptr); }
 
   Status Open(const DecodeOptions& options) {
@@ -33,6 +36,11 @@ class PngDecoder : public ImageDecoder {
     return {png_get_image_height(png_, info_), png_get_image_width(png_, info_)};
   }
 
+  int64_t channels() const override { return unchanged_ ? png_get_channels(png_, info_) : 3; }
+  DType dtype() const override {
+    return unchanged_ && png_get_bit_depth(png_, info_) == 16 ? DType::kUInt16 : DType::kUInt8;
+  }
+
   // The chunk may follow the pixels, where libpng would find it too late.
   std::string_view exif() const override {
     constexpr size_t kSignature = 8;
@@ -46,21 +54,29 @@ class PngDecoder : public ImageDecoder {
   }
 
   Result<Pixels> Read(const Box& box) override {
-    const Pixels pixels = Pixels::Make(size(), 3);
-    RT_TRY(Try([&] {
-      png_set_expand(png_);
-      png_set_strip_16(png_);
-      png_set_strip_alpha(png_);
-      png_set_gray_to_rgb(png_);
+    const Pixels pixels = Pixels::Make(size(), channels(), dtype());
+    const Status status = Try([&] {
+      if (unchanged_) {
+        png_set_packing(png_);
+        png_set_swap(png_);
+      } else {
+        png_set_expand(png_);
+        png_set_strip_16(png_);
+        png_set_strip_alpha(png_);
+        png_set_gray_to_rgb(png_);
+      }
       const int passes = png_set_interlace_handling(png_);
       png_read_update_info(png_, info_);
-      for (int epoch_key = 0; epoch_key < passes; ++epoch_key) {
+      for (int pass = 0; pass < passes; ++pass) {
         for (int64_t y = 0; y < pixels.size.height; ++y) {
           png_read_row(png_, reinterpret_cast<png_bytep>(pixels.at(y)), nullptr);
         }
       }
-      png_read_end(png_, nullptr);
-    }));
+    });
+    // The last row is followed by its chunk's checksum, which a cut may have taken alone.
+    const bool has_all_rows = png_get_current_pass_number(png_) >= PNG_INTERLACE_ADAM7_PASSES ||
+                              png_get_current_row_number(png_) >= pixels.size.height;
+    if (!has_all_rows || fault_ != kCutShort) RT_TRY(status);
     return pixels.Crop(box);
   }
 
@@ -75,7 +91,7 @@ class PngDecoder : public ImageDecoder {
 
   static void Feed(png_structp png, png_bytep to, size_t size) {
     std::string_view& unread = static_cast<PngDecoder*>(png_get_io_ptr(png))->unread_;
-    if (size > unread.size()) png_error(png, "it is cut short");
+    if (size > unread.size()) png_error(png, kCutShort);
     CopyBytes(unread.substr(0, size), reinterpret_cast<char*>(to));
     unread.remove_prefix(size);
   }
@@ -90,6 +106,7 @@ class PngDecoder : public ImageDecoder {
 
   std::string_view bytes_;
   std::string_view unread_;
+  bool unchanged_;
   std::string fault_;
   png_structp png_ = nullptr;
   png_infop info_ = nullptr;
@@ -98,7 +115,7 @@ class PngDecoder : public ImageDecoder {
 }  // namespace
 
 Result<ImageDecoderPtr> OpenPng(std::string_view bytes, const DecodeOptions& options) {
-  auto decoder = std::make_unique<PngDecoder>(bytes);
+  auto decoder = std::make_unique<PngDecoder>(bytes, options.unchanged);
   RT_TRY(decoder->Open(options));
   return decoder;
 }

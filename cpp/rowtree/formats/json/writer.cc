@@ -33,12 +33,12 @@ class LineWriter {
     return {};
   }
 
- private:
   Status WriteValue(const Column& column, int64_t row, int depth) {
     if (column.IsNull(row)) return Put("null");
     return WriteLists(column, column.start(row), column.shape(row), depth);
   }
 
+ private:
   Status WriteLists(const Column& column, int64_t first, ShapeView shape, int depth) {
     if (shape.empty()) return WriteElement(column, first, depth);
     RT_TRY(Open('[', depth));
@@ -156,6 +156,14 @@ class JsonLines : public FlatFormat {
 };
 
 }  // namespace
+
+Result<std::string> JsonText(const Column& column, int64_t row) {
+  LineWriter writer;
+  const Status status = writer.WriteValue(column, row, 0);
+  if (status.ok() && std::ssize(writer.line()) <= json::kMaxRowBytes) return std::string(writer.line());
+  return Status::Unsupported(status.ok() ? Message("its JSON would pass the limit of ", json::kMaxRowBytes >> 20, " MiB") : status.details(),
+                             ": convert the column, leave it out, or save as Parquet");
+}
 
 std::shared_ptr<const ShardFormat> JsonLinesFormat() { return std::make_shared<JsonLines>(); }
 

@@ -121,11 +121,13 @@ Blend<uint8_t, int32_t> BlendBytesAt([[maybe_unused]] Simd level) {
 void BlendFloats(const float* lines, int64_t stride, std::span<const float> weights, float* out,
                  int64_t count) {
   std::fill_n(out, count, 0.0F);
-  for (int64_t tap = 0; tap < std::ssize(weights); ++tap) {
-    const float* line = lines + (tap * stride);
-    const float weight = weights[tap];
-    for (int64_t i = 0; i < count; ++i) out[i] += line[i] * weight;
-  }
+  Vectorized([=] {
+    for (int64_t tap = 0; tap < std::ssize(weights); ++tap) {
+      const float* line = lines + (tap * stride);
+      const float weight = weights[tap];
+      for (int64_t i = 0; i < count; ++i) out[i] += line[i] * weight;
+    }
+  });
 }
 
 void Transpose(const uint8_t* from, int64_t from_stride, int64_t rows, int64_t columns, uint8_t* to,

@@ -1,9 +1,10 @@
 #include "rowtree/transforms/image/image_checks.h"
 
+#include "rowtree/transforms/image/layout.h"
+
 namespace rowtree::vision {
 namespace {
 
-constexpr int64_t kMaxChannels = 4;     // An ordinary image has at most RGBA.
 constexpr int64_t kMaxCoordinates = 8;  // A rotated box has four corners.
 
 bool HasKnownSize(const Shape& shape) { return shape[0] != kVaries && shape[1] != kVaries; }
@@ -37,11 +38,26 @@ bool LooksLikeCoordinates(const ValueType& value, const ValueType& image) {
 Status NotPixels(const ValueType& type) {
   return Status::Invalid(
       type, " looks like boxes or points, and this step would move their numbers as if they were ",
-      "pixels: change the image and its coordinates in one function, as in ",
-      "map(fn, ['image', 'boxes'], rng=True). If it is an image, add an axis of channels to it");
+      "pixels: give the columns roles, as in map(steps, {'image': 'image', 'boxes': 'boxes'}). ",
+      "Points need a function, as in map(fn, ['image', 'points'], rng=True). If it is an image, ",
+      "add an axis of channels to it");
 }
 
 }  // namespace
+
+Status CheckImage(const ValueType& type) {
+  if (!HasImageRank(type)) {
+    return Status::Invalid("an image has numbers in a shape of [height, width] or [height, width, ",
+                           "channels], and this is ", type, ": Decode first, and batch last");
+  }
+  if (NumElements(type.shape) > 0) return {};
+  return Status::Invalid("the image is empty, ", type, ": filter it out");
+}
+
+Status CheckFill(const Fill& fill, const ValueType& image) {
+  const int64_t channels = ChannelsOf(image) == kVaries ? std::ssize(fill.image) : ChannelsOf(image);
+  return PixelOf(fill.image, image.dtype, channels).status().At("fill");
+}
 
 Status CheckChannelsLast(const ValueType& type) {
   const Shape& shape = type.shape;
@@ -74,7 +90,8 @@ Status CheckAlike(const Geometry& geometry, const ValueType& value, const ValueT
   if (geometry.blends && IsInteger(value.dtype) && ChannelsOf(value) == 1 &&
       ChannelsOf(other) > 1) {
     return Status::Invalid(value, " beside ", other, " looks like a mask, whose classes this step ",
-                           "would blend: pass interpolation='nearest'. If it holds amounts, ",
+                           "would blend: give it the role 'mask', or pass interpolation='nearest'. ",
+                           "If it holds amounts, ",
                            "Cast('float32') it first");
   }
   return {};

@@ -34,10 +34,17 @@ class ImageChain : public Transform {
     return std::ranges::any_of(links_, [](const Link& link) { return link.step->random(); });
   }
 
+  bool type_varies() const override {
+    return std::ranges::any_of(links_, [](const Link& link) { return link.step->type_varies(); });
+  }
+  // Only Decode takes objects, and its input has no null elements.
+  bool opaque() const override { return links_[0].step->Infer({DType::kObject, {}}).ok(); }
+
   Result<ValueType> Infer(const ValueType& input) const override {
     ValueType type = input;
     for (const Link& link : links_) {
       RT_ASSIGN(ValueType next, link.step->Infer(type));
+      if (link.step->type_varies()) return next;
       if (link.checked) RT_TRY(link.step->CheckType(type));
       type = std::move(next);
     }
@@ -73,18 +80,12 @@ class ImageChain : public Transform {
                 std::optional<ColumnBuilder>* made) const {
     constexpr int64_t kMaxReserved = int64_t{1} << 30;  // The first row is only a hint.
     RT_TRY(CheckInterrupt());
-    LazyImage image(input, row);
+    Scene scene{{LazyImage(input, row)}};
     for (const Link& link : links_) {
-      Status status = link.step->Infer(image.type()).status();
-      if (status.ok() && link.checked) status = AsMisuse(link.step->CheckType(image.type()));
-      if (!status.ok()) {
-        // Run unfused, the earlier steps would have reported a damaged file first.
-        if (&link != links_.data()) RT_TRY(image.Materialize());
-        return status;
-      }
       const uint64_t key = draws.ids[row].Key(link.seed.value_or(draws.seed));
-      RT_TRY(link.checked ? link.step->CheckAndApply(key, &image) : link.step->Apply(key, &image));
+      RT_TRY(RunStep(*link.step, key, link.checked, &scene));
     }
+    LazyImage& image = scene.images[0];
     const auto& [dtype, shape, declared] = image.type();
     const int64_t elements = NumElements(shape);
     if (!*made) {
@@ -112,16 +113,54 @@ bool MovesSeveralColumns(std::span<const TransformPtr> transforms, size_t column
 
 // The type of a decoded file, with the size that its header gives.
 std::optional<ValueType> DecodedType(const ImageChain& decode, const Column& files, int64_t row) {
-  LazyImage image(files, row);
-  if (!decode.Infer(image.type()).ok()) return std::nullopt;
-  if (!decode.links()[0].step->Apply(0, &image).ok()) return std::nullopt;
-  return image.type();
+  Scene scene{{LazyImage(files, row)}};
+  if (!RunStep(*decode.links()[0].step, 0, /*checked=*/false, &scene).ok()) return std::nullopt;
+  return scene.images[0].type();
 }
 
 }  // namespace
 
 TransformPtr AsTransform(std::shared_ptr<const ImageStep> step) {
   return std::make_shared<ImageChain>(std::vector<ImageChain::Link>{{std::move(step)}});
+}
+
+Result<ImageSteps> StepsOf(std::span<const TransformPtr> transforms) {
+  if (transforms.empty()) return Status::Invalid("give at least one transform");
+  ImageSteps steps;
+  for (const TransformPtr& transform : transforms) {
+    const auto* chain = dynamic_cast<const ImageChain*>(transform.get());
+    if (chain == nullptr) {
+      return Status::Unsupported(transform->Describe(), " is no transform of single images: give ",
+                                 "it a map of its own");
+    }
+    steps.push_back(chain->links()[0].step);
+  }
+  return steps;
+}
+
+Result<ValueType> InferSteps(const ImageSteps& steps, ValueType type) {
+  for (const auto& step : steps) {
+    RT_ASSIGN(ValueType next, step->Infer(type));
+    RT_TRY(step->CheckType(type));
+    type = std::move(next);
+  }
+  return type;
+}
+
+Status RunStep(const ImageStep& step, uint64_t key, bool checked, Scene* scene) {
+  for (LazyImage& image : scene->images) {
+    Status status = step.Infer(image.type()).status();
+    if (status.ok() && checked) status = AsMisuse(step.CheckType(image.type()));
+    if (status.ok()) continue;
+    // Run unfused, the earlier steps would have reported a damaged file first.
+    if (CheckImage(image.type()).ok()) RT_TRY(image.Elements().status());
+    return status;
+  }
+  if (step.geometry().moves) {
+    for (const LazyImage& mask : scene->masks) RT_TRY(CheckImage(mask.type()).At("a mask"));
+    RT_TRY(scene->CheckOneSize());
+  }
+  return checked ? step.CheckAndApply(key, scene) : step.Apply(key, scene);
 }
 
 TransformPtr Unchecked(const TransformPtr& transform) {
@@ -147,7 +186,7 @@ Status CheckColumns(std::span<const TransformPtr> transforms, Schema columns) {
       if (!type) continue;
       // The map reports a type that the transform refuses.
       const Result<ValueType> next = transform->Infer(*type);
-      type = next.ok() ? std::optional(*next) : std::nullopt;
+      type = next.ok() && !transform->type_varies() ? std::optional(*next) : std::nullopt;
     }
   }
   return {};

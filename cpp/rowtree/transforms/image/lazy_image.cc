@@ -3,6 +3,7 @@
 #include "rowtree/base/bytes.h"
 #include "rowtree/data/cast.h"
 #include "rowtree/formats/image/exif.h"
+#include "rowtree/transforms/file_value.h"
 
 namespace rowtree::vision {
 namespace {
@@ -19,15 +20,14 @@ Status CheckGrowth(Size from, Size to) {
 
 LazyImage::LazyImage(const Column& column, int64_t row)
     : type_{column.dtype(), {column.shape(row).begin(), column.shape(row).end()}},
-      bytes_(column.bytes(row)) {
+      given_(column.Slice(row, 1)) {
   if (IsVariable(type_.dtype) || type_.shape.size() < 2) return;
-  Adopt(column.memory().Slice(bytes_.data() - column.memory().data(), std::ssize(bytes_)));
+  Adopt(column.memory().Slice(given_.data() - column.memory().data(), std::ssize(given_.bytes(0))));
 }
 
 void LazyImage::Adopt(Array<char> elements) {
-  const int64_t channels = type_.shape.size() > 2 ? type_.shape[2] : 1;
-  const int64_t stride = size().width * channels * ItemSize(type_.dtype);
-  pixels_ = {size(), channels, type_.dtype, elements.data(), stride, std::move(elements)};
+  const int64_t stride = size().width * channels() * ItemSize(type_.dtype);
+  pixels_ = {size(), channels(), type_.dtype, elements.data(), stride, std::move(elements)};
   window_ = {0, 0, size()};
   decoder_.reset();
   resizing_.reset();
@@ -40,18 +40,23 @@ void LazyImage::SetSize(Size size) {
 }
 
 Status LazyImage::Decode(const DecodeOptions& options, bool apply_orientation) {
-  RT_ASSIGN(decoder_, OpenImage(bytes_, options));
+  RT_ASSIGN(file_, FileIn(given_, 0));
+  RT_ASSIGN(decoder_, OpenImage(file(), options));
   const int orientation = apply_orientation ? OrientationOf(decoder_->exif()) : kUpright;
   if (const std::optional<Size>& least = options.reduce_to; least && LiesOnItsSide(orientation)) {
-    RT_ASSIGN(decoder_, OpenImage(bytes_, {Size{least->width, least->height}, options.max_pixels}));
+    DecodeOptions turned = options;
+    turned.reduce_to = Size{least->width, least->height};
+    RT_ASSIGN(decoder_, OpenImage(file(), turned));
   }
+  type_ = {decoder_->dtype(), {0, 0}};
+  if (decoder_->channels() > 1) type_.shape.push_back(decoder_->channels());
   window_ = {0, 0, decoder_->size()};
-  if (orientation != kUpright) {
-    RT_ASSIGN(const Pixels stored, std::exchange(decoder_, nullptr)->Read(window_));
-    pixels_ = TurnUpright(stored, orientation);
-    window_.size = pixels_.size;
-  }
-  type_ = {DType::kUInt8, {window_.size.height, window_.size.width, 3}};
+  SetSize(window_.size);
+  if (orientation == kUpright) return {};
+  RT_ASSIGN(const Pixels stored, decoder_->Read(window_));
+  const Pixels upright = TurnUpright(stored, orientation);
+  SetSize(upright.size);
+  Adopt(upright.memory);
   return {};
 }
 
@@ -71,8 +76,8 @@ Status LazyImage::Pad(const Box& box, std::string_view fill) {
   RT_TRY(CheckGrowth(size(), box.size));
   RT_TRY(Materialize());
   const Pixels padded = Pixels::Make(box.size, pixels_.channels, pixels_.dtype);
-  if (fill.size() <= 1) {
-    std::ranges::fill(padded.memory, fill.empty() ? '\0' : fill[0]);
+  if (fill.find_first_not_of(fill[0]) == std::string_view::npos) {
+    std::ranges::fill(padded.memory, fill[0]);
   } else {
     for (char* to = padded.data; to < padded.memory.end();) to = CopyBytes(fill, to);
   }
@@ -141,6 +146,22 @@ Status LazyImage::PutChannelsFirst() {
   return {};
 }
 
+Status LazyImage::Warp(const Affine& source, Interpolation interpolation, std::string_view fill) {
+  if (defers()) RT_TRY(Materialize());
+  Adopt(vision::Warp(pixels_, source, interpolation, fill).memory);
+  return {};
+}
+
+// The given value is left as it is, since a failure may make the map run its row again.
+Result<Pixels> LazyImage::Edit() {
+  if (defers() || pixels_.data == given_.data()) RT_TRY(Materialize());
+  return pixels_;
+}
+
+bool LazyImage::defers() const {
+  return decoder_ || resizing_ || output_.any() || window_.size != pixels_.size;
+}
+
 Status LazyImage::WriteTo(char* out) {
   std::optional<Resampler> resampler;
   if (resizing_) {
@@ -160,7 +181,8 @@ Status LazyImage::Materialize() {
 }
 
 Result<Column> LazyImage::Elements() {
-  if (decoder_ || resizing_ || output_.any() || window_.size != pixels_.size) RT_TRY(Materialize());
+  if (IsVariable(type_.dtype) || type_.shape.size() < 2) return given_;
+  if (defers()) RT_TRY(Materialize());
   return Column(type_.dtype, 1, type_.shape, pixels_.memory);
 }
 

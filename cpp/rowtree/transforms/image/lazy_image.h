@@ -4,7 +4,7 @@
 #include "rowtree/data/column.h"
 #include "rowtree/data/schema.h"
 #include "rowtree/formats/image/image.h"
-#include "rowtree/transforms/image/resample.h"
+#include "rowtree/transforms/image/warp.h"
 #include "rowtree/transforms/image/write_image.h"
 
 namespace rowtree::vision {
@@ -14,28 +14,30 @@ namespace rowtree::vision {
 // each operation at once would give.
 class LazyImage {
  public:
-  // Views any value of `column`, which must outlive it. Every operation but `Decode` needs the
+  // Views any value of `column`. Every operation but `Decode` needs the
   // image to hold numbers in two or three dimensions, none of length 0.
   LazyImage(const Column& column, int64_t row);
 
   const ValueType& type() const { return type_; }
   Size size() const { return {type_.shape[0], type_.shape[1]}; }
-  // Returns the bytes of the value that it was made from.
-  std::string_view original_bytes() const { return bytes_; }
+  int64_t channels() const { return type_.shape.size() > 2 ? type_.shape[2] : 1; }
+  // Returns the file that it was decoded from.
+  std::string_view file() const { return {file_.begin(), file_.end()}; }
 
   Status Decode(const DecodeOptions& options, bool apply_orientation);
-  // Any part of `box` outside the image is filled with `fill`, which is one element, or with zeros.
-  Status Crop(const Box& box, std::string_view fill = {});
+  // Any part of `box` outside the image is filled with `fill`, which is one pixel.
+  Status Crop(const Box& box, std::string_view fill);
   Status Resize(Size size, const Filter& filter);
   Status Flip();
   // `normalization` must outlive the image.
   Status Normalize(const Normalization& normalization, bool channels_first);
   Status PutChannelsFirst();
+  Status Warp(const Affine& source, Interpolation interpolation, std::string_view fill);
+  // Runs the deferred work, and returns dense pixels that the caller may change.
+  Result<Pixels> Edit();
 
   // Writes the elements of `type()` to `out`. The image must not be used afterwards.
   Status WriteTo(char* out);
-  // Runs the deferred work.
-  Status Materialize();
   // Runs the deferred work, and returns the result as a column of one row.
   Result<Column> Elements();
 
@@ -48,13 +50,17 @@ class LazyImage {
 
   // Makes `elements`, a dense array of `type_`, the source, with no work deferred.
   void Adopt(Array<char> elements);
+  bool defers() const;
+  // Runs the deferred work, into new memory.
+  Status Materialize();
   Status Pad(const Box& box, std::string_view fill);
   void SetSize(Size size);
 
   ValueType type_;  // The type of the result.
-  std::string_view bytes_;
+  Column given_;
+  Array<char> file_;
 
-  ImageDecoderPtr decoder_;  // The source is this or else `pixels_`.
+  std::shared_ptr<ImageDecoder> decoder_;  // The source is this or else `pixels_`.
   Pixels pixels_;
   Box window_;  // The part of the source that is kept.
   std::optional<Resizing> resizing_;

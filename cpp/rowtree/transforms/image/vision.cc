@@ -3,30 +3,12 @@
 #include <cmath>
 
 #include "rowtree/data/cast.h"
-#include "rowtree/data/column_builder.h"
+#include "rowtree/transforms/file_value.h"
+#include "rowtree/transforms/image/arguments.h"
 #include "rowtree/transforms/image/image_step.h"
 
 namespace rowtree::vision {
 namespace {
-
-// The successive random draws for one row. Saved states depend on their values and order.
-class RandomSequence {
- public:
-  explicit RandomSequence(uint64_t key) : key_(key) {}
-
-  // Returns an integer in [low, high].
-  int64_t Between(int64_t low, int64_t high) { return low + UniformInt(Next(), high - low + 1); }
-  double Uniform(double low, double high) { return low + ((high - low) * UniformReal(Next())); }
-
- private:
-  uint64_t Next() { return DeriveKey(key_, count_++); }
-
-  uint64_t key_;
-  uint64_t count_ = 0;
-};
-
-std::string PairText(auto first, auto second) { return Cat("(", first, ", ", second, ")"); }
-std::string SizeText(Size size) { return PairText(size.height, size.width); }
 
 std::string FilterText(const Filter& filter) {
   static constexpr std::array kNames = {", interpolation='nearest'", "",
@@ -40,15 +22,6 @@ Status CheckSize(Size size) {
     return {};
   return Status::Invalid("a size must be at least 1 each way, and at most ", kDefaultMaxPixels,
                          " pixels, not ", SizeText(size));
-}
-
-Status CheckImage(const ValueType& type) {
-  if (IsText(type.dtype) || type.shape.size() < 2 || type.shape.size() > 3) {
-    return Status::Invalid("an image has numbers in a shape of [height, width] or [height, width, ",
-                           "channels], and this is ", type, ": Decode first, and batch last");
-  }
-  if (NumElements(type.shape) > 0) return {};
-  return Status::Invalid("the image is empty, ", type, ": filter it out");
 }
 
 Result<ValueType> WithSize(ValueType type, Size size) {
@@ -80,38 +53,47 @@ bool IsDeepGreyPng(std::string_view file) {
 
 class DecodeStep : public ImageStep {
  public:
-  DecodeStep(const DecodeOptions& options, bool orient) : options_(options), orient_(orient) {}
+  DecodeStep(DecodeOptions options, bool orient) : options_(std::move(options)), orient_(orient) {}
 
   std::string Identify() const override {
     NameList options;
+    if (options_.unchanged) options.emplace_back("mode='unchanged'");
     if (orient_) options.emplace_back("apply_orientation=True");
     if (options_.reduce_to) options.push_back("reduce_to=" + SizeText(*options_.reduce_to));
     return Cat("Decode(", Join(options, std::identity()), ")");
   }
+  bool type_varies() const override { return options_.unchanged; }
 
   Result<ValueType> Infer(const ValueType& input) const override {
-    const bool one_value = input.dtype == DType::kBytes && NumElements(input.shape) == 1;
-    if (input.shape.size() <= 1 &&
-        (one_value || (input.dtype == DType::kUInt8 && !input.shape.empty()))) {
-      return ValueType{DType::kUInt8, {kVaries, kVaries, 3}};
+    RT_TRY(CheckHoldsFile(input, "image"));
+    return ValueType{DType::kUInt8, {kVaries, kVaries, 3}};
+  }
+
+  Status Apply(uint64_t /*key*/, Scene* scene) const override {
+    if (options_.reduce_to && !(scene->masks.empty() && scene->boxes.empty())) {
+      return Status::Misuse("reduce_to would shrink the image without its masks and boxes: leave it out");
     }
-    return Status::Invalid(
-        "Decode takes the bytes of one image file, not ", input,
-        input.dtype == DType::kStr ? ": read the file first" : ": decode once, and before batch");
+    for (LazyImage& image : scene->images) RT_TRY(image.Decode(options_, orient_));
+    for (LazyImage& mask : scene->masks) {
+      if (mask.type().shape.size() >= 2) continue;
+      RT_TRY(CheckHoldsFile(mask.type(), "mask"));
+      DecodeOptions options = options_;
+      options.unchanged = true;
+      RT_TRY(mask.Decode(options, orient_).At("a mask"));
+    }
+    return {};
   }
 
-  Status Apply(uint64_t /*key*/, LazyImage* image) const override {
-    return image->Decode(options_, orient_);
-  }
-
-  Status CheckAndApply(uint64_t key, LazyImage* image) const override {
-    RT_TRY(Apply(key, image));
-    if (!IsDeepGreyPng(image->original_bytes())) return {};
-    RT_ASSIGN(const Column pixels, image->Elements());
-    if (pixels.bytes(0).find_first_not_of('\0') != std::string_view::npos) return {};
-    return Status::Invalid(
-        "this 16-bit PNG has no value above 255, like a mask, and Decode would make it all 0: ",
-        "decode it with lambda data: np.asarray(PIL.Image.open(io.BytesIO(data)))");
+  Status CheckAndApply(uint64_t key, Scene* scene) const override {
+    RT_TRY(Apply(key, scene));
+    for (LazyImage& image : scene->images) {
+      if (options_.unchanged || !IsDeepGreyPng(image.file())) continue;
+      RT_ASSIGN(const Column pixels, image.Elements());
+      if (pixels.bytes(0).find_first_not_of('\0') != std::string_view::npos) continue;
+      return Status::Invalid("this 16-bit PNG has no value above 255, like a mask, and Decode ",
+                             "would make it all 0: pass mode='unchanged'");
+    }
+    return {};
   }
 
  private:
@@ -135,8 +117,8 @@ class ResizeStep : public ImageStep {
     return WithSize(input, SizeFor({input.shape[0], input.shape[1]}));
   }
 
-  Status Apply(uint64_t /*key*/, LazyImage* image) const override {
-    return image->Resize(SizeFor(image->size()), filter_);
+  Status Apply(uint64_t /*key*/, Scene* scene) const override {
+    return scene->Resize(SizeFor(scene->size()), filter_);
   }
 
   Geometry geometry() const override { return GeometryOfResize(filter_); }
@@ -167,12 +149,12 @@ class CenterCropStep : public MovingStep {
     return Cat("CenterCrop(", SizeText(size_), pad_before_ ? ", pad_before" : "", ")");
   }
   Result<ValueType> Infer(const ValueType& input) const override { return WithSize(input, size_); }
-  Status Apply(uint64_t /*key*/, LazyImage* image) const override {
-    Size whole = image->size();
+  Status Apply(uint64_t /*key*/, Scene* scene) const override {
+    Size whole = scene->size();
     // A negative margin is halved towards zero, so one less rounds it the other way.
     if (pad_before_ && whole.height < size_.height) --whole.height;
     if (pad_before_ && whole.width < size_.width) --whole.width;
-    return image->Crop(Centred(size_, whole));
+    return scene->Crop(Centred(size_, whole));
   }
 
   Geometry geometry() const override { return {.moves = true, .crops_by_pixels = true}; }
@@ -184,19 +166,19 @@ class CenterCropStep : public MovingStep {
 
 class RandomCropStep : public MovingStep {
  public:
-  RandomCropStep(Size size, const CropPadding& padding) : size_(size), padding_(padding) {}
+  RandomCropStep(Size size, CropPadding padding) : size_(size), padding_(std::move(padding)) {}
 
   std::string Identify() const override {
     const auto& [left, top, right, bottom, if_needed, fill] = padding_;
     const std::string sides = Cat(", padding=(", left, ", ", top, ", ", right, ", ", bottom, ")");
     return Cat("RandomCrop(", SizeText(size_), left + top + right + bottom > 0 ? sides : "",
-               if_needed ? ", pad_if_needed=True" : "", fill == 0 ? "" : Cat(", fill=", fill), ")");
+               if_needed ? ", pad_if_needed=True" : "", FillText(fill), ")");
   }
   bool random() const override { return true; }
 
   Result<ValueType> Infer(const ValueType& input) const override {
     RT_TRY(CheckImage(input));
-    RT_TRY(Fill(input.dtype).status().At("fill"));
+    RT_TRY(CheckFill(padding_.fill, input));
     const Size image{input.shape[0], input.shape[1]};
     const Size slack = Slack(image);
     if (!padding_.if_needed && ((image.height != kVaries && slack.height < 0) ||
@@ -207,16 +189,15 @@ class RandomCropStep : public MovingStep {
     return WithSize(input, size_);
   }
 
-  Status Apply(uint64_t key, LazyImage* image) const override {
+  Status Apply(uint64_t key, Scene* scene) const override {
     RandomSequence draws(key);
     const auto offset = [&](int64_t slack) {
       return draws.Between(std::min<int64_t>(slack, 0), std::max<int64_t>(slack, 0));
     };
-    const Size slack = Slack(image->size());
+    const Size slack = Slack(scene->size());
     const int64_t top = offset(slack.height) - padding_.top;
     const int64_t left = offset(slack.width) - padding_.left;
-    RT_ASSIGN(const Column fill, Fill(image->type().dtype));
-    return image->Crop({top, left, size_}, fill.bytes(0));
+    return scene->Crop({top, left, size_}, padding_.fill);
   }
 
   Geometry geometry() const override { return {.moves = true, .crops_by_pixels = true}; }
@@ -225,9 +206,6 @@ class RandomCropStep : public MovingStep {
   Size Slack(Size image) const {
     return {padding_.top + image.height + padding_.bottom - size_.height,
             padding_.left + image.width + padding_.right - size_.width};
-  }
-  Result<Column> Fill(DType dtype) const {
-    return CastExactly(NumberScalar(DType::kFloat64, padding_.fill), dtype);
   }
 
   Size size_;
@@ -241,8 +219,8 @@ class RandomResizedCropStep : public MovingStep {
 
   std::string Identify() const override {
     return Cat("RandomResizedCrop(", SizeText(size_),
-               ", scale=", PairText(scale_.first, scale_.second),
-               ", ratio=", PairText(ratio_.first, ratio_.second), FilterText(filter_), ")");
+               ", scale=", BoundsText(scale_),
+               ", ratio=", BoundsText(ratio_), FilterText(filter_), ")");
   }
   bool random() const override { return true; }
 
@@ -252,9 +230,9 @@ class RandomResizedCropStep : public MovingStep {
     return WithSize(input, size_);
   }
 
-  Status Apply(uint64_t key, LazyImage* image) const override {
-    RT_TRY(image->Crop(Choose(RandomSequence(key), image->size())));
-    return image->Resize(size_, filter_);
+  Status Apply(uint64_t key, Scene* scene) const override {
+    RT_TRY(scene->Crop(Choose(RandomSequence(key), scene->size())));
+    return scene->Resize(size_, filter_);
   }
 
   Geometry geometry() const override { return GeometryOfResize(filter_); }
@@ -265,8 +243,8 @@ class RandomResizedCropStep : public MovingStep {
     const auto height = static_cast<double>(image.height);
     const auto width = static_cast<double>(image.width);
     for (int i = 0; i < kTries; ++i) {
-      const double area = height * width * draws.Uniform(scale_.first, scale_.second);
-      const double ratio = std::exp(draws.Uniform(std::log(ratio_.first), std::log(ratio_.second)));
+      const double area = height * width * draws.Uniform(scale_);
+      const double ratio = draws.LogUniform(ratio_);
       const double down = std::round(std::sqrt(area / ratio));
       const double across = std::round(std::sqrt(area * ratio));
       if (down < 1 || down > height || across < 1 || across > width) continue;
@@ -298,8 +276,8 @@ class FlipStep : public MovingStep {
     return input;
   }
 
-  Status Apply(uint64_t key, LazyImage* image) const override {
-    return RandomSequence(key).Uniform(0, 1) < probability_ ? image->Flip() : Status();
+  Status Apply(uint64_t key, Scene* scene) const override {
+    return RandomSequence(key).Chance(probability_) ? scene->Flip() : Status();
   }
 
   Geometry geometry() const override { return {.moves = true}; }
@@ -333,10 +311,7 @@ class NormalizeStep : public ImageStep {
         channels_first_(channels_first),
         scale_(scale),
         magnitude_(Magnitude(mean, deviation)) {
-    const auto list = [](const auto& values) {
-      return Join(values, [](double x) { return Cat(x); });
-    };
-    text_ = Cat("Normalize([", list(mean), "], [", list(deviation), "]",
+    text_ = Cat("Normalize(", NumbersText(mean), ", ", NumbersText(deviation),
                 scale.value_or(1) == 1 ? "" : Cat(", scale=", scale.value_or(1)),
                 channels_first ? ", channels_first=True)" : ")");
   }
@@ -358,8 +333,9 @@ class NormalizeStep : public ImageStep {
     return ValueType{DType::kFloat32, input.shape};
   }
 
-  Status Apply(uint64_t /*key*/, LazyImage* image) const override {
-    return image->Normalize(normalization_, channels_first_);
+  Status Apply(uint64_t /*key*/, Scene* scene) const override {
+    for (LazyImage& image : scene->images) RT_TRY(image.Normalize(normalization_, channels_first_));
+    return {};
   }
 
   Status CheckType(const ValueType& input) const override {
@@ -370,9 +346,11 @@ class NormalizeStep : public ImageStep {
   }
 
   // Only uint8 implies a range of values. For other dtypes, the pixels must be inspected.
-  Status CheckAndApply(uint64_t key, LazyImage* image) const override {
-    if (image->type().dtype != DType::kUInt8 && scale_ != 1) RT_TRY(CheckScale(image));
-    return Apply(key, image);
+  Status CheckAndApply(uint64_t key, Scene* scene) const override {
+    for (LazyImage& image : scene->images) {
+      if (image.type().dtype != DType::kUInt8 && scale_ != 1) RT_TRY(CheckScale(&image));
+    }
+    return Apply(key, scene);
   }
 
  private:
@@ -418,8 +396,13 @@ class ChannelsFirstStep : public ImageStep {
     return ValueType{input.dtype, {input.shape[2], input.shape[0], input.shape[1]}};
   }
 
-  Status Apply(uint64_t /*key*/, LazyImage* image) const override {
-    return image->PutChannelsFirst();
+  Status Apply(uint64_t /*key*/, Scene* scene) const override {
+    for (LazyImage& image : scene->images) RT_TRY(image.PutChannelsFirst());
+    for (LazyImage& mask : scene->masks) {
+      RT_TRY(CheckImage(mask.type()).At("a mask"));
+      RT_TRY(mask.PutChannelsFirst());
+    }
+    return {};
   }
 
   Status CheckType(const ValueType& input) const override {
@@ -428,17 +411,6 @@ class ChannelsFirstStep : public ImageStep {
                            ", has its channels first already: remove HWC2CHW()");
   }
 };
-
-template <typename Step, typename... Args>
-TransformPtr Make(const Args&... args) {
-  return AsTransform(std::make_shared<Step>(args...));
-}
-
-Status CheckBounds(std::string_view name, Bounds bounds) {
-  if (bounds.first > 0 && bounds.first <= bounds.second && std::isfinite(bounds.second)) return {};
-  return Status::Invalid(name, " must be two positive numbers, the smaller first, not ",
-                         PairText(bounds.first, bounds.second));
-}
 
 Status CheckScaleFits(double scale, const std::vector<double>& mean,
                       const std::vector<double>& deviation) {
@@ -459,22 +431,22 @@ Result<TransformPtr> Decode(const DecodeOptions& options, bool apply_orientation
   if (options.max_pixels < 1 || options.max_pixels > kMaxElements) {
     return Status::Invalid("max_pixels must be 1 to ", kMaxElements, ", not ", options.max_pixels);
   }
-  return Make<DecodeStep>(options, apply_orientation);
+  return MakeStep<DecodeStep>(options, apply_orientation);
 }
 
 Result<TransformPtr> Resize(Size size, const Filter& filter) {
   RT_TRY(CheckSize(size));
-  return Make<ResizeStep>(size, false, filter);
+  return MakeStep<ResizeStep>(size, false, filter);
 }
 
 Result<TransformPtr> ResizeShorterSide(int64_t length, const Filter& filter) {
   RT_TRY(CheckSize({length, length}));
-  return Make<ResizeStep>(Size{length, length}, true, filter);
+  return MakeStep<ResizeStep>(Size{length, length}, true, filter);
 }
 
 Result<TransformPtr> CenterCrop(Size size, bool pad_before) {
   RT_TRY(CheckSize(size));
-  return Make<CenterCropStep>(size, pad_before);
+  return MakeStep<CenterCropStep>(size, pad_before);
 }
 
 Result<TransformPtr> RandomCrop(Size size, const CropPadding& padding) {
@@ -483,7 +455,7 @@ Result<TransformPtr> RandomCrop(Size size, const CropPadding& padding) {
     if (side >= 0 && side <= kDefaultMaxPixels) continue;
     return Status::Invalid("padding must be 0 to ", kDefaultMaxPixels, ", not ", side);
   }
-  return Make<RandomCropStep>(size, padding);
+  return MakeStep<RandomCropStep>(size, padding);
 }
 
 Result<TransformPtr> RandomResizedCrop(Size size, Bounds scale, Bounds ratio,
@@ -491,12 +463,12 @@ Result<TransformPtr> RandomResizedCrop(Size size, Bounds scale, Bounds ratio,
   RT_TRY(CheckSize(size));
   RT_TRY(CheckBounds("scale", scale));
   RT_TRY(CheckBounds("ratio", ratio));
-  return Make<RandomResizedCropStep>(size, scale, ratio, filter);
+  return MakeStep<RandomResizedCropStep>(size, scale, ratio, filter);
 }
 
 Result<TransformPtr> RandomHorizontalFlip(double probability) {
-  if (probability >= 0 && probability <= 1) return Make<FlipStep>(probability);
-  return Status::Invalid("the probability must be 0 to 1, not ", probability);
+  RT_TRY(CheckProbability(probability));
+  return MakeStep<FlipStep>(probability);
 }
 
 Result<TransformPtr> Normalize(const std::vector<double>& mean,
@@ -515,9 +487,9 @@ Result<TransformPtr> Normalize(const std::vector<double>& mean,
     return Status::Invalid("each std must be positive and finite, not ", value);
   }
   if (scale) RT_TRY(CheckScaleFits(*scale, mean, deviation));
-  return Make<NormalizeStep>(mean, deviation, channels_first, scale);
+  return MakeStep<NormalizeStep>(mean, deviation, channels_first, scale);
 }
 
-TransformPtr HwcToChw() { return Make<ChannelsFirstStep>(); }
+TransformPtr HwcToChw() { return MakeStep<ChannelsFirstStep>(); }
 
 }  // namespace rowtree::vision

@@ -2,12 +2,13 @@
 #pragma once
 
 #include "rowtree/formats/image/image.h"
-#include "rowtree/transforms/image/resample.h"
+#include "rowtree/transforms/image/draws.h"
+#include "rowtree/transforms/image/scene.h"
 #include "rowtree/transforms/transform.h"
 
 namespace rowtree::vision {
 
-// Decodes a JPEG or PNG file, given as one bytes value or a list of uint8, to uint8 RGB.
+// Decodes a file, in any form that file_value.h allows. Masks are decoded unchanged.
 Result<TransformPtr> Decode(const DecodeOptions& options = {}, bool apply_orientation = false);
 
 Result<TransformPtr> Resize(Size size, const Filter& filter = {});
@@ -23,13 +24,12 @@ struct CropPadding {
   int64_t right = 0;
   int64_t bottom = 0;
   bool if_needed = false;  // Also pad a small image, so that it can lie anywhere in the crop.
-  double fill = 0;
+  Fill fill = {};
 };
 
 Result<TransformPtr> RandomCrop(Size size, const CropPadding& padding = {});
 
 // `scale` bounds the share of the area that is cropped, and `ratio` its width over its height.
-using Bounds = std::pair<double, double>;
 Result<TransformPtr> RandomResizedCrop(Size size, Bounds scale = {0.08, 1},
                                        Bounds ratio = {3.0 / 4, 4.0 / 3},
                                        const Filter& filter = {});

@@ -35,6 +35,18 @@ void Rearrange(const Pixels& pixels, const WriteOptions& options, char* out) {
   WriteByChannel<T, T>(pixels, options, [](int64_t) { return std::identity(); }, out);
 }
 
+void FlipRgb(const Pixels& pixels, char* out) {
+  const int64_t width = pixels.size.width;
+  for (int64_t y = 0; y < pixels.size.height; ++y) {
+    const char* from = pixels.at(y, width - 1);
+    // The fourth byte of each copy is overwritten by the next.
+    std::memcpy(out, from, 3);
+    for (int64_t x = 1; x + 1 < width; ++x) std::memcpy(out + (3 * x), from - (3 * x), 4);
+    std::memcpy(out + (3 * (width - 1)), pixels.at(y), 3);
+    out += 3 * width;
+  }
+}
+
 template <typename In>
 void Normalize(const Pixels& pixels, const WriteOptions& options, char* out) {
   const auto convert_for = [&](int64_t c) {
@@ -119,6 +131,7 @@ void WriteImage(const Pixels& pixels, const WriteOptions& options, char* out) {
     }
     return;
   }
+  if (!options.channels_first && pixels.pixel_bytes() == 3) return FlipRgb(pixels, out);
   const int64_t item_size = ItemSize(pixels.dtype);
   if (item_size == 1) return Rearrange<uint8_t>(pixels, options, out);
   if (item_size == 2) return Rearrange<uint16_t>(pixels, options, out);
