@@ -6,6 +6,11 @@ option(ROWTREE_TESTS "Build the C++ tests and examples, with warnings as errors"
 option(ROWTREE_QUICK "Build the bindings unoptimised and file by file, so that a change rebuilds quickly" OFF)
 option(ROWTREE_FUZZ "Build the fuzzer, which needs Clang" OFF)
 set(ROWTREE_SANITIZE "" CACHE STRING "A value for -fsanitize, such as thread")
+if(CMAKE_SYSTEM_NAME STREQUAL Linux)
+  set(ROWTREE_PLATFORM linux CACHE STRING "The platform layer: linux or posix")
+else()
+  set(ROWTREE_PLATFORM posix)
+endif()
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -21,6 +26,9 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 if(ROWTREE_TESTS)
   set(CMAKE_COMPILE_WARNING_AS_ERROR ON)
 endif()
+# Every CPU must compute the same values. Arm would fuse a multiplication with an addition, which
+# rounds once where x86-64 rounds twice, and its char is unsigned.
+add_compile_options(-ffp-contract=off -fsigned-char)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wunused-const-variable=1>)
 # GCC 12 reports these inside the standard library and the intrinsics' headers.
@@ -54,12 +62,14 @@ file(COPY ${JSON_INCLUDE_DIR}/nlohmann DESTINATION json)
 set(standard_headers <algorithm> <chrono> <condition_variable> <deque> <functional> <map> <memory>
     <mutex> <optional> <span> <string> <thread> <unordered_map> <vector>)
 
-# The bindings and the tests are compiled as one file each, which makes a full build several times
-# quicker. So is each folder of the library, under CMAKE_UNITY_BUILD. The library that ships is not,
-# so that what gets inlined in one file never depends on another.
+# Each folder of the library is compiled as one file, and so are the bindings and the tests. That
+# makes a full build three times quicker.
+set(CMAKE_UNITY_BUILD ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS cpp/rowtree/*.cc)
+list(FILTER sources EXCLUDE REGEX /rowtree/platform/[a-z]+.cc$)
+list(APPEND sources ${PROJECT_SOURCE_DIR}/cpp/rowtree/platform/${ROWTREE_PLATFORM}.cc)
 foreach(source ${sources})
   cmake_path(GET source PARENT_PATH folder)
   cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR}/cpp/rowtree)
@@ -118,12 +128,13 @@ if(ROWTREE_PYTHON)
   find_package(pybind11 CONFIG REQUIRED)
   file(GLOB_RECURSE bindings CONFIGURE_DEPENDS bindings/*.cc)
   pybind11_add_module(_core NO_EXTRAS ${bindings})
-  set_target_properties(_core PROPERTIES UNITY_BUILD ON)
   # It includes NumPy's headers in a way of its own.
   set_property(SOURCE bindings/runtime/numpy_api.cc PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
   target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(_core PRIVATE rowtree Python::NumPy)
-  target_link_options(_core PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/bindings/exports.map)
+  if(CMAKE_EXECUTABLE_FORMAT STREQUAL ELF)
+    target_link_options(_core PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/bindings/exports.map)
+  endif()
   target_compile_definitions(_core PRIVATE ROWTREE_VERSION="${PROJECT_VERSION}")
   if(ROWTREE_QUICK)
     set_target_properties(_core PROPERTIES UNITY_BUILD OFF)
@@ -150,13 +161,13 @@ if(ROWTREE_TESTS)
 
   file(GLOB_RECURSE tests CONFIGURE_DEPENDS tests/cpp/*.cc)
   add_executable(rowtree_tests ${tests})
-  set_target_properties(rowtree_tests PROPERTIES UNITY_BUILD ON)
   target_include_directories(rowtree_tests PRIVATE tests/cpp)
   target_link_libraries(rowtree_tests PRIVATE rowtree fake_cuda GTest::gtest_main ZLIB::ZLIB)
   target_compile_options(rowtree_tests PRIVATE -O0)
-  target_compile_definitions(rowtree_tests PRIVATE ROWTREE_SAMPLES="${PROJECT_SOURCE_DIR}/tests/samples")
+  target_compile_definitions(rowtree_tests PRIVATE ROWTREE_SAMPLES="${PROJECT_SOURCE_DIR}/tests/samples"
+                             ROWTREE_PLATFORM="${ROWTREE_PLATFORM}")
 
-  file(GLOB examples CONFIGURE_DEPENDS examples/*.cc benchmarks/*.cc)
+  file(GLOB examples CONFIGURE_DEPENDS examples/*.cc benchmarks/native/*.cc)
   foreach(example ${examples})
     get_filename_component(name ${example} NAME_WE)
     add_executable(${name} ${example})

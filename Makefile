@@ -7,6 +7,8 @@ VENV := $(CURDIR)/.venv
 PEERS := build/peers
 MINDSPORE := build/mindspore
 OLDEST := build/oldest
+TOOLCHAIN := $(CURDIR)/build/toolchain
+ARM_LIBRARIES := $(CURDIR)/build/arm-libraries
 S3_SERVER := build/seaweedfs/bin/weed
 export PATH := $(VENV)/bin:$(PATH)
 # pip is told not to compile whole packages, so Python must keep the modules that it compiles.
@@ -19,10 +21,9 @@ endif
 CXX_FILES = $(shell find benchmarks cpp bindings examples tests -name '*.cc' -o -name '*.h')
 CONFIGURE = cmake -G Ninja --log-level=WARNING -DROWTREE_TESTS=ON -DPython_EXECUTABLE=$(VENV)/bin/python
 WITH_PYTHON = -DROWTREE_PYTHON=ON
-UNITY = -DCMAKE_UNITY_BUILD=ON
 
 .PHONY: build extension test demo wheel lint format sanitize asan tsan test-interop test-install
-.PHONY: test-oldest bench fuzz soak scale system-packages java clang s3-server
+.PHONY: test-oldest test-arm bench fuzz soak scale system-packages java clang cross s3-server
 
 # `make test` takes a filter: K is pytest's -k, and T lists files, folders or single tests.
 # SLOW=1 adds the tests that are marked as slow.
@@ -49,13 +50,12 @@ test: $(if $(FILTERED),extension,build) $(if $(shell command -v micromamba),s3-s
 demo: extension
 	python examples/qa_demo.py
 
-# With build/dev's flags, and as deep a folder, pip's builds find the library's objects in ccache.
-wheel test-install: export SKBUILD_BUILD_DIR = build/wheel
-wheel test-install: export CMAKE_ARGS = -DCMAKE_COMPILE_WARNING_AS_ERROR=ON
-
-wheel: extension
+# The toolchain's libstdc++ is newer than manylinux allows, so it goes into the extension.
+wheel: $(TOOLCHAIN)/bin/c++ .venv/.installed
 	rm -rf build/wheel dist
-	python scripts/build_wheel.py
+	CXX=$(TOOLCHAIN)/bin/c++ CMAKE_PREFIX_PATH=$(TOOLCHAIN) LDFLAGS=-static-libstdc++ \
+	    SKBUILD_BUILD_DIR=build/wheel pip wheel --no-deps --no-build-isolation --wheel-dir build/wheel/plain .
+	python scripts/repair_wheel.py build/wheel/plain/*.whl dist $(TOOLCHAIN)
 
 lint: build/lint/build.ninja
 	ruff check
@@ -82,7 +82,14 @@ asan tsan: %: build/%/build.ninja
 	ninja -C build/$@ -j$(JOBS) rowtree_tests
 	$(FIXED_ADDRESSES) build/$@/rowtree_tests --gtest_brief=1
 
-test-interop: extension java s3-server $(PEERS)/.installed $(MINDSPORE)/.installed
+# One build tests three things that no other does: Clang, Arm, and the plain POSIX platform layer.
+# A death test starts the program anew, which the emulator cannot do.
+test-arm: build/arm/build.ninja
+	ninja -C build/arm -j$(JOBS) rowtree_tests
+	qemu-aarch64 -L /usr/aarch64-linux-gnu build/arm/rowtree_tests --gtest_brief=1 \
+	    --gtest_filter='-*DeathTest*'
+
+test-interop: extension java s3-server $(PEERS)/.installed $(MINDSPORE)/.installed build/torchvision
 	PYTHONPATH=$(CURDIR)/python $(PEERS)/bin/python -m pytest tests/interop
 	PYTHONPATH=$(CURDIR)/python $(MINDSPORE)/bin/python -m pytest tests/interop/test_mindspore*.py
 
@@ -98,14 +105,17 @@ test-oldest: extension $(OLDEST)/.installed
 	$(OLDEST_PYTEST) $(OLDEST_TESTS) tests/interop/test_hugging_face.py
 	$(OLDEST_PYTEST) tests/interop/test_ray.py -k '$(OLDEST_RAY_TESTS)'
 
-# A test that compiles the extension takes longer than others may.
-test-install: wheel $(PEERS)/.installed
-	pytest -n $(JOBS) -o faulthandler_timeout=1200 tests/install
+# A test that compiles the extension takes longer than others may. With build/dev's flags, and as
+# deep a folder, pip's builds find the library's objects in ccache.
+test-install: extension wheel $(PEERS)/.installed
+	SKBUILD_BUILD_DIR=build/wheel CMAKE_ARGS=-DCMAKE_COMPILE_WARNING_AS_ERROR=ON \
+	    pytest -n $(JOBS) -o faulthandler_timeout=1200 tests/install
 
-bench: build java s3-server $(PEERS)/.installed $(MINDSPORE)/.installed build/tokenizers-1
+bench: build java s3-server $(PEERS)/.installed $(MINDSPORE)/.installed build/tokenizers-1 build/torchvision
 	PYTHONPATH=$(CURDIR)/python $(PEERS)/bin/python benchmarks/make_data.py build/data
 	PYTHONPATH=$(CURDIR)/python $(MINDSPORE)/bin/python benchmarks/make_data.py build/data
 	PYTHONPATH=$(CURDIR)/python $(PEERS)/bin/python benchmarks/run.py build/data
+	PYTHONPATH=$(CURDIR)/python $(PEERS)/bin/python benchmarks/many_cores.py build/data
 	PYTHONPATH=$(CURDIR)/python $(PEERS)/bin/python benchmarks/training.py build/data
 	PYTHONPATH=$(CURDIR)/python $(PEERS)/bin/python benchmarks/pretraining.py build/data
 	PYTHONPATH=$(CURDIR)/python $(PEERS)/bin/python benchmarks/to_device.py
@@ -126,14 +136,20 @@ scale: extension
 # Build folders
 
 build/dev/build.ninja: OPTIONS = $(WITH_PYTHON)
-build/asan/build.ninja: OPTIONS = $(UNITY) -DROWTREE_SANITIZE=address,undefined
-build/tsan/build.ninja: OPTIONS = $(UNITY) -DROWTREE_SANITIZE=thread
-build/fuzz/build.ninja: OPTIONS = $(UNITY) -DROWTREE_SANITIZE=address,undefined -DROWTREE_FUZZ=ON \
+build/asan/build.ninja: OPTIONS = -DROWTREE_SANITIZE=address,undefined
+build/tsan/build.ninja: OPTIONS = -DROWTREE_SANITIZE=thread
+build/fuzz/build.ninja: OPTIONS = -DROWTREE_SANITIZE=address,undefined -DROWTREE_FUZZ=ON \
     -DCMAKE_CXX_COMPILER=clang++-19
 build/fuzz/build.ninja: | clang
+build/arm/build.ninja: OPTIONS = -DROWTREE_PLATFORM=posix -DCMAKE_CXX_COMPILER=clang++-19 \
+    -DCMAKE_CXX_COMPILER_TARGET=aarch64-linux-gnu -DCMAKE_CXX_FLAGS=-march=armv8-a+crc \
+    -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_FIND_ROOT_PATH=$(ARM_LIBRARIES) \
+    -DCMAKE_FIND_ROOT_PATH_MODE_LIBRARY=ONLY -DCMAKE_FIND_ROOT_PATH_MODE_PACKAGE=ONLY \
+    -DCMAKE_CXX_STANDARD_LIBRARIES=$(ARM_LIBRARIES)/usr/lib/aarch64-linux-gnu/libz.a
+build/arm/build.ninja: | cross $(ARM_LIBRARIES)/usr
 # Never built: clang-tidy reads its commands, and cannot read GCC's precompiled headers. It comes
 # without the sanitizers' headers, so it borrows the compiler's.
-build/lint/build.ninja: OPTIONS = $(UNITY) $(WITH_PYTHON) -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON \
+build/lint/build.ninja: OPTIONS = $(WITH_PYTHON) -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON \
     -DCMAKE_CXX_FLAGS=-idirafter$(shell $(CXX) -print-file-name=include)
 
 build/%/build.ninja: Makefile .venv/.installed
@@ -159,6 +175,10 @@ SITE_PACKAGES = $$($(VENV)/bin/python -c 'import site; print(site.getsitepackage
 # transformers holds the peers' tokenizers below 1.0.
 build/tokenizers-1: | $(PEERS)/.installed
 	$(PEERS)/bin/pip install --quiet --no-deps --target $@ 'tokenizers>=1'
+
+# transformers would import it, so it stays off the path. tests/interop/torchvision_peer.py loads it.
+build/torchvision: | $(PEERS)/.installed
+	$(PEERS)/bin/pip install --quiet --no-deps --target $@ torchvision==0.28.0
 
 $(PEERS)/.installed: pyproject.toml | .venv/.installed
 	$(call install,peers)
@@ -186,6 +206,15 @@ java: system-packages
 # For libFuzzer.
 clang: system-packages
 	@scripts/install-system-packages $(PYTHON) --clang
+
+cross: clang
+	@scripts/install-system-packages $(PYTHON) --arm
+
+$(ARM_LIBRARIES)/usr:
+	scripts/fetch-arm-libraries $(@D)
+
+$(TOOLCHAIN)/bin/c++:
+	scripts/install-toolchain $(TOOLCHAIN)
 
 s3-server: $(S3_SERVER)
 

@@ -18,6 +18,11 @@ TensorFlow and once with a Python that has MindSpore.
     text.seq               seqfile: 1,000,000 Text/Text records of about 100 B, uncompressed
     images/                images: 2,048 JPEGs of about 500 by 375 in 8 folders, quality 90, 4:2:0;
                            crops of the colour photographs that come with scikit-image
+    shards/                webdataset: those images and their labels, as 4 tar shards
+    sounds/                audio: 64 files of 10 s at 16 kHz, in turn WAV, FLAC, Ogg and MP3
+    padded-{0..7}.tfrecord.gz
+                           padded: 8 x 12,500 Examples with 64 floats, 8 to 199 ids, a text of
+                           5 to 39 words and a label
 
 corpus_data.py describes the rest.
 
@@ -71,6 +76,11 @@ FLAT_ROWS = 2_000_000
 TEXT_LINES, TOP_K, SEQFILE_ROWS = 400_000, 30_000, 1_000_000
 IMAGE_ROWS, IMAGE_SIZE, IMAGE_BATCH = 2048, 224, 64
 IMAGE_MEAN, IMAGE_STD = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
+PADDED_ROWS, PADDED_FLOATS = 100_000, 64
+
+
+def padded_files(data):
+    return [str(data / f"padded-{i}.tfrecord.gz") for i in range(8)]
 
 
 def image_files(data):
@@ -135,6 +145,26 @@ def write_bert(data):
                 example = tf.train.Example()
                 for name, column in columns.items():
                     example.features.feature[name].int64_list.value.extend(column[i].tolist())
+                out.write(example.SerializeToString(deterministic=True))
+
+
+def write_padded(data):
+    import numpy as np
+    import tensorflow as tf
+
+    rng, paths = np.random.default_rng(8), padded_files(data)
+    words = [rng.integers(97, 123, rng.integers(2, 10), "uint8").tobytes() for _ in range(30_000)]
+    ranks = zipf(rng, len(words), 1 << 22)
+    for path in paths:
+        with tf.io.TFRecordWriter(path, "GZIP") as out:
+            for first in rng.integers(0, len(ranks) - 256, PADDED_ROWS // len(paths)):
+                example = tf.train.Example()
+                fields, ids = example.features.feature, ranks[first : first + 240].tolist()
+                fields["floats"].float_list.value.extend(rng.normal(size=PADDED_FLOATS).tolist())
+                fields["ids"].int64_list.value.extend(ids[: rng.integers(8, 200)])
+                text = b" ".join(words[rank] for rank in ids[200 : rng.integers(205, 240)])
+                fields["text"].bytes_list.value.append(text)
+                fields["label"].int64_list.value.append(first % 10)
                 out.write(example.SerializeToString(deterministic=True))
 
 
@@ -250,6 +280,29 @@ def write_images(data):
         crop.save(path, quality=90)
 
 
+def write_shards(data):
+    import webdataset
+
+    (data / "shards").mkdir(exist_ok=True)
+    with webdataset.ShardWriter(str(data / "shards/%d.tar"), IMAGE_ROWS // 4, verbose=0) as out:
+        for path in map(Path, image_files(data)):
+            out.write(
+                {"__key__": path.stem, "jpg": path.read_bytes(), "cls": int(path.parent.name)}
+            )
+
+
+def write_sounds(data):
+    import numpy as np
+    import soundfile
+
+    rng, time = np.random.default_rng(9), np.arange(160_000)[:, None] / 16_000
+    (data / "sounds").mkdir(exist_ok=True)
+    for i in range(64):
+        tones = np.sin(time * rng.uniform(500, 15_000, 12)) * np.sin(time * rng.uniform(1, 20, 12))
+        wave = tones.mean(1) + rng.normal(0, 0.01, len(time))
+        soundfile.write(data / f"sounds/{i}.{('wav', 'flac', 'ogg', 'mp3')[i % 4]}", wave, 16_000)
+
+
 WRITERS = {
     **corpus_data.WRITERS,
     "qa.tfrecord": write_qa,
@@ -262,6 +315,9 @@ WRITERS = {
     "zipf.txt": write_text,
     "text.seq": write_seqfile,
     "images/7/2047.jpg": write_images,
+    "shards/3.tar": write_shards,
+    "sounds/63.mp3": write_sounds,
+    "padded-7.tfrecord.gz": write_padded,
 }
 
 
@@ -275,10 +331,10 @@ def cpu_seconds():
     return total
 
 
-def measure(one_pass):
+def measure(one_pass, times=3):
     """Times one_pass(), which returns its row count."""
     runs = []
-    for _ in range(3):
+    for _ in range(times):
         counts, cpu, start = [], cpu_seconds(), time.perf_counter()
         while time.perf_counter() - start < 1:
             counts.append(one_pass())
@@ -319,7 +375,7 @@ def beside_busy_thread(setup):
 
 
 def native_passes(name, *args):
-    """A pass of a C++ program of this folder, whose time cpu_s leaves out."""
+    """A pass of a C++ program of native/, whose time cpu_s leaves out."""
     program = Path(__file__).resolve().parents[1] / "build/dev" / name
     child = subprocess.Popen(
         [program, *args], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0

@@ -19,7 +19,7 @@ import make_data as md
 import rowtree_peer
 import s3_server
 
-DELAY, TARGET, ROUNDS = 0.02, 0.7, 3
+DELAY, TARGET, ROUNDS = 0.02, 0.6, 3
 COPIES = (1, 10)  # Of the four files.
 DOWNLOADS = [(4, 32 << 20), (8, 8 << 20), (16, 8 << 20), (32, 4 << 20)]  # Threads, bytes a range.
 

@@ -53,6 +53,19 @@ def bert(data, rows=md.BERT_ROWS):
     return endless(bert_batches(md.bert_files(data)).repeat(), rows, md.BATCH)
 
 
+def padded(data):
+    import rowtree as rt
+
+    features = {
+        "floats": rt.Feature("float32", [md.PADDED_FLOATS]),
+        "ids": rt.Feature("int64", [None]),
+        "text": rt.Feature("bytes"),
+        "label": rt.Feature("int64"),
+    }
+    rows = rt.read_tfrecord(md.padded_files(data), features).shuffle(md.BERT_SHUFFLE, seed=0)
+    return endless(rows.padded_batch(md.BATCH).repeat(), md.PADDED_ROWS, md.BATCH)
+
+
 def in_memory(data):
     import rowtree as rt
 
@@ -118,10 +131,10 @@ def parquet(data, name):
     return lambda: md.count_rows(batches, "label_id")
 
 
-def corpus(data):
+def corpus(data, columns=("text", "score")):
     import rowtree as rt
 
-    rows = rt.read_parquet(web_files(data, "parquet"), ["text", "score"])
+    rows = rt.read_parquet(web_files(data, "parquet"), columns)
     batches = rows.shuffle(seed=0).batch(md.BATCH)
     return lambda: md.count_rows(batches, "score")
 
@@ -136,10 +149,10 @@ def tokens(data, v1):
     return lambda: md.count_rows(batches, "ids") * CONTEXT
 
 
-def jsonl(data, suffix):
+def jsonl(data, suffix, columns=("text", "score")):
     import rowtree as rt
 
-    batches = rt.read_jsonl(web_files(data, suffix), ["text", "score"]).batch(md.BATCH)
+    batches = rt.read_jsonl(web_files(data, suffix), columns).batch(md.BATCH)
     return lambda: md.count_rows(batches, "score")
 
 
@@ -169,18 +182,50 @@ def seqfile_python(data):
     return lambda: md.count_rows(rt.read_sequence_file(data / "text.seq").batch(md.BATCH), "value")
 
 
+def image_batches(rows, column, colours=(), last=()):
+    from rowtree import vision
+
+    steps = [
+        vision.Decode(),
+        vision.RandomResizedCrop(md.IMAGE_SIZE),
+        vision.RandomHorizontalFlip(),
+        *colours,
+        vision.Normalize(md.IMAGE_MEAN, md.IMAGE_STD),
+        vision.HWC2CHW(),
+        *last,
+    ]
+    return rows.shuffle(seed=0).repeat().map(steps, column).batch(md.IMAGE_BATCH)
+
+
 def images(data):
     import rowtree as rt
 
-    steps = [
-        rt.vision.Decode(),
-        rt.vision.RandomResizedCrop(md.IMAGE_SIZE),
-        rt.vision.RandomHorizontalFlip(),
-        rt.vision.Normalize(md.IMAGE_MEAN, md.IMAGE_STD),
-        rt.vision.HWC2CHW(),
-    ]
-    files = rt.read_image_folder(data / "images").shuffle(seed=0).repeat()
-    return endless(files.map(steps, "image").batch(md.IMAGE_BATCH), md.IMAGE_ROWS, md.IMAGE_BATCH)
+    batches = image_batches(rt.read_image_folder(data / "images"), "image")
+    return endless(batches, md.IMAGE_ROWS, md.IMAGE_BATCH)
+
+
+def webdataset(data):
+    import rowtree as rt
+
+    batches = image_batches(rt.read_webdataset(data / "shards", ["jpg", "cls"]), "jpg")
+    return endless(batches, md.IMAGE_ROWS, md.IMAGE_BATCH)
+
+
+def recipe(data):
+    import rowtree as rt
+    from rowtree import vision
+
+    rows = rt.read_image_folder(data / "images")
+    batches = image_batches(rows, "image", [vision.RandAugment()], [vision.RandomErasing()])
+    mix = vision.RandomChoice([kind(num_classes=1000) for kind in (vision.MixUp, vision.CutMix)])
+    return endless(batches.map(mix, ["image", "label"]), md.IMAGE_ROWS, md.IMAGE_BATCH)
+
+
+def audio(data):
+    import rowtree as rt
+
+    sounds = rt.read_files(data / "sounds").map(rt.audio.Decode(), "bytes")
+    return lambda: sum(1 for _ in sounds)
 
 
 def startup(data):
@@ -190,31 +235,34 @@ def startup(data):
     )
 
 
+WORKLOADS = {
+    "qa": {"default": qa},
+    "bert": {"default": bert},
+    "bert_busy": {"default": md.beside_busy_thread(partial(bert, rows=md.BUSY_ROWS))},
+    "padded": {"default": padded},
+    "rows": {"default": rows},
+    "pymap": {"default": pymap},
+    "record_read": {"default": record_read},
+    "record_save": {"default": record_save},
+    "vocab": {"default": vocab},
+    "table": {"default": table},
+    "parquet": {"default": partial(parquet, name="bert.parquet")},
+    "parquet_flat": {"default": partial(parquet, name="flat.parquet")},
+    "corpus": {"default": corpus},
+    "jsonl": {"default": partial(jsonl, suffix="jsonl")},
+    "jsonl_gz": {"default": partial(jsonl, suffix="jsonl.gz")},
+    "tokens": {"default": partial(tokens, v1=False)},
+    "tokens_v1": {"default": partial(tokens, v1=True)},
+    "clicks": {"default": clicks},
+    "ragged": {"default": ragged},
+    "seqfile": {"default": seqfile},
+    "seqfile_python": {"default": seqfile_python},
+    "images": {"default": images},
+    "webdataset": {"default": webdataset},
+    "recipe": {"default": recipe},
+    "audio": {"default": audio},
+    "startup": {"bert": startup},
+}
+
 if __name__ == "__main__":
-    md.main(
-        "rowtree",
-        {
-            "qa": {"default": qa},
-            "bert": {"default": bert},
-            "bert_busy": {"default": md.beside_busy_thread(partial(bert, rows=md.BUSY_ROWS))},
-            "rows": {"default": rows},
-            "pymap": {"default": pymap},
-            "record_read": {"default": record_read},
-            "record_save": {"default": record_save},
-            "vocab": {"default": vocab},
-            "table": {"default": table},
-            "parquet": {"default": partial(parquet, name="bert.parquet")},
-            "parquet_flat": {"default": partial(parquet, name="flat.parquet")},
-            "corpus": {"default": corpus},
-            "jsonl": {"default": partial(jsonl, suffix="jsonl")},
-            "jsonl_gz": {"default": partial(jsonl, suffix="jsonl.gz")},
-            "tokens": {"default": partial(tokens, v1=False)},
-            "tokens_v1": {"default": partial(tokens, v1=True)},
-            "clicks": {"default": clicks},
-            "ragged": {"default": ragged},
-            "seqfile": {"default": seqfile},
-            "seqfile_python": {"default": seqfile_python},
-            "images": {"default": images},
-            "startup": {"bert": startup},
-        },
-    )
+    md.main("rowtree", WORKLOADS)

@@ -23,6 +23,7 @@ class Peer:
     script: str
     configs: tuple[str, ...] = ()  # Empty for all of them.
     python: Path = Path(sys.executable)
+    job: str | None = None  # The workload that it runs, if that is another.
 
 
 @dataclass(frozen=True)
@@ -54,13 +55,18 @@ DUCKDB_SCAN = Peer("DuckDB", "corpus.py", ("duckdb",))
 HADOOP = Peer("Hadoop", "others.py", ("hadoop",))
 PLAIN_IO = Peer("plain I/O", "plain_io.py")
 BARE_JPEG = Peer("bare libjpeg-turbo", "plain_io.py")
+TORCHVISION = Peer("torchvision", "media.py")
+OPENCV = Peer("simplejpeg with OpenCV", "media.py")
+SOUNDFILE = Peer("soundfile", "media.py")
+IMAGE_FOLDER = Peer("rowtree's images", "rowtree_peer.py", job="images")
 MINDSPORE = Peer(
     "MindSpore", "mindspore_peer.py", python=HERE.parent / "build/mindspore/bin/python"
 )
 
 WORKLOADS = {
-    "qa": Workload((TF,), (MINDSPORE, TORCH), target=5),
-    "bert": Workload((TF,), (MINDSPORE, TORCH), target=15),
+    "qa": Workload((TF,), (MINDSPORE, TORCH), target=9),
+    "bert": Workload((TF,), (MINDSPORE, TORCH), target=18),
+    "padded": Workload((TF,), target=6),
     "bert_busy": Workload((TF,)),
     "rows": Workload((MLX,), (TORCH, MINDSPORE, TF, LOOP), target=3),
     "pymap": Workload((TORCH,), (MLX, MINDSPORE, TF, LOOP), target=1.3),
@@ -68,7 +74,7 @@ WORKLOADS = {
     "record_save": Workload((MINDSPORE,), target=80, share_of=PLAIN_IO),
     "vocab": Workload((DUCKDB, POLARS_VOCAB), (COUNTER, MINDSPORE), target=4),
     "table": Workload((POLARS,), (PYARROW, TF), target=2),
-    "parquet": Workload((ITER_BATCHES,), target=1),
+    "parquet": Workload((ITER_BATCHES,), target=1.3),
     "parquet_flat": Workload((ITER_BATCHES,), target=1),
     "corpus": Workload((DATASETS,), target=1.5, share_of=ARROW_SCAN),
     "jsonl": Workload((DUCKDB_SCAN, POLARS_SCAN), target=1.2),
@@ -81,6 +87,10 @@ WORKLOADS = {
     "seqfile_python": Workload((HADOOP,), (LOOP,), target=1),
     "images": Workload((TORCH,), target=2, share_of=BARE_JPEG),
     "images_tf": Workload((TF,), target=1.3, same_as="images"),
+    "images_opencv": Workload((OPENCV,), target=1, same_as="images"),
+    "webdataset": Workload((IMAGE_FOLDER,), target=0.95),
+    "recipe": Workload((TORCHVISION,), target=3, share_of=IMAGE_FOLDER),
+    "audio": Workload((SOUNDFILE,), target=1),
     **{
         f"{job}_layer": Workload((MINDSPORE,), target=10, same_as=job, script="mindspore_layer.py")
         for job in ("bert", "record_read")
@@ -94,7 +104,7 @@ def best_result(peer, workload, data):
     """The peer's best result, or None if it could not run."""
     if not peer.python.exists():
         return None
-    command = [peer.python, HERE / peer.script, workload, data, *peer.configs]
+    command = [peer.python, HERE / peer.script, peer.job or workload, data, *peer.configs]
     done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
     return None if done.returncode else json.loads(done.stdout.splitlines()[-1])
 

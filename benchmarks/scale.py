@@ -27,7 +27,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests/support"))
 import sequence_files
 
 MOST_GROWTH = 20  # Twice the job's: the large size falls out of the processor's caches.
-MOST_CROWDING = 4  # On 64 threads, as a multiple of the CPU time on two.
+MOST_CROWDING = 1.3  # On 64 threads, as a multiple of the CPU time on two.
 LEAST_SECONDS = 0.01  # Smaller costs are noise.
 LEAST_MB = 2
 

@@ -39,8 +39,6 @@ ROOM = {
     "threads": 0,
     "open files": 0,
 }
-# By default, malloc's arenas and Arrow's allocator each keep the most that they ever held.
-KEEP_NO_FREE_MEMORY = {"MALLOC_TRIM_THRESHOLD_": "131072", "ARROW_DEFAULT_MEMORY_POOL": "system"}
 READERS = {
     "mindrecord": rt.read_mindrecord,
     "tfrecord": rt.read_tfrecord,
@@ -206,7 +204,6 @@ def watch(seconds):
 
 
 def main(seconds=600):
-    os.environ.update(KEEP_NO_FREE_MEMORY)
     samples = watch(float(seconds))
     if (third := len(samples) // 3) == 0:
         sys.exit("It ran too briefly to tell.")

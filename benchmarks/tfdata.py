@@ -78,6 +78,21 @@ BERT = {
 }
 
 
+def padded(data, autotune=True, **reader):
+    import tensorflow as tf
+
+    spec = {
+        "floats": tf.io.FixedLenFeature([md.PADDED_FLOATS], tf.float32),
+        "ids": tf.io.FixedLenSequenceFeature([], tf.int64, allow_missing=True),  # It pads.
+        "text": tf.io.FixedLenFeature([], tf.string),
+        "label": tf.io.FixedLenFeature([], tf.int64),
+    }
+    records = tf.data.TFRecordDataset(md.padded_files(data), "GZIP", **reader)
+    batches = records.shuffle(md.BERT_SHUFFLE).batch(md.BATCH).repeat()
+    parsed = parse_ahead(batches, lambda r: tf.io.parse_example(r, spec), autotune)
+    return endless(parsed, md.PADDED_ROWS, md.BATCH)
+
+
 def in_memory(data):
     import tensorflow as tf
 
@@ -185,6 +200,11 @@ if __name__ == "__main__":
                 ),
             },
             "bert": BERT,
+            "padded": {
+                "plain": padded,
+                "fixed": partial(padded, autotune=False),
+                "2-readers": partial(padded, num_parallel_reads=2),
+            },
             "bert_busy": {
                 name: md.beside_busy_thread(partial(setup, rows=md.BUSY_ROWS))
                 for name, setup in BERT.items()

@@ -42,6 +42,7 @@ void Bind(py::module_& module) {
   BindText(module);
   BindArrowImport(module);
   BindArrowExport(module);
+  BindParquet(module);
   BindTables(module);
   BindVision(module);
   BindAudio(module);
@@ -62,4 +63,4 @@ void Bind(py::module_& module) {
 }  // namespace
 }  // namespace rowtree::python
 
-PYBIND11_MODULE(_core, module) { rowtree::python::Bind(module); }
+PYBIND11_MODULE(_core, module, pybind11::mod_gil_not_used()) { rowtree::python::Bind(module); }

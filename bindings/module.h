@@ -25,6 +25,7 @@ void BindToDevice(py::module_& module);
 void BindText(py::module_& module);
 void BindArrowImport(py::module_& module);
 void BindArrowExport(py::module_& module);
+void BindParquet(py::module_& module);
 void BindTables(py::module_& module);
 void BindVision(py::module_& module);
 void BindAudio(py::module_& module);

@@ -1,6 +1,7 @@
 // A Cursor holds what iterators and device queues share: locking, states, closing and failures.
 #pragma once
 
+#include <atomic>
 #include <thread>
 
 #include "bindings/api/trace.h"
@@ -23,7 +24,7 @@ inline py::tuple ToPython(const Timing& timing) {
   return py::make_tuple(steps, seconds(timing.waited), seconds(timing.elapsed));
 }
 
-// Lets any Python thread use a consumer that is for one at a time. The GIL guards its members.
+// Lets any Python thread use a consumer that is for one at a time. A Turn guards its members.
 // `Derived` supplies:
 //   Make(epochs, start_epoch)  a new Consumer
 //   Next(self, within_epoch)   a row; null at the end of the last epoch, or of this one
@@ -42,8 +43,9 @@ class Cursor {
       type->ht_type.tp_iternext = NextSlot;
     };
     return py::class_<Derived>(module, name, py::custom_type_setup(set_slots))
-        .def_property_readonly("_epoch", [](const Derived& run) { return run.consumer_->epoch(); })
-        .def_property_readonly("_finished", &Cursor::finished)
+        .def_property_readonly("_epoch", [](const Derived& run) { return run.Peek()->epoch(); })
+        .def_property_readonly("_finished",
+                               [](const Derived& run) { return run.Peek()->finished(); })
         .def("_next_in_epoch",
              [](const py::object& self) {
                const py::object row = self.cast<Derived&>().Next(self, /*within_epoch=*/true);
@@ -57,7 +59,7 @@ class Cursor {
                const Progress replayed = MakeProgress(update);
                Call(self, [&](Consumer& consumer) { return consumer.Pass(steps, replayed); });
              })
-        .def("_skipped", [](const Derived& run) { return run.consumer_->skipped_rows().list(); })
+        .def("_skipped", [](const Derived& run) { return run.Peek()->skipped_rows().list(); })
         .def("_trace", &Cursor::Trace)
         .def("_timing", &Cursor::Times)
         .def("_skip_epoch", [](const py::object& self) { Call(self, &Consumer::SkipEpoch); })
@@ -74,7 +76,8 @@ class Cursor {
   }
 
  protected:
-  // Keeps other threads out while this one waits without the GIL.
+  // Keeps other threads out, which the GIL cannot: a wait lets go of it, and some Pythons have
+  // none.
   class Turn {
    public:
     // A signal handler may look at the run whose wait it has broken into.
@@ -84,19 +87,20 @@ class Cursor {
         cursor_ = nullptr;
         return;
       }
-      while (cursor->user_ != 0 && cursor->generation_ == ForkGeneration()) {
-        if (cursor->user_ == thread) Check(Status::Misuse("the iterator is already running"));
+      // The thread whose turn it was may have been lost in a fork.
+      if (cursor->generation_ != ForkGeneration()) cursor->user_ = 0;
+      for (uint64_t user = 0; !cursor->user_.compare_exchange_strong(user, thread); user = 0) {
+        if (user == thread) Check(Status::Misuse("the iterator is already running"));
         Check(WithoutGil([] {
           std::this_thread::sleep_for(std::chrono::microseconds(200));
           return CheckInterrupt();
         }));
       }
-      cursor->user_ = thread;
     }
     Turn(const Turn&) = delete;
     Turn& operator=(const Turn&) = delete;
     ~Turn() {
-      if (cursor_ != nullptr) cursor_->user_ = 0;
+      if (cursor_ != nullptr) cursor_->user_.store(0, std::memory_order_release);
     }
 
    private:
@@ -104,13 +108,21 @@ class Cursor {
   };
 
   Consumer& consumer() const { return *consumer_; }
+  // Returns the consumer to a thread that takes no turn, during which `Open` may replace it.
+  std::shared_ptr<Consumer> Peek() const {
+    const std::scoped_lock lock(SharedStateMutex());
+    return consumer_;
+  }
   bool finished() const { return consumer_->finished(); }
   bool closing() const { return closing_.stop_requested(); }
 
   Status Open(NodePtr root, int64_t epochs, int64_t start_epoch) {
-    consumer_ = derived().Make(epochs, start_epoch);
+    std::shared_ptr<Consumer> made = derived().Make(epochs, start_epoch);
+    Status status = made->Init(std::move(root));
     failed_ = warned_ = false;
-    return consumer_->Init(std::move(root));
+    const std::scoped_lock lock(SharedStateMutex());
+    consumer_.swap(made);
+    return status;
   }
 
   void CheckFailed(const py::handle& self) const {
@@ -233,9 +245,9 @@ class Cursor {
     Raise(self.attr("_failure"));
   }
 
-  std::unique_ptr<Consumer> consumer_;
+  std::shared_ptr<Consumer> consumer_;
   std::stop_source closing_;
-  uint64_t user_ = 0;  // The thread whose turn it is.
+  std::atomic<uint64_t> user_ = 0;  // The thread whose turn it is.
   uint64_t generation_ = ForkGeneration();
   bool failed_ = false;
   bool warned_ = false;

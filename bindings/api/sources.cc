@@ -153,10 +153,10 @@ void BindSources(py::module_& module) {
   module.def("read_image_folder", [](std::string path, std::vector<std::string> images,
                                      std::vector<int32_t> labels, ClassIndexing classes,
                                      bool stated, const py::list& remote, const OnError& on_error,
- bool with_paths) {
+                                     bool with_paths) {
     FileList files{std::move(path) + "/", std::move(images), Unwrap(FindFiles(remote))};
-    return ReadImageFolder({std::move(files), std::move(labels), std::move(classes), stated, with_paths},
-                           on_error);
+    return ReadImageFolder(
+        {std::move(files), std::move(labels), std::move(classes), stated, with_paths}, on_error);
   });
   module.def("read_files", [](const py::list& files, const OnError& on_error) {
     return ReadFiles(ListFiles(files), on_error);

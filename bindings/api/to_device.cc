@@ -52,8 +52,8 @@ class DeviceQueue : public Cursor<DeviceQueue, ToDevice> {
   void DropRows() {}
 
   // These take no turn, since a reader may be waiting for them.
-  Status Stop() { return consumer().Stop(); }
-  Status Continue() { return consumer().Continue(); }
+  Status Stop() { return Peek()->Stop(); }
+  Status Continue() { return Peek()->Continue(); }
 
  private:
   void WarnBefore(const py::handle& self, DeviceBatch* batch) {

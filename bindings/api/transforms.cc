@@ -28,7 +28,9 @@ py::object ApplyToSeveral(const Transform& transform, const py::tuple& values, u
   Table<Column> table;
   for (const py::handle value : values) table.columns.push_back(Unwrap(RowOf(value)));
   const RowId id{};
-  Check(WithoutGil([&] { return joint->ApplyToAll({{&id, 1}, seed}, &table); }).At(transform.Describe()));
+  Check(WithoutGil([&] {
+          return joint->ApplyToAll({{&id, 1}, seed}, &table);
+        }).At(transform.Describe()));
   for (const Column& column : table.columns) results.append(ColumnExporter(column).Value(0));
   return py::tuple(results);
 }

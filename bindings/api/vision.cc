@@ -75,11 +75,11 @@ void BindVision(py::module_& module) {
   BindAugmentations(module);
   module.def("read_missing_bytes", ReadMissingBytes);
   module.attr("MAX_PIXELS") = kDefaultMaxPixels;
-  module.def("decode_image", [](bool orient, const std::optional<Pair>& least, int64_t max_pixels,
-                                bool unchanged) {
-    const auto reduce_to = least ? std::optional(SizeOf(*least)) : std::nullopt;
-    return vision::Decode({reduce_to, max_pixels, unchanged, DecodeWithPillow}, orient);
-  });
+  module.def("decode_image",
+             [](bool orient, const std::optional<Pair>& least, int64_t max_pixels, bool unchanged) {
+               const auto reduce_to = least ? std::optional(SizeOf(*least)) : std::nullopt;
+               return vision::Decode({reduce_to, max_pixels, unchanged, DecodeWithPillow}, orient);
+             });
   module.def("resize", [](const Pair& size, const FilterPair& filter) {
     return vision::Resize(SizeOf(size), FilterOf(filter));
   });
@@ -91,8 +91,9 @@ void BindVision(py::module_& module) {
   });
   module.def("random_crop", [](const Pair& size, const std::array<int64_t, 4>& sides,
                                bool if_needed, const FillPair& fill) {
-    return vision::RandomCrop(SizeOf(size),
-                              {sides[0], sides[1], sides[2], sides[3], if_needed, {fill.first, fill.second}});
+    return vision::RandomCrop(
+        SizeOf(size),
+        {sides[0], sides[1], sides[2], sides[3], if_needed, {fill.first, fill.second}});
   });
   module.def("random_resized_crop", [](const Pair& size, const vision::Bounds& scale,
                                        const vision::Bounds& ratio, const FilterPair& filter) {

@@ -1,5 +1,7 @@
 #include "bindings/convert/objects.h"
 
+#include <atomic>
+
 #include "bindings/convert/to_python.h"
 #include "bindings/convert/value.h"
 #include "bindings/runtime/numpy_api.h"
@@ -11,11 +13,11 @@ namespace rowtree::python {
 namespace {
 
 py::handle RaggedClass() {
-  static PyObject* found = nullptr;  // The GIL guards it.
+  static std::atomic<PyObject*> found = nullptr;  // Threads that race find the same class.
   if (found == nullptr) {
     found = py::object(py::module_::import("rowtree._base.ragged").attr("Ragged")).release().ptr();
   }
-  return found;
+  return found.load();
 }
 
 Result<RaggedBatch> RaggedBatchOf(const py::handle& ragged) {
@@ -114,7 +116,7 @@ class ObjectEncoder {
     if (IsMaskedArray(value)) return Add(value.attr("tolist")(), depth);
     const py::object array = MakeArray(value);
     PyArrayObject* const raw = AsArray(array);
-    const ShapeView shape(PyArray_DIMS(raw), PyArray_NDIM(raw));
+    const Shape shape(PyArray_DIMS(raw), PyArray_DIMS(raw) + PyArray_NDIM(raw));
     if (const std::optional<DType> dtype = NumberTypeOf(raw)) {
       RT_TRY(CheckShape(shape, 0));
       const auto bytes = static_cast<size_t>(NumElements(shape) * ItemSize(*dtype));

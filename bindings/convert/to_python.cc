@@ -13,8 +13,9 @@ namespace {
 py::object NewArray(DType dtype, ShapeView shape, char* data) {
   PyArray_Descr* const descr = DescrOf(dtype);
   Py_INCREF(descr);
+  static_assert(sizeof(npy_intp) == sizeof(int64_t));
   return Own(PyArray_NewFromDescr(&PyArray_Type, descr, static_cast<int>(shape.size()),
-                                  shape.data(), nullptr, data,
+                                  reinterpret_cast<const npy_intp*>(shape.data()), nullptr, data,
                                   data == nullptr ? 0 : NPY_ARRAY_CARRAY, nullptr));
 }
 
@@ -33,7 +34,7 @@ bool IsUntouched(const py::object& array, DType dtype, ShapeView shape) {
   return array.ref_count() == 1 && fields->weakreflist == nullptr &&
          fields->descr == DescrOf(dtype) &&
          (fields->flags & NPY_ARRAY_CARRAY) == NPY_ARRAY_CARRAY &&
-         SameShape({fields->dimensions, static_cast<size_t>(fields->nd)}, shape);
+         std::ranges::equal(std::span(fields->dimensions, fields->nd), shape);
 }
 
 void SetItem(const py::object& dict, const py::object& key, const py::object& value) {

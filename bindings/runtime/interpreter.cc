@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include <atomic>
-#include <fstream>
 #include <thread>
 
+#include "rowtree/platform/platform.h"
 #include "rowtree/threads/interrupt.h"
 #include "rowtree/threads/thread_group.h"
 
@@ -83,20 +83,12 @@ PyGILState_STATE TakeGil() {
   return state;
 }
 
-// A zombie process does not count as running.
-bool IsRunning(pid_t process) {
-  std::string stat;
-  std::getline(std::ifstream(Cat("/proc/", process, "/stat")), stat, '\0');
-  const size_t name_end = stat.rfind(") ");
-  return name_end != std::string::npos && stat[name_end + 2] != 'Z';
-}
-
 // A native thread watches, since a busy function may never let go of the GIL. PR_SET_PDEATHSIG
 // would not do: it fires when the thread that started this process ends.
 void EndWithProcess(pid_t owner) {
   std::thread([owner] {
     // A launcher or a fork server may stand between the two.
-    while (getppid() == owner || IsRunning(owner)) {
+    while (getppid() == owner || platform::IsRunning(owner)) {
       std::this_thread::sleep_for(std::chrono::milliseconds(200));
     }
     _exit(1);

@@ -1,10 +1,10 @@
 // Crossing between Python and the engine: the GIL, references and errors.
 #pragma once
 
-#include <cxxabi.h>
 #include <pybind11/pybind11.h>
 
 #include <array>
+#include <exception>
 #include <span>
 
 #include "rowtree/base/status.h"
@@ -25,7 +25,8 @@ template <typename Call>
 auto Unwindless(Call call) -> decltype(call()) {
   try {
     return call();
-  } catch (const abi::__forced_unwind&) {
+  } catch (...) {
+    if (std::current_exception()) throw;  // That unwinding is no exception of C++.
     Park();
   }
 }

@@ -105,11 +105,11 @@ def test_files_that_it_does_not_read_are_named_for_what_they_are():
         ("a.db", "without .db"),
         ("a.npy", "from_numpy"),
         ("a.npz", "zip archive"),
-        ("all.tar.gz", "tar archive"),
         ("a.gz", "MindRecord file that was compressed"),
         ("-", "standard input"),
     ]:
         assert remedy in failure(2, "info", name)
+    assert "unpack it" in failure(1, "info", "all.tar.gz")
     assert "Not a directory" in failure(3, "info", "a", "--format", "images")
 
 

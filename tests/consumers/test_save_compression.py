@@ -1,8 +1,8 @@
 """A save is compressed as its name says, in a way that other programs read."""
 
 import bz2
-import gzip
 import lzma
+import zlib
 from pathlib import Path
 
 import pyarrow as pa
@@ -18,7 +18,7 @@ def by_pyarrow(codec):
 
 
 UNPACK = {
-    ".gz": gzip.decompress,
+    ".gz": lambda packed: zlib.decompress(packed, wbits=31),  # It reads one member.
     ".bz2": bz2.decompress,
     ".xz": lzma.decompress,
     ".zst": by_pyarrow("zstd"),
@@ -46,5 +46,6 @@ def test_shards_keep_both_suffixes_and_are_read_back(tmp_path, format, compressi
     suffixes = format.suffixes[0] + compression
     paths = numbers(5).save(tmp_path / f"a.v2{suffixes}", 2)
     assert paths == [str(tmp_path / f"a.v2-0000{i}-of-00002{suffixes}") for i in range(2)]
-    read = getattr(rt, format.reader)(tmp_path).map(rt.transforms.Reshape([]), "x")
-    assert values(read) == list(range(5))
+    read = getattr(rt, format.reader)(tmp_path)
+    name = read.column_names()[-1]  # A tar shard adds a suffix.
+    assert values(read.map(rt.transforms.Reshape([]), name), name) == list(range(5))

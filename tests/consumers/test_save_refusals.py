@@ -17,9 +17,10 @@ from checks import numbers, values
         ("x.tfrecord-00000-of-00002", "format='tfrecord'"),
         ("x.jsonl2", "format='jsonl'"),
         ("x.jsonl.zip", "one of '.gz', '.bz2', '.xz', '.zst', '.lz4'"),
+        ("x.tar.xz", "one of '.gz'"),
         ("x.json", "end the name in '.jsonl'"),
         ("x.arrows", "end the name in '.arrow'"),
-        *((f"x.{end}", ".parquet") for end in ["txt", "tar", "tar.gz", "npy", "h5", "br"]),
+        *((f"x.{end}", ".parquet") for end in ["txt", "npy", "h5", "br"]),
     ],
 )
 def test_a_suffix_that_promises_something_else(tmp_path, name, remedy):

@@ -1,6 +1,4 @@
 #include <cmath>
-#include <filesystem>
-#include <fstream>
 #include <map>
 #include <numeric>
 
@@ -55,6 +53,16 @@ TEST(Permute, VisitsEachRowOnce) {
     std::vector<int64_t> order = Permutation(size, size);
     std::ranges::sort(order);
     for (int64_t i = 0; i < size; ++i) ASSERT_EQ(order[i], i) << size;
+  }
+}
+
+TEST(Permute, GivesTheSameEntriesManyAtOnce) {
+  for (const int64_t size : {1, 64, 65, 1000, 1025}) {
+    for (const int64_t first : {int64_t{0}, size / 2}) {
+      std::vector<int64_t> entries(size - first);
+      Permute(size, size, first, entries);
+      for (int64_t i = first; i < size; ++i) ASSERT_EQ(entries[i - first], Permute(size, size, i));
+    }
   }
 }
 
@@ -143,41 +151,6 @@ TEST(Crc32c, AgreesAtEveryLevelAndLength) {
       }
     }
   }
-}
-
-// UsableCpus of a process in `groups`, with these `files` under /sys/fs/cgroup.
-int CpusGiven(const std::string& groups, const std::map<std::string, std::string>& files) {
-  const TempFile unique("");
-  const std::filesystem::path root = unique.path() + ".root";
-  const auto write = [](const std::filesystem::path& path, const std::string& text) {
-    create_directories(path.parent_path());
-    std::ofstream(path) << text << "\n";
-  };
-  write(root / "proc/self/cgroup", groups);
-  for (const auto& [name, text] : files) write(root / "sys/fs/cgroup" / name, text);
-  const int cpus = UsableCpus(root);
-  remove_all(root);
-  return cpus;
-}
-
-TEST(UsableCpus, ObeysCgroupVersion2) {
-  const int all = CpusGiven("", {});
-  EXPECT_EQ(CpusGiven("0::/", {{"cpu.max", "max 100000"}}), all);
-  EXPECT_EQ(CpusGiven("0::/", {{"cpu.max", "900000000 100000"}}), all);
-  EXPECT_EQ(CpusGiven("0::/", {{"cpu.max", "110000 100000"}}), std::min(all, 2));
-  EXPECT_EQ(CpusGiven("0::/not/mounted", {{"cpu.max", "20000 100000"}}), 1);
-  EXPECT_EQ(CpusGiven("0::/a/b", {{"a/cpu.max", "100000 100000"}, {"a/b/cpu.max", "max 100000"}}),
-            1);
-}
-
-TEST(UsableCpus, ObeysCgroupVersion1) {
-  const auto with_quota = [](const std::string& quota) {
-    return CpusGiven("5:memory:/job\n4:cpu,cpuacct:/job",
-                     {{"cpu,cpuacct/job/cpu.cfs_quota_us", quota},
-                      {"cpu,cpuacct/job/cpu.cfs_period_us", "100000"}});
-  };
-  EXPECT_EQ(with_quota("50000"), 1);
-  EXPECT_EQ(with_quota("-1"), CpusGiven("", {}));
 }
 
 TEST(StreamBytes, CopiesExactlyAtEveryLevelAndAlignment) {

@@ -91,7 +91,8 @@ TEST(Array, IsReusedOnlyAfterItsLastHolder) {
   Array<char> slice = Array<char>(kSize).Slice(0, 1);
   const auto address = reinterpret_cast<uintptr_t>(slice.data());
   EXPECT_EQ(address % 64, 0);
-  EXPECT_NE(Array<char>(kSize).data(), slice.data());
+  const Array<char> other(kSize);
+  EXPECT_NE(other.data(), slice.data());
   slice = {};
   EXPECT_EQ(reinterpret_cast<uintptr_t>(Array<char>(kSize).data()), address);
 }

@@ -43,7 +43,7 @@ TEST(Interrupt, ComesFromTheHostOnlyOnItsThreads) {
   EXPECT_FAILS(WaitForInterrupt(), kMisuse, "Ctrl-C");
   ThreadGroup group;
   std::latch done(1);
-  group.Spawn([&] {
+  group.Spawn("test", [&] {
     EXPECT_OK(CheckInterrupt());
     done.count_down();
   });
@@ -55,7 +55,7 @@ TEST(ThreadGroup, InterruptsAndCleansUp) {
   {
     ThreadGroup group;
     for (int i = 0; i < 3; ++i) {
-      group.Spawn([cleaned] {
+      group.Spawn("test", [cleaned] {
         EXPECT_TRUE(AtThreadEnd([cleaned] { cleaned->count_down(); }));
         EXPECT_FAILS(WaitForInterrupt(), kCancelled, "");
       });
@@ -68,7 +68,7 @@ TEST(ThreadGroup, InterruptsAndCleansUp) {
 TEST(ThreadGroup, LeavesAStuckThreadBehind) {
   const auto release = std::make_shared<std::latch>(1);
   const auto start = std::chrono::steady_clock::now();
-  ThreadGroup().Spawn([release] { release->wait(); });
+  ThreadGroup().Spawn("test", [release] { release->wait(); });
   EXPECT_LT(std::chrono::steady_clock::now() - start, 5s);
   release->count_down();
 }

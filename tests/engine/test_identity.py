@@ -13,6 +13,7 @@ from paths import SAMPLES
 from rowtree import _core, text, transforms, vision
 from rowtree._pipeline.plan import Plan
 from rowtree._tables.schema import parse_schema
+from tar_files import archive, samples
 
 # Add to this file for a new step. Changing an entry breaks every state that holds that step.
 RECORDED = SAMPLES / "states/identities.json"
@@ -36,6 +37,7 @@ def sources(folder):
     (folder / "a.jsonl").write_text('{"x": 1}\n')
     (folder / "images/cat").mkdir(parents=True)
     (folder / "images/cat/a.jpg").write_bytes((SAMPLES / "images/baseline.jpg").read_bytes())
+    (folder / "a.tar").write_bytes(archive(samples([0])))
     table = pa.table({"x": [1, None], "y": ["1,2", "3,4"]})
     pq.write_table(table, folder / "a.parquet")
     hadoop = SAMPLES / "sequencefile"
@@ -58,6 +60,8 @@ def sources(folder):
         "parquet": rt.read_parquet(folder / "a.parquet", ["y"]),
         "table": rt.read_table(folder / "a.csv", "x:int:1,y:float:1", header=True),
         "images": rt.read_image_folder(folder / "images"),
+        "image_paths": rt.read_image_folder(folder / "images", include_paths=True),
+        "webdataset": rt.read_webdataset(folder / "a.tar"),
         "tfrecord": rt.read_tfrecord(records),
         "tfrecord_default": rt.read_tfrecord(records, {"none": rt.Feature("int64", default=3)}),
         "mindrecord": rt.read_mindrecord(SAMPLES / "mindrecord/scalars.mindrecord"),
@@ -131,10 +135,22 @@ def native_maps(_folder):
         vision.RandomHorizontalFlip(0.25),
         vision.RandomResizedCrop(4, interpolation="nearest"),
         vision.Resize(4),
+        vision.ColorJitter(0.5, hue=0.1),
+        vision.GaussianBlur((3, 5)),
+        vision.RandAugment(interpolation="bilinear", fill={"image": (1, 2, 3), "mask": 255}),
+        vision.RandomApply([vision.RandomGrayscale()]),
+        vision.RandomChoice([vision.Resize(4), vision.TrivialAugmentWide()]),
+        vision.RandomErasing(value="random"),
     ]
+    mixes = [vision.MixUp(num_classes=2), vision.CutMix(alpha=0.5)]
+    pairs = rt.from_generator(rows, ["x", "y"])
     untyped = rt.from_generator(rows, ["x"])
     found = {
         **{type(step).__name__: untyped.map(step, "x") for step in all_steps},
+        "sound": untyped.map(rt.audio.Decode(8000, mono=True), "x"),
+        "unchanged": untyped.map(vision.Decode(mode="unchanged"), "x"),
+        "roles": pairs.map(vision.RandomCrop(4), {"x": "image", "y": "mask"}),
+        "mixes": pairs.map(vision.RandomChoice(mixes), ["x", "y"]),
         "seeded": untyped.map(
             [vision.RandomCrop(4), vision.Resize((4, 5), antialias=False)], "x", "y", seed=7
         ),

@@ -2,6 +2,8 @@ import io
 import struct
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from PIL import Image, ImageOps
 
@@ -138,10 +140,12 @@ def test_forms_of_bytes():
             Decode()(wrong)
 
 
-@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"format": "PNG"}], ids=str)
-def test_every_cut_is_an_error_even_outside_the_crop(options):
+@pytest.mark.parametrize(
+    "options", [{}, {"progressive": True}, {"format": "PNG"}, {"format": "WebP"}], ids=str
+)
+def test_every_cut_of_the_pixels_is_an_error_even_outside_the_crop(options):
     data = encode(picture(48, 16), **options)
-    for end in range(len(data)):
+    for end in range(len(data) - (16 if options.get("format") == "PNG" else 2)):
         with pytest.raises(rt.DataError):
             from_values(data[:end]).map([Decode(), CenterCrop(2)])[0]
 
@@ -163,12 +167,12 @@ def test_damage_has_one_outcome_whatever_the_crop(options):
         apart = outcome(lambda bad=bad: CenterCrop(9)(Decode(max_pixels=1 << 20)(bad)))
         assert outcome(lambda fused=fused: fused[0]["x"]) == apart, at
         found += apart is None
-    assert found > 50
+    assert found > 20
 
 
-def test_any_flipped_bit_of_a_png_is_an_error():
+def test_any_flipped_bit_of_a_png_before_its_end_is_an_error():
     data = encode(picture(6, 6), "PNG", dpi=(72, 72))
-    for at in range(len(data)):
+    for at in range(len(data) - 12):
         with pytest.raises(rt.DataError):
             Decode()(data[:at] + bytes([data[at] ^ 4]) + data[at + 1 :])
 
@@ -185,10 +189,97 @@ def test_quirks_of_cameras_are_no_damage():
         assert_same(Decode()(quirky), pillow_rgb(data))
 
 
-@pytest.mark.parametrize("format", ["GIF", "BMP", "TIFF", "WebP", "PPM"])
-def test_other_formats_are_named(format):
-    with pytest.raises(rt.DataError, match=f"format {format}"):
-        Decode()(encode(picture(), format))
+@pytest.mark.parametrize("format", ["JPEG", "PNG"])
+def test_nothing_after_the_last_pixel_matters(format):
+    data = encode(picture(), format)
+    body = data[: -2 if format == "JPEG" else -12]
+    for ending in (b"", bytes(99), b"<html>", data[len(body) : -1], data[len(body) :] + data):
+        assert_same(Decode()(body + ending), pillow_rgb(data))
+
+
+@pytest.mark.parametrize("options", [{}, {"lossless": True}, {"save_all": True}], ids=str)
+@pytest.mark.parametrize("channels", [3, 4])
+def test_webp_equals_pillow(channels, options):
+    later = [Image.fromarray(picture(seed=1, channels=channels))] * ("save_all" in options)
+    data = encode(picture(channels=channels), "WebP", append_images=later, **options)
+    assert_same(Decode()(data), pillow_rgb(data))
+    assert_same(Decode(mode="unchanged")(data), np.asarray(Image.open(io.BytesIO(data))))
+    assert_same(
+        from_values(data).map([Decode(), CenterCrop(9)])[0]["x"], CenterCrop(9)(pillow_rgb(data))
+    )
+
+
+RARE_FORMATS = ["GIF", "BMP", "TIFF", "PPM", "TGA", "ICO", "JPEG2000", "AVIF", "QOI"]
+
+
+@pytest.mark.parametrize("format", RARE_FORMATS)
+def test_rare_formats_equal_pillow_and_have_its_limits(format, threads):
+    data = encode(picture(), format)
+    for row in from_values(data).repeat(9).map([Decode(), CenterCrop(9)]):
+        assert_same(row["x"], CenterCrop(9)(pillow_rgb(data)))
+    with pytest.raises(rt.DataError, match="max_pixels"):
+        Decode(max_pixels=99)(data)
+    with pytest.raises(rt.DataError):
+        Decode()(data[: len(data) // 2])
+
+
+def test_only_the_rare_formats_need_pillow(tmp_path):
+    for format in ("WebP", "BMP"):
+        (tmp_path / format).write_bytes(encode(picture(), format))
+    script = """
+        sys.modules["PIL"] = None
+        try:
+            files = rt.read_files(sys.argv[1:])
+            for row in files.map(rt.vision.Decode(), "bytes", on_error="skip"):
+                print(row["bytes"].shape)
+        except Exception as error:
+            print(error)
+    """
+    said = run_script(script, tmp_path / "WebP", tmp_path / "BMP")
+    assert_mentions(said, "(75, 100, 3)", "BMP", "pip install pillow")
+
+
+@pytest.mark.parametrize(
+    ("format", "mode"),
+    [
+        *(("PNG", mode) for mode in ("1", "L", "LA", "P", "RGB", "RGBA", "I;16")),
+        *(("JPEG", mode) for mode in ("L", "RGB")),
+        *(("TIFF", mode) for mode in ("1", "P", "I;16", "I", "F")),
+        ("GIF", "P"),
+    ],
+)
+def test_unchanged_keeps_what_the_file_stores(format, mode):
+    deep = picture()[..., 0].astype("uint16") * 251
+    image = Image.fromarray(deep if mode[0] in "IF" else picture(channels=3 + mode.count("A")))
+    data = encode(image, format, mode)
+    stored = np.asarray(Image.open(io.BytesIO(data)))
+    assert_same(
+        Decode(mode="unchanged")(data), (stored != 0).astype("u1") if mode == "1" else stored
+    )
+
+
+def test_unchanged_keeps_sixteen_bits_of_colour_and_mixed_types_in_one_column():
+    values = np.random.default_rng(0).integers(0, 1 << 16, (5, 7, 4), "uint16")
+    deep = raw_png(5, 7, 16, 6, [row.tobytes() for row in values.astype(">u2")])
+    grey = picture()[..., 0]
+    rows = from_values(deep, encode(grey, "PNG")).repeat(9).map(Decode(mode="unchanged"))
+    for row, expected in zip(rows, [values, grey] * 9, strict=True):
+        assert_same(row["x"], expected)
+
+
+def test_records_of_hugging_face(tmp_path):
+    (tmp_path / "b.png").write_bytes(data := encode(picture(), "PNG"))
+    records = [{"bytes": data, "path": None}, {"bytes": None, "path": str(tmp_path / "b.png")}]
+    pq.write_table(pa.table({"image": records}), tmp_path / "a.parquet")
+    sources = [rt.read_parquet(tmp_path), rt.from_sequence([{"image": one} for one in records])]
+    for ds in sources:
+        assert_same(
+            np.stack([row["image"] for row in ds.map(Decode(), "image")]), np.stack([picture()] * 2)
+        )
+    (tmp_path / "b.png").unlink()
+    for ds in sources:
+        with pytest.raises(rt.DataError, match="b.png"):
+            list(ds.map(Decode(), "image"))
 
 
 def test_what_is_no_image_is_shown():

@@ -234,4 +234,5 @@ def test_a_file_that_shrinks_gives_no_false_row(path, shuffled):
 
 def test_build_info_lists_the_libraries():
     names = ["zlib", "isal", "sqlite", "bzip2", "lz4", "snappy", "xz", "zstd", "jpeg", "png"]
+    names += ["webp", "sndfile", "soxr"]
     assert rt.build_info()["libraries"] == dict.fromkeys(names, True)

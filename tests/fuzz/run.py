@@ -21,6 +21,7 @@ TARGETS = [
     "cells",
     "jsonl",
     "webdataset",
+    "parquet",
     "resume",
     "states",
 ]

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import itertools
 import json
 import struct
 import tarfile
@@ -9,6 +10,8 @@ import zlib
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 import mindrecord_files
 import sequence_files as seq
@@ -146,6 +149,17 @@ def resume():
         for inner in (0, 7):
             yield bytes([1, 5, 20, inner, 2, 1, 0, step, 3, 1, 0])
             yield bytes([1, 200, 0, 20, inner, 2, step, 3, 1])
+
+
+def parquet():
+    lists = pa.table({"x": [[1, 2, 3] * 4, [], [5] * 20, [7]] * 3})
+    for codec, name in enumerate(["none", "snappy", "gzip", "zstd"]):
+        for version, dictionary in itertools.product(["1.0", "2.0"], [False, True]):
+            options = {"data_page_version": version, "use_dictionary": dictionary}
+            pq.write_table(lists, file := io.BytesIO(), compression=name, **options)
+            chunk = pq.read_metadata(file).row_group(0).column(0)
+            pages = file.getvalue()[4 : 4 + chunk.total_compressed_size]
+            yield bytes([codec, 3, chunk.num_values, 1, 1]) + pages
 
 
 def webdataset():

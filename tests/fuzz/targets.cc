@@ -11,7 +11,8 @@ Target FindTarget(std::string_view name) {
       {"tfrecord", FuzzTfRecord},     {"example", FuzzExample},
       {"mindrecord", FuzzMindRecord}, {"sequence_file", FuzzSequenceFile},
       {"tokens", FuzzTokens},         {"cells", FuzzCells},
-      {"resume", FuzzResume},         {"jsonl", FuzzJson}, {"webdataset", FuzzWebDataset}};
+      {"resume", FuzzResume},         {"jsonl", FuzzJson},
+      {"webdataset", FuzzWebDataset}, {"parquet", FuzzParquet}};
   return targets.contains(name) ? targets.at(name) : nullptr;
 }
 

@@ -18,6 +18,7 @@ void FuzzCells(std::string_view input);
 void FuzzJson(std::string_view input);
 void FuzzTokens(std::string_view input);
 void FuzzWebDataset(std::string_view input);
+void FuzzParquet(std::string_view input);
 void FuzzResume(std::string_view input);
 
 }  // namespace rowtree::fuzz

@@ -11,7 +11,7 @@
 namespace rowtree::fuzz {
 namespace {
 
-void RepairChecksums(std::string* archive) {
+void RepairHeaders(std::string* archive) {
   constexpr size_t kChecksum = 148;
   constexpr size_t kMagic = 257;
   for (size_t at = 0; at + tar::kBlock <= archive->size(); at += tar::kBlock) {
@@ -19,7 +19,8 @@ void RepairChecksums(std::string* archive) {
     archive->replace(at + kChecksum, 8, 8, ' ');
     int sum = 0;
     for (const char byte : archive->substr(at, tar::kBlock)) sum += static_cast<uint8_t>(byte);
-    for (size_t i = 6; i-- > 0; sum /= 8) (*archive)[at + kChecksum + i] = static_cast<char>('0' + (sum % 8));
+    for (size_t i = 6; i-- > 0; sum /= 8)
+      (*archive)[at + kChecksum + i] = static_cast<char>('0' + (sum % 8));
   }
 }
 
@@ -41,11 +42,13 @@ void FuzzWebDataset(std::string_view input) {
   std::ignore = CheckContainer(View(exact));
 
   std::string archive(choices.rest());
-  if (repairs) RepairChecksums(&archive);
+  if (repairs) RepairHeaders(&archive);
   ReadEveryWay(archive, [](const Files& files, const OnError& on_error) {
-    const Table<tar::Content> stated{*Names::Make({"cls", "json", "npy", "txt"}),
-                                     {tar::Content::kCls, tar::Content::kJson, tar::Content::kNpy, tar::Content::kTxt}};
-    return ReadWebDataset(files, *Names::Make({"__key__", "cls", "json", "npy", "txt"}), stated, on_error);
+    const Table<tar::Content> stated{
+        *Names::Make({"cls", "json", "npy", "txt"}),
+        {tar::Content::kCls, tar::Content::kJson, tar::Content::kNpy, tar::Content::kTxt}};
+    return ReadWebDataset(files, *Names::Make({"__key__", "cls", "json", "npy", "txt"}), stated,
+                          on_error);
   });
 }
 

@@ -4,6 +4,9 @@ import gzip
 import json
 import lzma
 import sqlite3
+import sys
+import sysconfig
+import wave
 from contextlib import closing
 from pathlib import Path
 
@@ -41,12 +44,23 @@ def use_each_library():
     Path("text.zst").write_bytes(b"\x28\xb5\x2f\xfd\x20\x04\x21\x00\x00two\n")  # One raw block.
     assert [row["text"] for row in rt.read_text(["text.xz", "text.zst"])] == ["one", "two"]
 
-    for name in ("baseline.jpg", "palette.png"):
+    for name in ("baseline.jpg", "palette.png", "lossy.webp"):
         pixels = rt.vision.Decode()((SAMPLES / "images" / name).read_bytes())
         assert pixels.shape[2] == 3 and pixels.std() > 0
+
+    with wave.open("sound.wav", "wb") as sound:
+        sound.setparams((1, 2, 8000, 0, "NONE", ""))
+        sound.writeframes(b"\0\x40" * 800)
+    samples = rt.audio.Decode(16000)(Path("sound.wav").read_bytes())
+    assert samples.shape == (1600,) and abs(samples[800] - 0.5) < 0.001
 
 
 def run():
     assert not Path(rt.__file__).is_relative_to(SAMPLES.parents[1])
     read_shuffle_batch_and_save()
     use_each_library()
+    assert not sysconfig.get_config_var("Py_GIL_DISABLED") or not sys._is_gil_enabled()
+
+
+if __name__ == "__main__":
+    run()

@@ -6,7 +6,16 @@ import pytest
 from environments import ROOT, check_main_job, new_environment, pip_install, run
 
 # What each Python does in its own way: signals, exit, fork, references, frames and pickles.
-NEAR_THE_INTERPRETER = ["aliasing", "errors", "map", "pickling", "process", "processes", "sources"]
+NEAR_THE_INTERPRETER = [
+    "aliasing",
+    "errors",
+    "map",
+    "pickling",
+    "process",
+    "processes",
+    "sharing",
+    "sources",
+]
 
 
 def sdist(folder):
@@ -30,7 +39,7 @@ def clone(folder):
 
 @pytest.mark.parametrize(
     ("source", "version", "numpy"),
-    [(sdist, "3.10", "1.26"), (clone, "3.12", "2"), (git_url, "3.13", "2")],
+    [(sdist, "3.10", "1.26"), (clone, "3.14", "2"), (git_url, "3.14t", "2")],
 )
 def test_it_works(source, version, numpy, tmp_path):
     requirements = source(tmp_path / "source"), f"numpy=={numpy}.*"

@@ -8,7 +8,7 @@ import pytest
 from environments import ROOT, check_main_job, new_environment, pip_install, run, run_code
 
 # What the manylinux standard promises that every system has.
-SYSTEM_LIBRARIES = {"libc", "libdl", "libgcc_s", "libm", "libpthread", "libstdc++", "libz"}
+SYSTEM_LIBRARIES = {"libc", "libdl", "libgcc_s", "libm", "libpthread", "librt", "libstdc++", "libz"}
 
 
 @pytest.fixture(scope="module")
@@ -58,12 +58,19 @@ def test_it_holds_the_libraries_that_it_needs(site, extension):
     assert "libc" in outside and outside <= SYSTEM_LIBRARIES
 
 
+def test_it_is_small_and_runs_on_old_systems(wheel, site):
+    assert wheel.stat().st_size < 15e6 and "-manylinux_2_28_" in wheel.name
+    for library in [*site.glob("rowtree/*.so"), *site.glob("rowtree.libs/*")]:
+        versions = re.findall(r"GLIBC_2\.(\d+)", run("objdump", "--dynamic-syms", library))
+        assert max(map(int, versions)) <= 28, library
+
+
 def test_it_exports_only_its_entry_point(extension):
     assert run("nm", "--dynamic", "--defined-only", "-j", extension) == "PyInit__core"
 
 
 def test_each_bundled_library_has_its_notice(site):
-    notices = [path.parent.name for path in site.glob("*.dist-info/licenses/*/copyright")]
+    notices = [path.parent.name for path in site.glob("*.dist-info/licenses/*/*")]
     libraries = [path.name.split("-")[0] for path in site.glob("rowtree.libs/*")]
     assert libraries
     for library in libraries:

@@ -23,6 +23,7 @@ OWNERS = {
     "queue": rt.DeviceQueue,
     "array": rt.DeviceArray,
     "vocab": rt.Vocab,
+    "audio": rt.audio,
     "transforms": rt.transforms,
     "text": rt.text,
     "vision": rt.vision,
@@ -85,7 +86,9 @@ def test_the_api_page_has_the_true_parameters():
             assert parameters_of(eval(f"lambda {text}: 0"), set()) == real, name
 
 
-@pytest.mark.parametrize(("page", "module"), [("text.md", rt.text), ("images.md", rt.vision)])
+@pytest.mark.parametrize(
+    ("page", "module"), [("text.md", rt.text), ("images.md", rt.vision), ("audio.md", rt.audio)]
+)
 def test_the_pages_of_transforms_have_the_true_parameters(page, module):
     text = (manual.ROOT / "docs" / page).read_text()
     for name in module.__all__:

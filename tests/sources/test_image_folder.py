@@ -317,3 +317,12 @@ def test_mindspores_folder_refuses_no_layout(photos):
     assert (
         ms.ImageFolderDataset(str(photos), class_indexing={"a": 0, "B": 1}).get_dataset_size() == 6
     )
+
+
+def test_each_row_can_have_its_path(tmp_path):
+    write_tree(tmp_path, {"cat/1.jpg": jpeg(1), "dog/é/2.jpg": jpeg(2)})
+    rows = list(rt.read_image_folder(tmp_path, include_paths=True).shuffle(seed=0))
+    assert sorted((row["label"], row["path"], row["image"]) for row in rows) == [
+        (0, str(tmp_path / "cat/1.jpg"), jpeg(1)),
+        (1, str(tmp_path / "dog/é/2.jpg"), jpeg(2)),
+    ]

@@ -241,3 +241,24 @@ def test_readers_and_commands_refuse_a_saved_set_that_lost_a_shard(name, here):
             getattr(rt, f"read_{name[2:]}")(pattern)
         assert lost in failure(3, "convert", pattern, "out")
     assert len(rows(first, last)) == 2
+
+
+@pytest.mark.parametrize(
+    ("pattern", "expected"),
+    [
+        ("{08..10}.txt", ["08", "09", "10"]),
+        ("{10..9}.txt", ["10", "9"]),
+        ("{b,a}{1..2}.txt", ["b1", "b2", "a1", "a2"]),
+        ("{b,a}*.txt", ["b1", "b2", "a1", "a2"]),
+        ("{x,y}.txt", ["{x,y}"]),  # A file of that very name comes first.
+    ],
+)
+def test_braces_list_files_as_a_shell_does(here, pattern, expected):
+    for name in ["08", "09", "9", "10", "a1", "a2", "b1", "b2", "x", "y", "{x,y}"]:
+        (here / f"{name}.txt").write_text(name)
+    assert [row["text"] for row in rt.read_text(pattern)] == expected
+
+
+def test_braces_past_the_limit_are_refused():
+    with pytest.raises(ValueError, match="limit of 1,000,000"):
+        rt.read_text("{0..9999}-{0..9999}.txt")

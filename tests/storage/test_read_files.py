@@ -67,5 +67,5 @@ def test_a_file_that_cannot_be_read(make, error, tmp_path):
 
 def test_a_path_that_is_not_text(tmp_path):
     (tmp_path / os.fsdecode(b"\xff")).write_bytes(b"1")
-    assert_mentions(read_until_error(rt.read_files(tmp_path), rt.DataError)[1], "only 'bytes'")
+    assert_mentions(read_until_error(rt.read_files(tmp_path), rt.DataError)[1], "leave out 'path'")
     assert values(rt.read_files(tmp_path).project("bytes"), "bytes") == [b"1"]

@@ -43,7 +43,7 @@ def test_files_folders_and_globs_of_a_web_server(query, web):
     web.fault = lambda method, target: None if target.endswith(query) else 403
     for path in ("my data/é.txt", "my%20data/%C3%A9.txt", "my data", "my data/*.txt"):
         assert texts(f"{web.base}/{path}{query}") == ["my data/é.txt"]
-    ds = rt.read_files(f"{web.base}/hive{query}")
+    ds = rt.read_files(f"{web.base}/hive/**/*{query}")
     assert values(ds, "path") == [f"{web.base}/hive/y={y}/a.txt" for y in (1, 2)]
 
 
@@ -172,7 +172,7 @@ def test_files_folders_and_globs_of_the_hub(hub):
     hub.commit()
     assert texts(f"{hub.base}/data/train-?-of-*") == train
     assert texts(f"{hub.base}/data") == ["data/test.txt", *train]
-    assert texts(f"{hub.base}/by day") == texts([f"{hub.base}/{name}" for name in hive]) == hive
+    assert texts(f"{hub.base}/by day/**") == texts([f"{hub.base}/{name}" for name in hive]) == hive
     assert texts(f"{hub.base}/**") == [*hive, "data/test.txt", *train]
     assert len(rows(f"{hub.base}/data/train*")) == 7
     assert_mentions(failure(hub.base, ValueError), "subfolders")

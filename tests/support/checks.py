@@ -168,3 +168,20 @@ def finish_script(process, status=0):
 def run_script(code, *args):
     """For what may hang, crash or change the whole process. Returns the script's stdout."""
     return finish_script(start_script(code, *args))[0].strip()
+
+
+def with_offered_types(read, *facts):
+    """Expects an error, and then passes the `types` that each error offers until all rows come."""
+    with pytest.raises(rt.DataError) as caught:
+        list(read())
+    assert all(fact in str(caught.value) for fact in facts), caught.value
+    error, types = caught.value, {}
+    for _ in range(3):
+        name, offered = error.argument
+        assert name == "types"
+        types |= offered
+        try:
+            return list(read(types=types))
+        except rt.DataError as again:
+            error = again
+    raise error

@@ -1,9 +1,11 @@
 """The files and the names that a few of the manual's pages take for granted."""
 
+import io
 import json
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 import images
 import rowtree as rt
@@ -25,6 +27,21 @@ def set_up(page):
 
 def _images():
     images.write_tree(Path("train"), {"cat/1.jpg": images.jpeg(), "dog/1.jpg": images.jpeg(1)})
+
+
+def _masks():
+    classes = Image.fromarray(np.uint8(images.picture()[..., 0] > 128) * 9)
+    classes.putpalette(bytes(range(30)))
+    files = {"photo": images.encode(images.picture()), "seg": images.encode(classes, "PNG")}
+    rt.from_sequence([{**files, "bbox": [[10, 10, 50, 40]]}] * 4).save("scenes.parquet")
+
+
+def _audio():
+    import soundfile
+
+    for name, seconds in {"a": 1, "b": 2}.items():
+        soundfile.write(file := io.BytesIO(), np.zeros((44100 * seconds, 2)), 44100, format="FLAC")
+        put(f"speech/{name}.flac", file.getvalue())
 
 
 def _moving():
@@ -75,6 +92,9 @@ _BY_PAGE = {
     "fine-tuning": _fine_tuning,
     "pretraining": _pretraining,
     "images": _images,
+    "masks": _masks,
+    "audio": _audio,
+    "webdataset": _images,
     "moving": _moving,
     "text": _text,
     "text-files": _text_files,

@@ -141,7 +141,8 @@ def source_plan(folder, count, rng):
     for i, row in enumerate(rows if nulls else ()):
         turns = [{"role": "tool", "calls": rng.choice([None, [], [i]])}] * rng.randint(1, 2)
         for name, value in {"note": "é" * (i % 2), "count": np.int64(i), "turns": turns}.items():
-            row[name] = None if rng.random() < 0.3 else value
+            # A list of nothing but None has no dtype, so the last row is whole.
+            row[name] = None if rng.random() < 0.3 and row is not rows[-1] else value
 
     @functools.cache
     def tables(suffix):

@@ -1,11 +1,9 @@
 """Steps that would give a wrong image are refused, and each remedy gives the right one."""
 
 import copy
-import io
 
 import numpy as np
 import pytest
-from PIL import Image
 
 import rowtree as rt
 import rowtree.mindspore as ms
@@ -221,10 +219,10 @@ def test_columns_do_not_draw_apart_between_functions():
 
 def test_a_deep_mask_does_not_turn_black():
     ds = from_values(encode(MASK.astype("uint16"), "PNG"))
-    with pytest.raises(ValueError, match="PIL.Image.open"):
+    with pytest.raises(ValueError, match="mode='unchanged'"):
         first(ds.map(Decode()))
-    by_pillow = ds.map(lambda data: np.asarray(Image.open(io.BytesIO(data))), "x")
-    assert (first(by_pillow)["x"] == MASK).all()
+    unchanged = ds.map(Decode(mode="unchanged"))
+    assert (first(unchanged)["x"] == MASK).all()
 
 
 def test_mindspores_transforms_refuse_none_of_this():

@@ -1,57 +1,17 @@
 #include "rowtree/base/cpu.h"
 
-#include <sched.h>
-#include <sys/auxv.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <cstdlib>
-#include <filesystem>
-#include <fstream>
-#include <limits>
 #include <string_view>
-#include <thread>
+
+#include "rowtree/platform/platform.h"
 
 namespace rowtree {
 namespace {
-
-constexpr int64_t kNoQuota = std::numeric_limits<int>::max();
-
-// With no quota, version 2 holds "max" and version 1 holds -1.
-int64_t QuotaIn(const std::filesystem::path& group) {
-  int64_t quota = 0;
-  int64_t period = 0;
-  std::ifstream(group / "cpu.max") >> quota >> period;
-  std::ifstream(group / "cpu.cfs_quota_us") >> quota;
-  std::ifstream(group / "cpu.cfs_period_us") >> period;
-  return quota > 0 && period > 0 ? (quota + period - 1) / period : kNoQuota;
-}
-
-// Returns the lowest CPU quota among this process's cgroups and their ancestors.
-int64_t CgroupQuota(const std::string& root) {
-  int64_t cpus = kNoQuota;
-  std::ifstream groups(root + "/proc/self/cgroup");
-  std::string id;
-  std::string controllers;
-  std::string path;
-  while (getline(groups, id, ':') && getline(groups, controllers, ':') && getline(groups, path)) {
-    std::filesystem::path group = std::filesystem::path(root + "/sys/fs/cgroup") / controllers;
-    cpus = std::min(cpus, QuotaIn(group));
-    for (const auto& part : std::filesystem::path(path).relative_path()) {
-      cpus = std::min(cpus, QuotaIn(group /= part));
-    }
-  }
-  return cpus;
-}
-
-// The CPUs that `process` may run on.
-int64_t AllowedCpus(pid_t process) {
-  cpu_set_t mask;
-  if (sched_getaffinity(process, sizeof mask, &mask) == 0) return CPU_COUNT(&mask);
-  return std::thread::hardware_concurrency();
-}
 
 // torchrun and Accelerate tell each rank how many ranks its host has.
 int64_t RanksOnHost() {
@@ -64,10 +24,11 @@ int64_t RanksOnHost() {
 
 }  // namespace
 
-int UsableCpus(const std::string& root) {
-  const int64_t own = AllowedCpus(0);
+int UsableCpus() {
+  const int64_t own = platform::AllowedCpus(0);
   // The ranks share their launcher's CPUs. A rank that is already pinned to its share keeps it all.
-  const int64_t shared = std::min(std::max(own, AllowedCpus(getppid())), CgroupQuota(root));
+  const int64_t shared = std::min(std::max(own, platform::AllowedCpus(getppid())),
+                                  platform::CpuQuota().value_or(INT64_MAX));
   return static_cast<int>(std::max<int64_t>(std::min(own, shared / RanksOnHost()), 1));
 }
 
@@ -80,14 +41,15 @@ Simd BestSimd() {
                     __builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512vbmi2") &&
                     __builtin_cpu_supports("vpclmulqdq");
   return wide ? Simd::kAvx512 : Simd::kAvx2;
-#elif defined(__aarch64__)
-  return (getauxval(AT_HWCAP) & HWCAP_CRC32) != 0 ? Simd::kCrc : Simd::kScalar;
 #else
-  return Simd::kScalar;
+  return platform::HasArmCrc() ? Simd::kNeon : Simd::kScalar;
 #endif
 }
 
 std::string ToText(Simd level) {
+#ifdef __aarch64__
+  if (level == Simd::kNeon) return "neon";
+#endif
   return std::array{"scalar", "crc", "avx2", "avx512"}[static_cast<size_t>(level)];
 }
 

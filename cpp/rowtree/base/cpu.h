@@ -6,16 +6,17 @@
 
 namespace rowtree {
 
-// Returns the number of CPUs in the affinity mask, lowered to the cgroup's quota and divided among
-// the LOCAL_WORLD_SIZE ranks of this host. Tests pass a `root` that holds their own /proc and /sys.
-int UsableCpus(const std::string& root = "");
+// Returns the number of CPUs that this process may run on, lowered to its quota and divided among
+// the LOCAL_WORLD_SIZE ranks of this host.
+int UsableCpus();
 
 // A set of vector instructions. Each level includes those before it.
 enum class Simd : uint8_t {
   kScalar,
-  kCrc,     // CRC-32C instructions: SSE4.2 with PCLMULQDQ, or Arm's.
-  kAvx2,    // With BMI2.
-  kAvx512,  // With VBMI2 and VPCLMULQDQ.
+  kCrc,          // SSE4.2 with PCLMULQDQ.
+  kAvx2,         // With BMI2.
+  kAvx512,       // With VBMI2 and VPCLMULQDQ.
+  kNeon = kCrc,  // Arm's only level, which has its CRC instructions too.
 };
 
 Simd BestSimd();

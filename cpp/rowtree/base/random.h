@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 
 namespace rowtree {
 
@@ -24,6 +25,8 @@ constexpr double UniformReal(uint64_t key) { return static_cast<double>(key >> 1
 
 // Returns entry `i` of a random permutation of [0, size), in constant time and memory.
 int64_t Permute(uint64_t key, int64_t size, int64_t i);
+// Fills `out` with the entries from `first` on, several times as fast.
+void Permute(uint64_t key, int64_t size, int64_t first, std::span<int64_t> out);
 
 // The seed of one random step of a pipeline.
 struct Seed {

@@ -1,6 +1,7 @@
 #include "rowtree/consumers/record_spool.h"
 
 #include "rowtree/data/column_builder.h"
+#include "rowtree/platform/platform.h"
 #include "rowtree/threads/interrupt.h"
 
 // The file is a row of runs, each: i64 rows, i64 ends[rows], the bytes of the records.
@@ -15,7 +16,7 @@ Result<Array<T>> ReadArray(const Descriptor& fd, const std::string& path, int64_
   Array<T> values(count);
   const Array<char> bytes = values.AsBytes();
   for (char* at = bytes.begin(); at < bytes.end();) {
-    const ssize_t size = TEMP_FAILURE_RETRY(read(fd.get(), at, bytes.end() - at));
+    const ssize_t size = Uninterrupted([&] { return read(fd.get(), at, bytes.end() - at); });
     if (size < 0) return Status::FromErrno("read", path);
     if (size == 0) return Status::DataError(FileName{path}, " was cut during the save: save again");
     at += size;
@@ -61,7 +62,7 @@ Status RecordSpool::Replay(const std::function<Status(const Column&)>& use) {
 
     // Where the file system cannot do this, the save only needs more room.
     if (const off_t offset = lseek(fd.get(), 0, SEEK_CUR); offset - released >= kReleaseBytes) {
-      fallocate(fd.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, released, offset - released);
+      platform::Discard(fd.get(), released, offset - released);
       released = offset;
     }
   }

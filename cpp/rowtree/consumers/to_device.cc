@@ -210,7 +210,7 @@ Status ToDevice::StartSender() {
   auto thread = std::make_unique<ThreadGroup>();
   const std::scoped_lock lock(queue_->mutex);
   if (!queue_->failure.ok()) return {};
-  thread->Spawn([queue = queue_, sender = sender_] {
+  thread->Spawn("device", [queue = queue_, sender = sender_] {
     Status status = Guarded([&] { return sender->Run(); });
     const std::scoped_lock ending(queue->mutex);
     queue->failure = std::move(status);

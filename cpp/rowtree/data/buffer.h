@@ -9,8 +9,12 @@
 namespace rowtree {
 
 // Returns uninitialised memory aligned to 64 bytes. Any thread may allocate or free. Large blocks
-// are recycled, newest first, which avoids page faults and keeps writes in the cache.
+// are recycled, which avoids page faults and keeps writes in the cache.
 std::shared_ptr<char> Allocate(int64_t bytes);
+
+// Gives malloc's free memory back to the system, unless that was done in the last few seconds.
+// Otherwise each thread's arena would keep the most that it ever held.
+void TrimHeap();
 
 // A fixed-size array of trivially copyable values. Copies and slices share the memory and keep it
 // alive, so a write through one is seen by all. New arrays are uninitialised.

@@ -53,7 +53,7 @@ Status ByteWindow::Refill(size_t size) {
       continue;
     }
     if (bytes_.data() + bytes_.size() == buffer_.end()) {
-      Array<char> fresh = NewBuffer(std::max(kSmallestBuffer, 2 * std::ssize(bytes_)));
+      Array<char> fresh = NewBuffer(std::max<int64_t>(kSmallestBuffer, 2 * std::ssize(bytes_)));
       bytes_ = {fresh.data(), CopyBytes(bytes_, fresh.data())};
       buffer_ = std::move(fresh);
     }

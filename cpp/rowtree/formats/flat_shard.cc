@@ -8,7 +8,7 @@
 namespace rowtree {
 namespace {
 
-// A CompressedFile compresses on many threads, to a series of streams that readers see as one.
+// A CompressedFile compresses on many threads, each of which takes a piece.
 // The output is the same for any number of threads and any division of the input among calls.
 class CompressedFile {
  public:
@@ -34,6 +34,7 @@ class CompressedFile {
   // Writes what is pending. Call it once, after the last `Append`.
   Status Flush() {
     RT_TRY(WritePending());
+    if (codec_ == Codec::kDeflate) RT_TRY(file_.Append(gzip_.End()));
     return file_.Flush();
   }
 
@@ -41,6 +42,7 @@ class CompressedFile {
   // No bytes make one empty stream, since a file without any is not valid.
   Status WritePending() {
     const auto plain = std::make_shared<const std::string>(std::exchange(pending_, {}));
+    if (codec_ == Codec::kDeflate) gzip_.Add(*plain);
     const size_t count = std::max<size_t>((plain->size() + stream_bytes_ - 1) / stream_bytes_, 1);
     const auto streams = std::make_shared<std::vector<std::string>>(count);
     const auto compress = [plain, streams, codec = codec_,
@@ -57,6 +59,7 @@ class CompressedFile {
   Codec codec_;
   size_t stream_bytes_;
   std::string pending_;
+  GzipFrame gzip_;
 };
 
 template <typename Output>
@@ -80,6 +83,7 @@ Result<std::unique_ptr<ShardWriter>> FlatFormat::OpenShard(const std::string& fo
                                                            size_t shard) const {
   RT_ASSIGN(OutputFile file, OutputFile::Create(folder + "/" + names[shard]));
   if (const std::optional<Codec> codec = CodecOfSuffix(CompressionSuffix(names[shard]))) {
+    if (codec == Codec::kDeflate) RT_TRY(file.Append(GzipFrame::kStart));
     return std::make_unique<Writer<CompressedFile>>(CompressedFile(std::move(file), *codec));
   }
   return std::make_unique<Writer<OutputFile>>(std::move(file));

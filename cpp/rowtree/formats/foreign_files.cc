@@ -34,8 +34,9 @@ bool IsLfsPointer(std::string_view head) {
 
 std::optional<std::string> DescribeForeignFile(std::string_view head) {
   if (tar::StartsWithHeader(head)) {
-    return Cat("a tar archive: unpack it with `tar -xf FILE`, and read the files in it. If it is a ",
-               "shard of samples, ", PythonOrShell("use read_webdataset", "pass --format webdataset"));
+    return Cat(
+        "a tar archive: unpack it with `tar -xf FILE`, and read the files in it. If it is a ",
+        "shard of samples, ", PythonOrShell("use read_webdataset", "pass --format webdataset"));
   }
   if (IsLfsPointer(head)) {
     return "a Git LFS pointer, and not the data: run `git lfs pull` in its repository, or download "

@@ -62,7 +62,8 @@ std::vector<Format> AllFormats() {
        .starts = tar::StartsWithHeader,
        .unpacks = true,
        .writer = [](SetTerms* /*terms*/) { return WebDatasetFormat(); },
-       .compressions = {".gz", ".bz2", ".xz", ".zst", ".lz4"}},
+       // The other codecs are written as many streams, of which webdataset would read the first.
+       .compressions = {".gz"}},
 
       {.name = "tfrecord",
        .title = "a TFRecord file",

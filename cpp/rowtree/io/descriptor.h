@@ -4,12 +4,20 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <string>
 #include <utility>
 
 #include "rowtree/base/status.h"
 
 namespace rowtree {
+
+// Repeats a system call that a signal has interrupted.
+ssize_t Uninterrupted(auto call) {
+  ssize_t result = call();
+  while (result < 0 && errno == EINTR) result = call();
+  return result;
+}
 
 class Descriptor {
  public:

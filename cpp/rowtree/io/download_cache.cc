@@ -9,6 +9,7 @@
 
 #include "rowtree/base/crc32c.h"
 #include "rowtree/io/descriptor.h"
+#include "rowtree/platform/platform.h"
 #include "rowtree/threads/interrupt.h"
 
 namespace rowtree {
@@ -88,7 +89,11 @@ class Ledger {
   };
 
   bool SetLock(int16_t type, int64_t start, int64_t length) {
-    struct flock range{.l_type = type, .l_whence = SEEK_SET, .l_start = start, .l_len = length};
+    struct flock range{};  // The order of its fields differs between systems.
+    range.l_type = type;
+    range.l_whence = SEEK_SET;
+    range.l_start = start;
+    range.l_len = length;
     if (file_.ok() && fcntl(file_->get(), F_OFD_SETLK, &range) == 0) return true;
     usable_ = usable_ && file_.ok() && (errno == EAGAIN || errno == EACCES);
     return false;
@@ -123,7 +128,7 @@ class Ledger {
     mkdir(entry.parent_path().c_str(), S_IRWXU);
     if (const Result<Descriptor> made = OpenPrivate(entry, O_WRONLY | O_CREAT | O_EXCL);
         made.ok()) {
-      if (posix_fallocate(made->get(), 0, bytes) == 0) {
+      if (platform::Reserve(made->get(), bytes)) {
         MarkUsed(*made);
         return true;
       }
@@ -166,7 +171,8 @@ class Ledger {
           !S_ISREG(found.st_mode)) {
         continue;
       }
-      const int64_t used_at = (found.st_mtim.tv_sec * kNanoseconds) + found.st_mtim.tv_nsec;
+      const timespec modified = platform::ModifiedAt(found);
+      const int64_t used_at = (modified.tv_sec * kNanoseconds) + modified.tv_nsec;
       if (used_at < used_before && unlink(path.c_str()) == 0) {
         totals_.used -= RoomOnDisk(found.st_size);
       } else {

@@ -8,6 +8,7 @@
 #include "rowtree/io/folder.h"
 #include "rowtree/io/mapping_limit.h"
 #include "rowtree/io/staged_save.h"
+#include "rowtree/platform/platform.h"
 #include "rowtree/threads/fork.h"
 #include "rowtree/threads/interrupt.h"
 
@@ -43,7 +44,7 @@ class LocalStream : public ByteStream {
 
   Result<size_t> Read(char* to, size_t size) override {
     size = std::min<size_t>(size, size_ - offset_);
-    const ssize_t count = TEMP_FAILURE_RETRY(pread(fd_.get(), to, size, offset_));
+    const ssize_t count = Uninterrupted([&] { return pread(fd_.get(), to, size, offset_); });
     if (count < 0) return Status::FromErrno("read", path_);
     if (count == 0 && size > 0) return Changed(path_, size_, lseek(fd_.get(), 0, SEEK_END));
     offset_ += count;
@@ -76,8 +77,8 @@ class LocalFile : public File {
       : path_(std::move(path)),
         size_(found.st_size),
         inode_(found.st_ino),
-        modified_(found.st_mtim),
-        status_changed_(found.st_ctim) {}
+        modified_(platform::ModifiedAt(found)),
+        status_changed_(platform::StatusChangedAt(found)) {}
 
   ~LocalFile() override {
     MappingPtr released;
@@ -115,8 +116,10 @@ class LocalFile : public File {
     struct stat now{};
     if (stat(path_.c_str(), &now) != 0) return Status::FromErrno("read", path_);
     // FUSE mounts renumber inodes, and chmod moves the ctime. Another file differs in both.
-    const bool replaced = now.st_ino != inode_ && !SameTime(now.st_ctim, status_changed_);
-    const bool same = now.st_size == size_ && SameTime(now.st_mtim, modified_) && !replaced;
+    const bool replaced =
+        now.st_ino != inode_ && !SameTime(platform::StatusChangedAt(now), status_changed_);
+    const bool same =
+        now.st_size == size_ && SameTime(platform::ModifiedAt(now), modified_) && !replaced;
     return same ? Status() : Changed(path_, size_, now.st_size);
   }
 

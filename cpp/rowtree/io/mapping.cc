@@ -1,5 +1,6 @@
 #include "rowtree/io/mapping.h"
 
+#include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -7,6 +8,7 @@
 #include <csignal>
 
 #include "rowtree/io/mapping_limit.h"
+#include "rowtree/platform/platform.h"
 #include "rowtree/threads/fork.h"
 
 namespace rowtree {
@@ -25,7 +27,7 @@ namespace {
 std::atomic<Mapping::Region*> all_regions = nullptr;
 Mapping::Region* unused_regions = nullptr;  // Guarded by SharedStateMutex.
 struct sigaction previous_action;
-std::atomic<pid_t> passing_on = 0;  // The thread that is in the previous handler.
+std::atomic<pthread_t> passing_on;  // The thread that is in the previous handler.
 const uintptr_t kPageSize = sysconf(_SC_PAGESIZE);
 
 bool ReplaceWithZeros(char* address) {
@@ -42,12 +44,13 @@ bool ReplaceWithZeros(char* address) {
 }
 
 void OnBusError(int number, siginfo_t* info, void* context) {
-  const bool fault = info->si_code > 0;  // Not from kill or raise.
+  const bool fault = info->si_code > 0 && info->si_code != SI_USER;  // Not from kill or raise.
   if (fault && ReplaceWithZeros(static_cast<char*>(info->si_addr))) return;
   const auto handler = previous_action.sa_handler;
   if (handler == SIG_IGN && !fault) return;
   // A handler that came after ours passes the signal back here.
-  if (handler == SIG_DFL || handler == SIG_IGN || passing_on.exchange(gettid()) == gettid()) {
+  if (handler == SIG_DFL || handler == SIG_IGN ||
+      passing_on.exchange(pthread_self()) == pthread_self()) {
     (void)std::signal(number, SIG_DFL);
     (void)std::raise(number);
   } else if ((previous_action.sa_flags & SA_SIGINFO) != 0) {
@@ -55,7 +58,7 @@ void OnBusError(int number, siginfo_t* info, void* context) {
   } else {
     handler(number);
   }
-  passing_on = 0;
+  passing_on = pthread_t();
 }
 
 Mapping::Region* ClaimRegion() {
@@ -100,8 +103,7 @@ Result<std::shared_ptr<const Mapping>> Mapping::Make(int fd, size_t size, std::s
 Result<std::shared_ptr<const Mapping>> Mapping::MakeBlank(size_t size, std::string_view path) {
   std::shared_ptr<Mapping> mapping(new Mapping);
   if (size == 0) return mapping;
-  constexpr int kFlags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
-  void* address = mmap(nullptr, size, PROT_READ | PROT_WRITE, kFlags, -1, 0);
+  void* address = platform::MapZeros(size);
   if (address == MAP_FAILED) return Status::FromErrno("find memory for", path);
   mapping->bytes_ = {static_cast<const char*>(address), size};
   return mapping;

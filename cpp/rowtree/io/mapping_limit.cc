@@ -1,8 +1,8 @@
 #include "rowtree/io/mapping_limit.h"
 
-#include <algorithm>
+#include "rowtree/platform/platform.h"
+
 #include <atomic>
-#include <fstream>
 
 namespace rowtree {
 namespace {
@@ -11,9 +11,8 @@ namespace {
 int64_t ChooseMostKept() {
   constexpr int64_t kKernelDefault = 65530;
   constexpr int64_t kMost = 16384;
-  int64_t limit = 0;
-  std::ifstream("/proc/sys/vm/max_map_count") >> limit;
-  return limit <= 0 || limit >= kKernelDefault ? kMost : limit / 4;
+  const int64_t limit = platform::MostMappings().value_or(kKernelDefault);
+  return limit >= kKernelDefault ? kMost : limit / 4;
 }
 
 const int64_t kMostMappingsKept = ChooseMostKept();

@@ -1,5 +1,7 @@
 #include "rowtree/io/output_file.h"
 
+#include "rowtree/platform/platform.h"
+
 #include <cerrno>
 
 namespace rowtree {
@@ -33,7 +35,8 @@ Status OutputFile::Flush() {
 
 Status OutputFile::Write(std::string_view bytes) {
   while (!bytes.empty()) {
-    const ssize_t count = TEMP_FAILURE_RETRY(write(fd_.get(), bytes.data(), bytes.size()));
+    const ssize_t count =
+        Uninterrupted([&] { return write(fd_.get(), bytes.data(), bytes.size()); });
     if (count < 0) return Status::FromErrno("write", path_);
     bytes.remove_prefix(count);
     written_ += count;
@@ -44,7 +47,7 @@ Status OutputFile::Write(std::string_view bytes) {
 
 // Only a hint: the sync reports any failure.
 void OutputFile::StartWriteBack() {
-  if (life_ == Life::kLasting) sync_file_range(fd_.get(), started_, 0, SYNC_FILE_RANGE_WRITE);
+  if (life_ == Life::kLasting) platform::StartWriteBack(fd_.get(), started_);
   started_ = written_;
 }
 

@@ -99,8 +99,8 @@ Status InferStep(const Transform& transform, Schema* columns) {
 
 // Applies the transform to the first `*rows` rows of `table`, which stems from `chunk`. On failure,
 // it lowers `*rows` to the row that failed. All the columns of a row draw alike.
-Status ApplyStep(const Transform& transform, uint64_t seed, const Chunk& chunk, Table<Column>* table,
-                 int64_t* rows) {
+Status ApplyStep(const Transform& transform, uint64_t seed, const Chunk& chunk,
+                 Table<Column>* table, int64_t* rows) {
   const Draws draws{chunk.ids, seed};
   if (const auto* joint = dynamic_cast<const JointTransform*>(&transform)) {
     for (Column& column : table->columns) column = column.Slice(0, *rows);

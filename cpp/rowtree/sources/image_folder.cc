@@ -12,7 +12,8 @@ Status CheckWhole(std::string path, std::string_view bytes) {
   const std::string_view format = ImageFormatOf(bytes);
   const auto has_suffix = [&](const char* suffix) { return path.ends_with(suffix); };
   const bool named = std::ranges::any_of(std::array{".jpg", ".jpeg", ".png"}, has_suffix);
-  if (format != "JPEG" && format != "PNG" && !bytes.empty() && !(format.empty() && named)) return {};
+  if (format != "JPEG" && format != "PNG" && !bytes.empty() && !(format.empty() && named))
+    return {};
   RT_ASSIGN(const ImageDecoderPtr decoder, OpenImage(bytes, {.max_pixels = INT64_MAX}));
   if (decoder->size().area() > kDefaultMaxPixels) return {};
   return decoder->Read({0, 0, {1, 1}}).status();

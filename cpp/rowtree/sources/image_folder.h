@@ -13,8 +13,8 @@ struct ImageFolder {
   bool with_paths = false;
 };
 
-// The columns are `image`, a file's bytes, `label` and perhaps `path`. With `on_error`, it decodes each JPEG and
-// PNG to see if it is whole.
+// The columns are `image`, a file's bytes, `label` and perhaps `path`. With `on_error`, it decodes
+// each JPEG and PNG to see if it is whole.
 Result<NodePtr> ReadImageFolder(ImageFolder folder, const OnError& on_error = nullptr);
 
 }  // namespace rowtree

@@ -94,7 +94,7 @@ class JsonFiles {
     lock.unlock();
     for (int64_t at = place.second; at < offset; ++at) {
       if (at % kJsonSampleBytes == 0) RT_TRY(CheckInterrupt());
-      count += (text[at] == '\n') | ((text[at] == '\r') & (text[at + 1] != '\n'));
+      count += text[at] == '\n' || (text[at] == '\r' && text[at + 1] != '\n') ? 1 : 0;
     }
     lock.lock();
     return counted_[{file, offset}] = count;

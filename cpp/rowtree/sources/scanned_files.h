@@ -10,6 +10,7 @@
 // sync points, those from the first such point in the range to the first after it. It numbers them
 // from 0, and at its end `number()` is their count. If it must guess where its first record starts,
 // `found()` gives the ByteRange that it has covered, so that a wrong guess is noticed.
+// If `SeekHeader(range)` makes a mapped scanner such a one, files are scanned on several threads.
 #pragma once
 
 #include <atomic>
@@ -21,7 +22,9 @@
 #include "rowtree/io/remote_file.h"
 #include "rowtree/sources/bookmark.h"
 #include "rowtree/sources/record_source.h"
+#include "rowtree/sources/scan_ahead.h"
 #include "rowtree/threads/interrupt.h"
+#include "rowtree/threads/thread_pool.h"
 
 namespace rowtree {
 
@@ -190,8 +193,9 @@ class ReferenceReader : public BlockReader {
       RT_TRY(scanner.Next(&record));
       if (record.empty()) return Finish(out);
       references->Add({static_cast<int64_t>(file_),
-                       std::min(std::ssize(record), Records::Position::kMostSize), scanner.offset(),
-                       numbers_from_ + scanner.number(), numbers_from_ + (next_.row - first_)});
+                       std::min<int64_t>(std::ssize(record), Records::Position::kMostSize),
+                       scanner.offset(), numbers_from_ + scanner.number(),
+                       numbers_from_ + (next_.row - first_)});
       if (!mapped) AddBytes(record, references);
       *ids->Extend(1) = {std::exchange(next_.row, next_.row + scanner.rows()), next_.epoch_key};
       out->bytes += std::ssize(record);
@@ -267,8 +271,17 @@ class LocateScanned : public LocateRecords {
  private:
   Result<ReaderPtr> OpenAt(const Bookmark& start, const Context& context,
                            uint64_t epoch_key) const {
-    // Scanning a plain local file costs too little to be worth more threads. And each open stream
-    // of a large remote file would download as far ahead as the limit allows.
+    if constexpr (requires { &Scanner::SeekHeader; }) {
+      if (files_->indexed() && NumThreads() >= kManyThreads) {
+        const auto alone = [files = files_, epoch_key](const Bookmark& from) -> ReaderPtr {
+          return std::make_unique<SerialReader>(files, from, epoch_key);
+        };
+        return ScanAhead(files_->files(), {alone, std::bind_front(ScanRange, files_, epoch_key)},
+                         start, context);
+      }
+    }
+    // Reading several plain local files at once would push them out of the cache before they are
+    // decoded. And each open stream of a large remote file would download as far ahead as it may.
     const auto is_large_download = [](const FilePtr& file) {
       return file->remote() && file->size() > MostBlockBytesAhead() / 4;
     };
@@ -279,6 +292,22 @@ class LocateScanned : public LocateRecords {
     return ReadInOrder(
         std::make_shared<WholeFiles>(files_, start.file, files_->files().size(), start), context,
         epoch_key, 0, start.first_id);
+  }
+
+  static Result<Chunk> ScanRange(const FilesPtr& files, uint64_t epoch_key, size_t file,
+                                 ByteRange range) {
+    RT_ASSIGN(Scanner scanner, files->OpenScanner(file));
+    RT_TRY(scanner.SeekHeader(range));
+    ReferenceBuilder references;
+    for (std::string_view record;;) {
+      RT_TRY(scanner.Next(&record));
+      if (record.empty()) break;
+      references.Add({static_cast<int64_t>(file),
+                      std::min<int64_t>(std::ssize(record), Records::Position::kMostSize),
+                      scanner.offset(), references.size(), references.size()});
+    }
+    const int64_t count = references.size();
+    return std::move(references).Finish(ConsecutiveIds({0, epoch_key}, count));
   }
 
   class SerialReader : public RowReader {

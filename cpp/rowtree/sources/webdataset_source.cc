@@ -21,6 +21,17 @@ Result<bool> IsPackedShard(const File& file) {
   return codec.has_value();
 }
 
+// Members without a suffix are passed over, so some other archive would seem to have no rows.
+Status CheckEmpty(const Files& files) {
+  for (const FilePtr& file : files) {
+    RT_ASSIGN(const std::string head, ReadUnpackedHead(*file));
+    if (!tar::StartsWithHeader(head)) continue;
+    return Status::DataError(FileName{file->path()}, " is a tar archive in which no file has a ",
+                             "suffix, as a sample's members do: unpack it, and read its files");
+  }
+  return {};
+}
+
 // Returns the suffixes of the first samples, sorted. Saved states know the source by them, so the
 // limits must never change. Later damage is left for reading to meet.
 Result<std::set<std::string>> SurveySuffixes(const Shards& shards) {
@@ -29,6 +40,7 @@ Result<std::set<std::string>> SurveySuffixes(const Shards& shards) {
   std::set<std::string> suffixes;
   int64_t samples = 0;
   int64_t bytes = 0;
+  bool damaged = false;
   const auto has_room = [&] { return samples < kMostSamples && bytes < kMostBytes; };
   const auto add_file = [&](size_t file) -> Status {
     RT_ASSIGN(tar::Scanner scanner, shards.OpenScanner(file));
@@ -37,7 +49,8 @@ Result<std::set<std::string>> SurveySuffixes(const Shards& shards) {
       if (record.empty()) break;
       const Result<tar::Sample> sample = tar::ParseSample(record);
       if (!sample.ok() && shards.on_error()) continue;
-      RT_TRY(tar::Locate(sample.status(), *shards.files()[file], scanner.number(), scanner.offset()));
+      RT_TRY(
+          tar::Locate(sample.status(), *shards.files()[file], scanner.number(), scanner.offset()));
       for (const auto& [suffix, data] : sample->members) {
         if (FindInvalidUtf8(suffix) == std::string::npos) suffixes.insert(suffix);
       }
@@ -46,8 +59,11 @@ Result<std::set<std::string>> SurveySuffixes(const Shards& shards) {
   };
   for (size_t file = 0; file < shards.files().size() && has_room(); ++file) {
     const Status status = add_file(file);
-    if (status.code() != Status::Code::kDataError || !(shards.on_error() || samples > 0)) RT_TRY(status);
+    if (status.code() != Status::Code::kDataError || !(shards.on_error() || samples > 0))
+      RT_TRY(status);
+    damaged |= !status.ok();
   }
+  if (samples == 0 && !damaged) RT_TRY(CheckEmpty(shards.files()));
   return suffixes;
 }
 
@@ -66,7 +82,8 @@ struct SampleDecoding {
       const File& file = *shards->files()[position.file];
       const Result<tar::Sample> sample = tar::ParseSample(records.Read(row));
       if (!(status = sample.status()).ok() && shards->on_error()) {
-        status = Status::DataError(status.details(), " (the samples beside any damage are left out too)");
+        status = Status::DataError(status.details(),
+                                   " (the samples beside any damage are left out too)");
       }
       const bool is_last = shards->indexed() && position.offset + position.size == file.size();
       if (status.ok() && is_last && !sample->ends_archive) status = tar::LacksEnd();
@@ -89,7 +106,8 @@ Result<NodePtr> ReadWebDataset(const Files& files, const std::optional<Names>& c
   RT_ASSIGN(bool plain, AllLocalAndPlain(files, IsPackedShard));
   // An empty shard is a cut one, and an index has no place for its hole.
   plain &= !on_error || std::ranges::all_of(files, &File::size);
-  const auto open = [resync = !!on_error, plain](const FilePtr& file, size_t /*number*/) -> Result<tar::Scanner> {
+  const auto open = [resync = !!on_error, plain](const FilePtr& file,
+                                                 size_t /*number*/) -> Result<tar::Scanner> {
     const auto download = file->Prefetch(1);  // The head is looked at more than once.
     if (file->remote()) RT_TRY(IsPackedShard(*file).status());
     return tar::Scanner::Open(file, resync, plain);
@@ -104,7 +122,8 @@ Result<NodePtr> ReadWebDataset(const Files& files, const std::optional<Names>& c
   known->columns.push_back(tar::Content::kTxt);
   for (const std::string& suffix : suffixes) {
     const size_t index = stated.names.IndexOf(names.emplace_back(suffix));
-    known->columns.push_back(index == Names::kAbsent ? tar::ContentOf(suffix) : stated.columns[index]);
+    known->columns.push_back(index == Names::kAbsent ? tar::ContentOf(suffix)
+                                                     : stated.columns[index]);
   }
   RT_ASSIGN(known->names, Names::Make(std::move(names)));
 

@@ -149,7 +149,8 @@ Status WholeFileSource::Read(const Array<RowId>& ids, Rows* out) const {
   chunk.origins = origins_;
   const Column contents(DType::kBytes, std::move(content).Finish(), std::move(starts).Finish());
   for (auto other = others.begin(); const std::string& name : wanted_.list()) {
-    chunk.columns.push_back(TypeOf(name) == DType::kBytes ? contents : std::move(*other++).Finish());
+    chunk.columns.push_back(TypeOf(name) == DType::kBytes ? contents
+                                                          : std::move(*other++).Finish());
   }
   out->Append(std::move(chunk));
   return status;

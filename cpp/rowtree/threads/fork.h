@@ -12,10 +12,9 @@ namespace rowtree {
 // Returns a number that goes up by one in each forked child.
 uint64_t ForkGeneration();
 
-// fork() waits until both mutexes are free, so the state that they guard is consistent in the
-// child. Hold them briefly, and take no other lock meanwhile.
+// fork() waits until this is free, so the state that it guards is consistent in the child. Hold it
+// briefly, and take no other lock meanwhile.
 std::mutex& SharedStateMutex();
-std::mutex& BufferMutex();
 
 // A lazily computed value that any thread may get or set. Threads may race to compute it: none
 // waits for another's work, which could be cancelled or lost in a fork.

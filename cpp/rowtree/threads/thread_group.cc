@@ -1,7 +1,6 @@
 #include "rowtree/threads/thread_group.h"
 
-#include <pthread.h>
-
+#include "rowtree/platform/platform.h"
 #include "rowtree/threads/fork.h"
 #include "rowtree/threads/interrupt.h"
 
@@ -42,7 +41,6 @@ struct AllThreads {
 thread_local std::vector<std::function<void()>>* cleanups = nullptr;
 
 void RunThread(std::function<void()> work, std::stop_source stop, const std::stop_token& shutdown) {
-  pthread_setname_np(pthread_self(), "rowtree");
   const std::stop_callback link(shutdown, [&] { stop.request_stop(); });
   const StopScope scope(stop.get_token(), /*engine_thread=*/true);
   std::vector<std::function<void()>> at_end;
@@ -63,7 +61,7 @@ ThreadGroup::~ThreadGroup() {
   for (std::thread& thread : threads_) ended ? thread.join() : thread.detach();
 }
 
-void ThreadGroup::Spawn(std::function<void()> work) {
+void ThreadGroup::Spawn(const std::string& role, std::function<void()> work) {
   auto& all = ProcessLocal<AllThreads>();
   const auto count = [&all, running = running_](int change) {
     running->Add(change);
@@ -72,7 +70,8 @@ void ThreadGroup::Spawn(std::function<void()> work) {
   count(+1);
   try {
     threads_.emplace_back(
-        [count, work = std::move(work), stop = stop_, shutdown = all.token()]() mutable {
+        [count, role, work = std::move(work), stop = stop_, shutdown = all.token()]() mutable {
+          platform::NameThisThread("rowtree-" + role);
           RunThread(std::move(work), stop, shutdown);
           count(-1);
         });

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <stop_token>
+#include <string>
 #include <thread>
 #include <vector>
 
@@ -19,8 +20,9 @@ class ThreadGroup {
   // Requests a stop, and waits for the threads for at most a quarter of a second.
   ~ThreadGroup();
 
-  // Runs `work` on a new thread. Calls must not overlap with each other or with `size`.
-  void Spawn(std::function<void()> work);
+  // Runs `work` on a new thread, which tools such as `top` show by its `role`. Calls must not
+  // overlap with each other or with `size`.
+  void Spawn(const std::string& role, std::function<void()> work);
   // Makes CheckInterrupt fail on the group's threads, and does not wait. Any thread may call it.
   void RequestStop() { stop_.request_stop(); }
   bool stop_requested() const { return stop_.stop_requested(); }

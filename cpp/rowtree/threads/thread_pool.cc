@@ -40,7 +40,7 @@ void ThreadPool::Submit(std::function<void()> task) {
   {
     const std::scoped_lock lock(queue_->mutex);
     if (queue_->tasks.size() >= queue_->idle && std::cmp_less(threads_.size(), size_)) {
-      threads_.Spawn([queue = queue_] { queue->Serve(); });
+      threads_.Spawn("pool", [queue = queue_] { queue->Serve(); });
     }
     queue_->tasks.push_back(std::move(task));
   }

@@ -60,7 +60,8 @@ class MissingBytesReader : public JointTransform {
 
 Status CheckHoldsFile(const ValueType& type, std::string_view what) {
   const auto& [dtype, shape, declared] = type;
-  const bool is_one = (dtype == DType::kBytes || dtype == DType::kObject) && NumElements(shape) == 1;
+  const bool is_one =
+      (dtype == DType::kBytes || dtype == DType::kObject) && NumElements(shape) == 1;
   if (shape.size() <= 1 && (is_one || (dtype == DType::kUInt8 && !shape.empty()))) return {};
   return Status::Invalid(
       "Decode takes the bytes of one ", what, " file, not ", type,

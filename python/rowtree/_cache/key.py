@@ -140,7 +140,9 @@ def _describe_files(plan: Plan, sampled: list[tuple[bytes, int, int]]) -> list[o
 
 
 def _shows_paths(step: Plan) -> bool:
-    return step.builder in ("read_files", "read_image_folder") and "path" in (step.node.columns or ())
+    return step.builder in ("read_files", "read_image_folder") and "path" in (
+        step.node.columns or ()
+    )
 
 
 def _files_of(step: Plan) -> list[InputFile]:

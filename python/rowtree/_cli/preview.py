@@ -15,11 +15,11 @@ from rowtree._cli import terminal
 from rowtree._cli.features import ALL_RECORDS, SAMPLE_RECORDS
 from rowtree._cli.inputs import Input
 from rowtree._cli.reading import open_input
+from rowtree._consumers.pictures import grid_of
 from rowtree._consumers.save import local_target_of
 from rowtree._dataset import Dataset
 from rowtree._formats.registry import FORMATS
 from rowtree._pipeline import values
-from rowtree._vision.pictures import grid_of
 
 _NARROWEST_CELL = 24
 _MOST_ROWS_IN_GRID = 1024
@@ -118,12 +118,16 @@ def _save_grid(dataset: Dataset, args: Namespace) -> None:
     if not target.lower().endswith(".png"):
         raise ValueError(f"--grid writes a PNG: end {target!r} in .png")
     if args.json or args.rows > _MOST_ROWS_IN_GRID:
-        raise ValueError(f"--grid shows up to {_MOST_ROWS_IN_GRID} rows, as pictures and not --json")
+        raise ValueError(
+            f"--grid shows up to {_MOST_ROWS_IN_GRID} rows, as pictures and not --json"
+        )
     if os.path.lexists(target) and not args.overwrite:
         raise FileExistsError(errno.EEXIST, "it exists: pass --overwrite to replace it", target)
     with dataset.iter_dicts() as rows:
         grid = grid_of(itertools.islice(rows, args.rows), values.cell)
         _note_skipped(rows.skipped)
     if grid is None:
-        raise ValueError(f"these rows have no image, only {dataset.column_names()}: leave out --grid")
+        raise ValueError(
+            f"these rows have no image, only {dataset.column_names()}: leave out --grid"
+        )
     grid.save(target, "PNG")

@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from rowtree._consumers import iterator
+from rowtree._consumers.pictures import table_of
 from rowtree._pipeline import values
 from rowtree._pipeline.plan import Plan
-from rowtree._vision.pictures import table_of
 
 _ROWS_SHOWN = 6
 # A file, an unknown type, or an array that has two dimensions or more.
@@ -55,6 +55,8 @@ def _unbatched(rows: Iterator[dict[str, Any]], depth: int) -> Iterator[dict[str,
     if depth == 0:
         return rows
     each = (
-        dict(zip(batch, row, strict=True)) for batch in rows for row in zip(*batch.values(), strict=False)
+        dict(zip(batch, row, strict=True))
+        for batch in rows
+        for row in zip(*batch.values(), strict=False)
     )
     return _unbatched(each, depth - 1)

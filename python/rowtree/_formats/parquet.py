@@ -1,7 +1,8 @@
-"""Decoding the row groups of Parquet files, and writing them, with pyarrow."""
+"""Decoding the row groups of Parquet files, and writing them."""
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from rowtree._formats import int96
 from rowtree._formats.arrow import Capsules
 from rowtree._formats.arrow_files import TableFile, complaint_of
 from rowtree._formats.parquet_footer import Footer, SizeEstimator, open_parquet
+from rowtree._formats.parquet_lists import Lists, Unreadable, open_lists
 from rowtree._formats.ranges import excerpts_of, open_ranges
 
 _MOST_BATCH_ROWS = 1 << 16
@@ -68,6 +70,41 @@ class RowGroup(NamedTuple):
     def _batches(
         self, fields: Collection[str], types: dict[str, str], budget: Budget, excerpt: Any
     ) -> Iterator[Any]:
+        opened = (open_lists(self.file, self.footer, self.number, name) for name in fields)
+        given = 0
+        if lists := {one.field.name: one for one in opened if one}:
+            with contextlib.suppress(Unreadable):
+                for batch in self._with_lists(lists, fields, types, budget):
+                    yield batch
+                    given += batch.num_rows
+                return
+        for batch in self._by_pyarrow(fields, types, budget, excerpt):
+            if given < batch.num_rows:
+                yield batch[given:] if given else batch
+            given = max(given - batch.num_rows, 0)
+
+    def _with_lists(
+        self,
+        lists: dict[str, Lists],
+        fields: Collection[str],
+        types: dict[str, str],
+        budget: Budget,
+    ) -> Iterator[Any]:
+        pa, count = pyarrow(), len(self.footer.rows_of(self.number))
+        if others := [name for name in fields if name not in lists]:
+            batches = self._by_pyarrow(others, types, budget, None)
+            parts = ((batch.num_rows, batch.columns, list(batch.schema)) for batch in batches)
+        else:
+            rows = self._batch_rows(budget)
+            parts = ((min(rows, count - first), [], []) for first in range(0, count, rows))
+        for rows, columns, schema in parts:
+            columns += [one.read(rows) for one in lists.values()]
+            schema += [one.field for one in lists.values()]
+            yield pa.record_batch(columns, schema=pa.schema(schema))
+
+    def _by_pyarrow(
+        self, fields: Collection[str], types: dict[str, str], budget: Budget, excerpt: Any
+    ) -> Iterator[Any]:
         batches: Iterator[Any] = self._decode(fields, "us", budget, excerpt)
         if not (times := self.footer.int96.intersection(fields)):
             return batches
@@ -87,17 +124,20 @@ class RowGroup(NamedTuple):
             buffer_size=0 if isinstance(source, pa.Buffer) else _BUFFER_BYTES,
             coerce_int96_timestamp_unit=unit,
         )
+        count, rows = len(self.footer.rows_of(self.number)), self._batch_rows(budget)
+        # Where there are few row groups, only their columns can be decoded in parallel.
+        threads = budget == IN_ORDER and rows < count and not isinstance(source, pa.PythonFile)
+        batches = parquet.reader.iter_batches(rows, [self.number], leaves, threads)
+        # A reader that has ended frees its pages and dictionaries, for the next one to reuse.
+        return batches if rows < count else iter(list(batches))
+
+    def _batch_rows(self, budget: Budget) -> int:
         count = len(self.footer.rows_of(self.number))
         rows = max(budget.batch * count // self.decoded_size, 1)
         # The pages of a small row group take as much memory as its rows, so it is decoded at once.
         rows = min(count if self.decoded_size <= _SMALL_GROUP_BYTES else rows, _MOST_BATCH_ROWS)
-        # Where there are few row groups, only their columns can be decoded in parallel.
-        threads = budget == IN_ORDER and rows < count and not isinstance(source, pa.PythonFile)
-        if rows < count:  # A power of two, as users' batches often are, which then need no copying.
-            rows = 1 << (rows.bit_length() - 1)
-        batches = parquet.reader.iter_batches(rows, [self.number], leaves, threads)
-        # A reader that has ended frees its pages and dictionaries, for the next one to reuse.
-        return batches if rows < count else iter(list(batches))
+        # A power of two, as users' batches often are, which then need no copying.
+        return 1 << (rows.bit_length() - 1) if rows < count else rows
 
 
 def read_rows(file: TableFile, footer: Footer, fields: list[str], rows: range) -> Iterator[Any]:

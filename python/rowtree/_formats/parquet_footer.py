@@ -55,7 +55,7 @@ class Footer:
     def ranges_of(self, group: int, leaves: list[int]) -> list[Range]:
         """Returns the bytes of the file that hold these columns of a row group."""
         chunks = map(self.metadata.row_group(group).column, leaves)
-        return [(_start_of(one), one.total_compressed_size + _CHUNK_SLACK) for one in chunks]
+        return [(start_of(one), one.total_compressed_size + _CHUNK_SLACK) for one in chunks]
 
     def has_only(self, field: str, value: Any) -> bool:
         """Returns whether the statistics show that a column has no value but this one."""
@@ -77,7 +77,7 @@ class Footer:
             raise file.damaged(f"it has {held} rows and claims {stated}: copy or write it again")
 
 
-def _start_of(chunk: Any) -> int:
+def start_of(chunk: Any) -> int:
     start = chunk.data_page_offset
     has_dictionary = chunk.has_dictionary_page and 0 < chunk.dictionary_page_offset < start
     return int(chunk.dictionary_page_offset if has_dictionary else start)
@@ -148,7 +148,7 @@ class SizeEstimator:
 
     def _text_bytes(self, file: TableFile, chunk: Any) -> float:
         """Returns the size of a value, where the file stores repeated text only once."""
-        start, stored = _start_of(chunk), chunk.total_compressed_size
+        start, stored = start_of(chunk), chunk.total_compressed_size
         packed = chunk.data_page_offset - start  # This is the dictionary.
         if packed <= 0 < stored:
             shared = any(

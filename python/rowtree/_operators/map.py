@@ -68,8 +68,8 @@ def roles_of(inputs: object) -> list[str] | None:
 def _add_with_roles(plan: Plan, steps: list[Any], options: MapOptions) -> Plan:
     if functions := [step for step in steps if not isinstance(step, Transform)]:
         raise TypeError(
-            f"roles are for the transforms of rowtree.vision: give {user_code.name_of(functions[0])} "
-            "a map of its own, with a list of columns"
+            f"roles are for the transforms of rowtree.vision: give "
+            f"{user_code.name_of(functions[0])} a map of its own, with a list of columns"
         )
     roles = dict(zip(options.inputs or (), options.roles or (), strict=True))
     images = [name for name, role in roles.items() if role == "image"]

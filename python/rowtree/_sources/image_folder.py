@@ -45,7 +45,9 @@ def read_image_folder(
     """
     skip_limit = skipping.skip_limit(on_error, max_skipped)
     with_paths = check.flag("include_paths", include_paths)
-    return read_images(path, class_indexing, extensions, skip_limit, filesystem, with_paths=with_paths)
+    return read_images(
+        path, class_indexing, extensions, skip_limit, filesystem, with_paths=with_paths
+    )
 
 
 def read_images(
@@ -94,7 +96,18 @@ def read_images(
     remote = list(tree.files(images).values()) if storage.is_remote else []
     stated = not (takes_all and strict)
     return Dataset(
-        Plan("read_image_folder", [], root, paths, labels, encoded, stated, remote, skip_limit, with_paths)
+        Plan(
+            "read_image_folder",
+            [],
+            root,
+            paths,
+            labels,
+            encoded,
+            stated,
+            remote,
+            skip_limit,
+            with_paths,
+        )
     )
 
 

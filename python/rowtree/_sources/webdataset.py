@@ -36,7 +36,9 @@ def read_webdataset(
             the iterator's `skipped`.
     """
     given = check.by_name("types", "a dict of {suffix: type}", {} if types is None else types)
-    contents = [_TYPES.index(check.choice("each of types", kind, *_TYPES)) for kind in given.values()]
+    contents = [
+        _TYPES.index(check.choice("each of types", kind, *_TYPES)) for kind in given.values()
+    ]
     wanted = check.optional_names("columns", columns)
     limit = skipping.skip_limit(on_error, max_skipped)
     found = find_files(files, filesystem, FORMATS["webdataset"].suffixes)

@@ -19,11 +19,15 @@ def expand_braces(path: str) -> list[str]:
     texts, groups = (parts := _GROUP.split(path))[::2], parts[1::2]
     choices = list(map(_choices_of, groups))
     if math.prod(map(len, choices)) > _MOST_PATHS:
-        raise ValueError(f"the braces name more than the limit of {_MOST_PATHS:,} files: use a glob")
+        raise ValueError(
+            f"the braces name more than the limit of {_MOST_PATHS:,} files: use a glob"
+        )
     widths = list(map(_width_of, groups))
     return [
-        texts[0] + "".join(
-            str(item).zfill(width) + text for item, width, text in zip(items, widths, texts[1:], strict=True)
+        texts[0]
+        + "".join(
+            str(item).zfill(width) + text
+            for item, width, text in zip(items, widths, texts[1:], strict=True)
         )
         for items in itertools.product(*choices)
     ]

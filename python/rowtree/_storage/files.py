@@ -184,13 +184,18 @@ def expand_whole(paths: list[StoragePath], rules: Rules) -> list[tuple[list[Inpu
 
 
 def _expand_each(paths: list[StoragePath], rules: Rules) -> list[tuple[list[InputFile], Match]]:
-    """Each path in a store takes a request or more, so many are looked up at once."""
-    if sum(path.storage.is_remote for path in paths) <= _PATHS_AT_ONCE:
-        return [expand(path, rules) for path in paths]
-    from concurrent.futures import ThreadPoolExecutor  # Importing it would slow every start.
+    """A path in a store may take a request, so many are looked up at once.
 
-    with ThreadPoolExecutor(_PATHS_AT_ONCE) as threads:
-        return list(threads.map(expand, paths, itertools.repeat(rules)))
+    The first few go one by one, since a listing of their folder may then answer for the rest.
+    """
+    is_remote = any(path.storage.is_remote for path in paths)
+    found = [expand(path, rules) for path in (paths[:_PATHS_AT_ONCE] if is_remote else paths)]
+    if rest := paths[len(found) :]:
+        from concurrent.futures import ThreadPoolExecutor  # Importing it would slow every start.
+
+        with ThreadPoolExecutor(_PATHS_AT_ONCE) as threads:
+            found += threads.map(expand, rest, itertools.repeat(rules))
+    return found
 
 
 def _nonempty(path: StoragePath, found: list[InputFile]) -> list[InputFile]:

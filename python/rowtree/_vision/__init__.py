@@ -1,1 +1,1 @@
-"""The parts of `rowtree.vision`, and pictures of rows."""
+"""The parts of `rowtree.vision`."""

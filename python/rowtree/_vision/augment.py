@@ -47,7 +47,9 @@ class TrivialAugmentWide(Recoloring):
     def __init__(
         self, num_magnitude_bins: int = 31, interpolation: str = "nearest", fill: Fill = None
     ) -> None:
-        super().__init__("trivial_augment", _augment_options(num_magnitude_bins, interpolation, fill))
+        super().__init__(
+            "trivial_augment", _augment_options(num_magnitude_bins, interpolation, fill)
+        )
 
 
 class ColorJitter(Recoloring):
@@ -64,7 +66,12 @@ class ColorJitter(Recoloring):
         saturation: Numbers | None = None,
         hue: Numbers | None = None,
     ) -> None:
-        given = {"brightness": brightness, "contrast": contrast, "saturation": saturation, "hue": hue}
+        given = {
+            "brightness": brightness,
+            "contrast": contrast,
+            "saturation": saturation,
+            "hue": hue,
+        }
         super().__init__("color_jitter", [_jitter(name, value) for name, value in given.items()])
 
 
@@ -192,7 +199,9 @@ class RandomChoice(Chance):
 def flattened(steps: Iterable[Any]) -> list[Any]:
     """Returns the steps, with those that are applied by chance in the place of their holders."""
     return [
-        one for step in steps for one in (flattened(step._parts()) if isinstance(step, Chance) else [step])
+        one
+        for step in steps
+        for one in (flattened(step._parts()) if isinstance(step, Chance) else [step])
     ]
 
 

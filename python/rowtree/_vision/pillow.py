@@ -1,4 +1,4 @@
-"""Decoding the formats of images that have no native decoder. bindings/callbacks/pillow.cc calls it."""
+"""Decoding the image formats with no native decoder. bindings/callbacks/pillow.cc calls it."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ def _formats() -> list[str]:
 def decode(data: bytes, unchanged: bool, max_pixels: int) -> tuple[Any, ...]:
     """Returns ("image", the first frame, its EXIF data), or else a fault and what describes it."""
     try:
-        from PIL import Image
+        from PIL import Image, UnidentifiedImageError
     except ModuleNotFoundError:
         return ("missing",)
     name = "unknown"
@@ -40,7 +40,7 @@ def decode(data: bytes, unchanged: bool, max_pixels: int) -> tuple[Any, ...]:
             if pixels is None:
                 return "deep", name
             return "image", pixels, exif.tobytes().removeprefix(b"Exif\0\0")
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         return ("unknown",)
     except MemoryError:
         raise

@@ -4,6 +4,7 @@
 #include "rowtree/consumers/iterator_consumer.h"
 #include "rowtree/consumers/size_getter.h"
 #include "rowtree/engine/optimizer/passes.h"
+#include "rowtree/engine/plan/identity.h"
 #include "rowtree/operators/batch.h"
 #include "rowtree/operators/cache.h"
 #include "rowtree/operators/concat.h"
@@ -128,6 +129,22 @@ TEST_F(EngineTest, OrdersNeverChange) {
   EXPECT_EQ(Read(Must(Repeat(Must(Shuffle(Range(4), 9, Seed{2})), 2))),
             Numbers({4, 3, 1, 2, 2, 3, 4, 1}));
   EXPECT_EQ(Read(Must(Split(Range(8), Numbers{3, 5}, Seed{1}))[0]), Numbers({1, 2, 8}));
+}
+
+// This state was saved on x86-64, and must mean the same on every CPU.
+TEST_F(EngineTest, AStateResumesAtTheSameRow) {
+  const NodePtr plan = Must(Shuffle(Sample("scalars.tfrecord", {{"i"}}), 4, Seed{1}));
+  const Identity identity = Must(Identify(plan));
+  EXPECT_EQ(identity.steps,
+            NameList({"read_tfrecord(..., ['i']) as int64[]", "shuffle(4, seed=1)"}));
+  EXPECT_EQ(identity.files[0].checksum, 3456653359);
+
+  IteratorConsumer resumed(2);
+  ASSERT_OK(resumed.Init(plan));
+  ASSERT_OK(resumed.Seek({1, 8}));
+  Numbers rest;
+  ASSERT_OK(ReadEpoch(&resumed, &rest));
+  EXPECT_EQ(rest, Numbers({16384, 128, INT64_MIN, INT64_MAX}));
 }
 
 NodePtr AddRandomStep(const NodePtr& plan, Dice* dice) {

@@ -26,6 +26,19 @@ TEST(ReadAheadTest, WideRowsStillComeManyToAJob) {
   }
 }
 
+TEST(ReadAheadTest, ManyThreadsStartOnlyOnceTheRowsProveCostly) {
+  for (const auto& [microseconds, expected] : {std::pair(1, 3), std::pair(5000, 65)}) {
+    ReadAhead pace(/*granule=*/1, /*threads=*/64, /*user_code=*/false);
+    ReadAhead::Claim claim = pace.Start(1);
+    const std::chrono::microseconds time(microseconds);
+    pace.Finish({.bytes = 1, .cpu = time, .wall = time}, &claim);
+    pace.Take(claim);
+    int jobs = 0;
+    for (; pace.HasRoom(/*stages=*/1); ++jobs) pace.Start(pace.JobRows(/*stages=*/1));
+    EXPECT_NEAR(jobs, expected, 1);
+  }
+}
+
 TEST(ReadAheadTest, ChainTellsOfColumnsThatNeitherEndHas) {
   KernelChain chain;
   for (const size_t columns : {1, 50}) {

@@ -185,8 +185,12 @@ TEST(Delimited, VectorsFindTheMarksThatALoopDoes) {
     std::string text = DrawText(dice, "a,\t\"\r\n\x8a\xff", 80);
     text.resize(delimited::kMarksAtOnce);
     const delimited::Dialect dialect{i % 2 == 0 ? ',' : '\t', i % 4 < 2, i % 8 < 4};
-    EXPECT_EQ(FindMarks(Fenced(text).view().data(), dialect),
-              FindMarksScalar(text.data(), dialect));
+    delimited::Marks expected;
+    for (size_t at = 0; at < text.size(); ++at) {
+      expected.delimiters |= uint64_t{text[at] == dialect.delimiter} << at;
+      expected.stops |= uint64_t{IsStop(text[at], dialect)} << at;
+    }
+    EXPECT_EQ(FindMarks(Fenced(text).view().data(), dialect), expected);
   }
 }
 

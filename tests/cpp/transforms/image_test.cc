@@ -2,9 +2,11 @@
 
 #include <gtest/gtest.h>
 
+#include "rowtree/base/crc32c.h"
 #include "rowtree/data/column_builder.h"
 #include "rowtree/formats/image/exif.h"
 #include "rowtree/io/file.h"
+#include "rowtree/transforms/image/augment.h"
 #include "rowtree/transforms/image/blend.h"
 
 namespace rowtree::vision {
@@ -82,6 +84,36 @@ TEST(Vision, FusedStepsEqualSingleOnesOnWholeAndDamagedImages) {
       EXPECT_TRUE(!status.ok() || at_once.bytes(0) == single.bytes(0)) << name << trial;
     }
     EXPECT_GT(refused, 0);
+  }
+}
+
+// These values were made on x86-64, and every other CPU must give them too.
+TEST(Vision, DrawsAndPixelsNeverChange) {
+  const auto fused = [](const TransformPtr& a, const TransformPtr& b) { return a->Fuse(0, *b, 1); };
+  const TransformPtr normalize = *Normalize({120, 110, 100}, {58, 57, 59});
+  const Bounds factors = {0.5, 1.5};
+  const std::vector<std::pair<TransformPtr, uint32_t>> steps = {
+      {*RandomResizedCrop({35, 41}), 0x1c68e88e},
+      {*RandomResizedCrop({9, 70}, {0.5, 1}, {0.5, 2}, {Interpolation::kBicubic}), 0x7644e920},
+      {fused(*RandomHorizontalFlip(), normalize), 0x1ed235ed},
+      {fused(fused(*RandomHorizontalFlip(), normalize), HwcToChw()), 0x278977ae},
+      {fused(normalize, *RandomResizedCrop({20, 20})), 0x5b122464},
+      {*RandAugment(2, 9, {}), 0xbfed9959},
+      {*TrivialAugmentWide({.interpolation = Interpolation::kBicubic}), 0x48071961},
+      {*ColorJitter({factors, factors, factors, Bounds{-0.5, 0.5}}), 0x8475f61c},
+      {*GaussianBlur({5, 9}, {0.1, 2}), 0x29e1c7ec},
+      {fused(normalize, *RandomErasing({.value = {}})), 0x69d7ed1b},
+  };
+  for (const auto& [step, expected] : steps) {
+    uint32_t checksum = 0;
+    for (RowId id{0, 0}; id.row < 100; ++id.row) {
+      const std::string file = Sample(id.row % 2 == 0 ? "luma_4x2.jpg" : "palette.png");
+      Column image;
+      ASSERT_TRUE((*Decode())->Apply(TextScalar(DType::kBytes, file), {{&id, 1}}, &image).ok());
+      ASSERT_TRUE(step->Apply(std::exchange(image, {}), {{&id, 1}}, &image).ok());
+      checksum = Crc32c(image.bytes(0), checksum);
+    }
+    EXPECT_EQ(checksum, expected) << step->Identify();
   }
 }
 

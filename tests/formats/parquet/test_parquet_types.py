@@ -12,9 +12,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import rowtree as rt
-from checks import assert_mentions, assert_rows, read_until_error, values
+from checks import assert_mentions, assert_rows, read_until_error, values, with_offered_types
 from paths import SAMPLES
-from remedies import with_offered_types
 from rowtree._formats import parquet_source
 
 STATES = SAMPLES / "states/parquet"

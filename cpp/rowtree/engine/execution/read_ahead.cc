@@ -24,6 +24,7 @@ constexpr std::chrono::microseconds kCpuForEachColumn{10};
 // This is far longer than the CPU limits, or else waits for the GIL would shrink jobs to one row.
 constexpr milliseconds kMostJobWall{200};
 
+constexpr int kFirstJobs = 3;
 constexpr int kSpareJobs = 32;
 constexpr int64_t kDefaultLimit = int64_t{32} << 20;
 std::atomic<int64_t> stated_limit = 0;
@@ -58,8 +59,14 @@ int64_t ReadAhead::Allowance() const {
   return AddCounts(MultiplyCounts(granule_, threads_ + 1), rows_taken_);
 }
 
+int64_t ReadAhead::BestJobBytes() const {
+  return kMostJobBytes * (threads_ < kManyThreads ? 1 : 2);
+}
+
 int64_t ReadAhead::JobRows(int stages) const {
-  double rows = std::min(best_rows_, static_cast<double>(Allowance()) / (threads_ + 1));
+  // Jobs grow to their best size before more threads get them, since many small ones cost more.
+  const int shares = user_code_ ? threads_ + 1 : std::min(threads_ + 1, kFirstJobs);
+  double rows = std::min(best_rows_, static_cast<double>(Allowance()) / shares);
   if (row_bytes_ > 0) {
     rows = std::min(rows, static_cast<double>(JobBytes(stages)) / kBudgetSlack / row_bytes_);
   }
@@ -68,6 +75,7 @@ int64_t ReadAhead::JobRows(int stages) const {
 
 bool ReadAhead::HasRoom(int stages) const {
   if (jobs_ == 0) return true;
+  if (!user_code_ && best_rows_ == 0 && jobs_ >= kFirstJobs) return false;
   const int64_t rows = JobRows(stages);
   if (jobs_ >= threads_ + kSpareJobs || rows > Allowance() - ahead_.rows) return false;
   const int64_t stated = stated_limit;
@@ -77,9 +85,9 @@ bool ReadAhead::HasRoom(int stages) const {
 }
 
 int64_t ReadAhead::JobBytes(int stages) const {
-  constexpr int64_t kMost = kBudgetSlack * kMostJobBytes;
+  const int64_t most = kBudgetSlack * BestJobBytes();
   const int64_t limit = stated_limit;
-  return limit > 0 ? std::min(limit / stages / (threads_ + 1), kMost) : kMost;
+  return limit > 0 ? std::min(limit / stages / (threads_ + 1), most) : most;
 }
 
 bool ReadAhead::MayRun(int64_t index, int running, int stages) const {
@@ -116,9 +124,9 @@ void ReadAhead::Finish(const Cost& cost, Claim* claim) {
   const auto rows = static_cast<double>(claim->rows);
   const auto most_cpu =
       (user_code_ ? kUserJobCpu : kNativeJobCpu) + (cost.columns * kCpuForEachColumn);
-  const double fullness =
-      std::max({rows / kMostJobRows, static_cast<double>(cost.bytes) / kMostJobBytes,
-                Seconds(cost.cpu) / most_cpu, Seconds(cost.wall) / kMostJobWall});
+  const double fullness = std::max(
+      {rows / kMostJobRows, static_cast<double>(cost.bytes) / static_cast<double>(BestJobBytes()),
+       Seconds(cost.cpu) / most_cpu, Seconds(cost.wall) / kMostJobWall});
   best_rows_ = rows / fullness;
   row_bytes_ = static_cast<double>(cost.bytes) / rows;
 }

@@ -13,6 +13,10 @@ namespace rowtree {
 Status SetMemoryLimit(int64_t bytes);
 void UnsetMemoryLimit();
 
+// From this many threads on, a stage's own thread could hold the others up. Its work is then shared
+// out further, although that takes about a tenth more CPU time in all.
+inline constexpr int kManyThreads = 8;
+
 // Returns how many bytes a reader that makes rows one by one should gather before it returns them.
 int64_t MostBytesAtOnce();
 
@@ -57,6 +61,7 @@ class ReadAhead {
 
  private:
   int64_t Allowance() const;
+  int64_t BestJobBytes() const;
 
   int64_t granule_;
   int threads_;

@@ -118,16 +118,20 @@ class JobQueue : public std::enable_shared_from_this<JobQueue> {
       : chain_(std::move(chain)),
         threads_(threads),
         stages_(context.stages),
+        number_(++*stages_),
         profile_(context.profile),
-        read_ahead_(chain_.granule(), threads, chain_.workers() > 0) {
-    ++*stages_;
-  }
+        read_ahead_(chain_.granule(), threads, chain_.workers() > 0) {}
+
+  // Returns how many stages the tree had once this one was made.
+  int number() const { return number_; }
 
   // Without a pool, the jobs run on this thread.
   Status Feed(ReaderPtr input, ThreadPool* pool) {
     JobCutter cutter(std::move(input), chain_.granule());
     for (bool last = false;;) {
       std::unique_lock lock(mutex_);
+      // Waking costs more than cutting a job, so it sleeps until half of the spare jobs are taken.
+      wakes_at_ = (jobs_.size() + threads_ + 1) / 2;
       RT_TRY(Wait(room_, lock, [&] {
         return failed_ || (postponed_ > 0 ? MayResume() : last || read_ahead_.HasRoom(stages()));
       }));
@@ -183,8 +187,9 @@ class JobQueue : public std::enable_shared_from_this<JobQueue> {
     read_ahead_.Take(job.claim);
     // The feeder cannot be relied on for this, since it may be waiting for its input.
     while (pool != nullptr && postponed_ > 0 && MayResume()) Submit(Resume(), pool);
+    const bool wakes = postponed_ > 0 || jobs_.size() <= wakes_at_;
     lock.unlock();
-    room_.notify_one();
+    if (wakes) room_.notify_one();
     return job;
   }
 
@@ -251,16 +256,18 @@ class JobQueue : public std::enable_shared_from_this<JobQueue> {
 
     lock.lock();
     for (; !left.empty(); left.pop_back()) Postpone(std::move(left.back()), job);
+    const bool had_room = read_ahead_.HasRoom(stages());
     read_ahead_.Finish(cost, &job->claim);
     job->state = Job::State::kDone;
     --running_;
     --started_;
     failed_ |= !job->status.ok();
     const bool awaited = job == jobs_.front();
-    const bool resumable = postponed_ > 0;
+    // The first jobs show what rows cost, and so how many more may run.
+    const bool wakes = postponed_ > 0 || (!had_room && std::cmp_less_equal(jobs_.size(), threads_));
     lock.unlock();
     if (awaited) finished_.notify_one();
-    if (resumable) room_.notify_one();
+    if (wakes) room_.notify_one();
   }
 
   ReadAhead::Cost RunKernels(int64_t budget, Job* job, std::deque<KernelChain::Work>* left) const {
@@ -286,12 +293,14 @@ class JobQueue : public std::enable_shared_from_this<JobQueue> {
   const KernelChain chain_;
   const int threads_;
   const std::shared_ptr<std::atomic<int>> stages_;
+  const int number_;
   const std::shared_ptr<Profile> profile_;
 
   mutable std::mutex mutex_;  // Guards the rest, and a job's `state`, `last` and `claim`.
   std::condition_variable_any finished_;
   std::condition_variable_any room_;
   std::deque<JobPtr> jobs_;
+  size_t wakes_at_ = 0;  // The feeder is woken once only so many are left.
   int postponed_ = 0;
   int started_ = 0;
   int running_ = 0;  // Those of `started_` that have left the pool's queue.
@@ -332,7 +341,7 @@ class ThreadedStage : public RowReader {
  private:
   void StartFeeder() {
     const auto input = std::make_shared<ReaderPtr>(std::move(input_));  // A task must be copyable.
-    feeder_.Spawn([queue = queue_, pool = pool_, input] {
+    feeder_.Spawn(Cat("stage", queue_->number()), [queue = queue_, pool = pool_, input] {
       Status status = Guarded([&] { return queue->Feed(std::move(*input), pool.get()); });
       if (!status.ok()) queue->Abort(std::move(status));
     });

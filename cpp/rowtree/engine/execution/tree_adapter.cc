@@ -1,5 +1,6 @@
 #include "rowtree/engine/execution/tree_adapter.h"
 
+#include "rowtree/data/buffer.h"
 #include "rowtree/engine/execution/all_skipped.h"
 #include "rowtree/engine/execution/lower.h"
 #include "rowtree/engine/execution/stage.h"
@@ -58,7 +59,9 @@ Status TreeAdapter::Fail(Status failure) {
 void TreeAdapter::Stop() {
   // The tree's threads are not in this process, and may have left its locks held.
   if (forked()) std::ignore = tree_.release();
+  if (tree_ == nullptr) return;
   tree_.reset();
+  TrimHeap();
 }
 
 Status Drain(const NodePtr& input, OperationPtr last_step,

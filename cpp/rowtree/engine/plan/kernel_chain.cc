@@ -27,7 +27,7 @@ Status KernelChain::RunWithin(int64_t budget, Work work, Rows* out, std::deque<W
   Status cut = std::move(work.cut);
   const auto note_columns = [&] {
     if (most_columns == nullptr || rows.empty()) return;
-    *most_columns = std::max(*most_columns, std::ssize(rows.chunks()[0].columns));
+    *most_columns = std::max<int64_t>(*most_columns, std::ssize(rows.chunks()[0].columns));
   };
   note_columns();
   for (size_t i = work.step; i < steps_.size(); ++i) {

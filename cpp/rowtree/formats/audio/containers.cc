@@ -1,5 +1,7 @@
 #include "rowtree/formats/audio/containers.h"
 
+#include <array>
+
 #include "rowtree/base/bytes.h"
 
 namespace rowtree {
@@ -23,11 +25,30 @@ Status CheckChunks(std::string_view file, std::string_view name_of_samples, bool
     const size_t length = big_endian ? __builtin_bswap32(stored) : stored;
     const size_t left = file.size() - at - 8;
     if (file.substr(at, 4) == name_of_samples) {
-      return length <= left || length >= kLeastPlaceholder ? Status() : BadSound(file, "it is cut short");
+      return length <= left || length >= kLeastPlaceholder ? Status()
+                                                           : BadSound(file, "it is cut short");
     }
     at += 8 + length + (length % 2);
   }
   return {};
+}
+
+// Ogg's CRC-32 takes the high bit first, and the checksum's own field as zeros.
+bool HasItsChecksum(std::string_view page) {
+  constexpr size_t kField = 22;
+  static constexpr auto kTable = [] {
+    std::array<uint32_t, 256> table{};
+    for (uint32_t byte = 0; byte < table.size(); ++byte) {
+      uint32_t& crc = table[byte] = byte << 24;
+      for (int bit = 0; bit < 8; ++bit) crc = (crc << 1) ^ ((crc >> 31) * 0x04c11db7);
+    }
+    return table;
+  }();
+  uint32_t crc = 0;
+  for (size_t i = 0; i < page.size(); ++i) {
+    crc = (crc << 8) ^ kTable[(crc >> 24) ^ (i - kField < 4 ? 0 : static_cast<uint8_t>(page[i]))];
+  }
+  return crc == Load<uint32_t>(&page[kField]);
 }
 
 // A page's header ends with the count of its segments, and then the length of each.
@@ -36,17 +57,18 @@ Status CheckPages(std::string_view file) {
   constexpr char kFirstPage = 2;
   constexpr char kLastPage = 4;
   bool ended = false;
-  size_t at = 0;
-  while (file.substr(at).starts_with("OggS") && at + kHeader <= file.size()) {
-    if (ended && (file[at + 5] & kFirstPage) != 0) {
-      return BadSound(file, "it is a chain of several streams, of which only the first could be read");
+  for (std::string_view rest = file; rest.starts_with("OggS") && rest.size() >= kHeader;) {
+    if (ended && (rest[5] & kFirstPage) != 0) {
+      return BadSound(file,
+                      "it is a chain of several streams, of which only the first could be read");
     }
-    ended = (file[at + 5] & kLastPage) != 0;
-    const size_t segments = static_cast<uint8_t>(file[at + kHeader - 1]);
-    for (const char length : file.substr(std::exchange(at, at + kHeader + segments) + kHeader, segments)) {
-      at += static_cast<uint8_t>(length);
-    }
-    if (at > file.size()) return BadSound(file, "it is cut short");
+    ended = (rest[5] & kLastPage) != 0;
+    const size_t segments = static_cast<uint8_t>(rest[kHeader - 1]);
+    size_t size = kHeader + segments;
+    for (const char length : rest.substr(kHeader, segments)) size += static_cast<uint8_t>(length);
+    if (size > rest.size()) return BadSound(file, "it is cut short");
+    if (!HasItsChecksum(rest.substr(0, size))) return BadSound(file, "a page fails its checksum");
+    rest.remove_prefix(size);
   }
   return ended ? Status() : BadSound(file, "its pages stop before its end");
 }
@@ -73,13 +95,15 @@ Status CheckContainer(std::string_view file) {
 // An encoder puts the count of frames in a first, silent frame, after at most 36 bytes.
 bool StatesLength(std::string_view file) {
   const std::string_view frame = WithoutTag(file).substr(0, 42);
-  return SoundFormatOf(file) != "MP3" || frame.find("Xing") != frame.npos || frame.find("Info") != frame.npos;
+  return SoundFormatOf(file) != "MP3" || frame.find("Xing") != frame.npos ||
+         frame.find("Info") != frame.npos;
 }
 
 Status BadSound(std::string_view file, std::string_view fault) {
   const std::string_view format = SoundFormatOf(file);
-  return Status::DataError("the ", format.empty() ? "sound" : format, " file cannot be decoded (", fault,
-                           "): replace it, or give the map ", Argument{"on_error", "'skip'"});
+  return Status::DataError("the ", format.empty() ? "sound" : format, " file cannot be decoded (",
+                           fault, "): replace it, or give the map ",
+                           Argument{"on_error", "'skip'"});
 }
 
 }  // namespace rowtree

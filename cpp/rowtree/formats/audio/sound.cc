@@ -59,11 +59,14 @@ Status CannotOpen(std::string_view file) {
 Result<Sound> DecodeSound(std::string_view file, int64_t max_samples) {
   RT_TRY(CheckContainer(file));
   MemoryFile memory{file};
-  SF_VIRTUAL_IO io{MemoryFile::Length, MemoryFile::Seek, MemoryFile::Read, nullptr, MemoryFile::Tell};
+  SF_VIRTUAL_IO io{MemoryFile::Length, MemoryFile::Seek, MemoryFile::Read, nullptr,
+                   MemoryFile::Tell};
   SF_INFO info{};
-  const std::unique_ptr<SNDFILE, int (*)(SNDFILE*)> sound(sf_open_virtual(&io, SFM_READ, &info, &memory), sf_close);
+  const std::unique_ptr<SNDFILE, int (*)(SNDFILE*)> sound(
+      sf_open_virtual(&io, SFM_READ, &info, &memory), sf_close);
   if (!sound) return CannotOpen(file);
-  if (info.samplerate > kMaxSampleRate) return BadSound(file, Cat("it claims ", info.samplerate, " samples a second"));
+  if (info.samplerate > kMaxSampleRate)
+    return BadSound(file, Cat("it claims ", info.samplerate, " samples a second"));
   const bool counted = info.frames < SF_COUNT_MAX && StatesLength(file);
   if (counted) RT_TRY(CheckSampleLimit(info.frames, info.channels, max_samples));
 
@@ -75,7 +78,8 @@ Result<Sound> DecodeSound(std::string_view file, int64_t max_samples) {
     const int64_t most = std::min(kFramesAtOnce, info.frames - frames);
     const int64_t read = sf_readf_float(sound.get(), samples.Peek(most * info.channels), most);
     if (sf_error(sound.get()) != SF_ERR_NO_ERROR) return BadSound(file, sf_strerror(sound.get()));
-    if (read == 0 && counted) return BadSound(file, Cat("it has ", frames, " of its ", info.frames, " samples"));
+    if (read == 0 && counted)
+      return BadSound(file, Cat("it has ", frames, " of its ", info.frames, " samples"));
     if (read == 0) break;
     samples.Extend(read * info.channels);
     RT_TRY(CheckSampleLimit(frames += read, info.channels, max_samples));
@@ -96,20 +100,25 @@ Result<Sound> DecodeSound(std::string_view /*file*/, int64_t /*max_samples*/) {
 
 Result<Sound> Resample(const Sound& sound, int64_t sample_rate, int64_t max_samples) {
   // This is the length that libsoxr gives, which it rounds to the nearest.
-  const auto frames = static_cast<int64_t>(
-      ((__int128_t{2} * sound.frames() * sample_rate) + sound.sample_rate) / (2 * sound.sample_rate));
+  const auto frames =
+      static_cast<int64_t>(((__int128_t{2} * sound.frames() * sample_rate) + sound.sample_rate) /
+                           (2 * sound.sample_rate));
   RT_TRY(CheckSampleLimit(frames, sound.channels, max_samples));
   const Array<float> samples(frames * sound.channels);
   const soxr_quality_spec_t quality = soxr_quality_spec(SOXR_HQ, 0);
   const soxr_runtime_spec_t one_thread = soxr_runtime_spec(1);
   size_t made = 0;
   const soxr_error_t error =
-      frames == 0 ? nullptr
-                  : soxr_oneshot(static_cast<double>(sound.sample_rate), static_cast<double>(sample_rate),
-                                 sound.channels, sound.samples.data(), sound.frames(), nullptr,
-                                 samples.data(), frames, &made, nullptr, &quality, &one_thread);
-  if (error != nullptr) return Status::Invalid("the sound cannot be resampled (", error, "): choose another sample_rate");
-  return Sound{sample_rate, sound.channels, samples.Slice(0, static_cast<int64_t>(made) * sound.channels)};
+      frames == 0
+          ? nullptr
+          : soxr_oneshot(static_cast<double>(sound.sample_rate), static_cast<double>(sample_rate),
+                         sound.channels, sound.samples.data(), sound.frames(), nullptr,
+                         samples.data(), frames, &made, nullptr, &quality, &one_thread);
+  if (error != nullptr)
+    return Status::Invalid("the sound cannot be resampled (", error,
+                           "): choose another sample_rate");
+  return Sound{sample_rate, sound.channels,
+               samples.Slice(0, static_cast<int64_t>(made) * sound.channels)};
 }
 
 #else

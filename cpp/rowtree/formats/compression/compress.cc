@@ -16,20 +16,21 @@
 #include <zstd.h>
 #endif
 
+#include "rowtree/base/bytes.h"
+
 namespace rowtree {
 namespace {
 
 // Each of these fills the front of `room` and returns the size, or 0 if it ran out of memory.
 
-size_t CompressGzip(std::string_view bytes, std::span<char> room) {
-  constexpr int kGzipHeader = 16;
+size_t CompressDeflate(std::string_view bytes, std::span<char> room) {
   z_stream zlib{.next_in = reinterpret_cast<const Bytef*>(bytes.data()),
                 .avail_in = static_cast<uInt>(bytes.size()),
                 .next_out = reinterpret_cast<Bytef*>(room.data()),
                 .avail_out = static_cast<uInt>(room.size())};
-  const bool whole = deflateInit2(&zlib, Z_DEFAULT_COMPRESSION, Z_DEFLATED, MAX_WBITS + kGzipHeader,
-                                  8, Z_DEFAULT_STRATEGY) == Z_OK &&
-                     deflate(&zlib, Z_FINISH) == Z_STREAM_END;
+  const bool whole = deflateInit2(&zlib, Z_DEFAULT_COMPRESSION, Z_DEFLATED, -MAX_WBITS, 8,
+                                  Z_DEFAULT_STRATEGY) == Z_OK &&
+                     deflate(&zlib, Z_SYNC_FLUSH) == Z_OK;
   deflateEnd(&zlib);
   return whole ? zlib.total_out : 0;
 }
@@ -87,10 +88,22 @@ std::optional<Codec> CodecOfSuffix(std::string_view suffix) {
   return std::nullopt;
 }
 
+void GzipFrame::Add(std::string_view plain) {
+  checksum_ = crc32_z(checksum_, reinterpret_cast<const Bytef*>(plain.data()), plain.size());
+  size_ += plain.size();
+}
+
+std::string GzipFrame::End() const {
+  std::string end("\3\0........", 10);  // It starts with a last block, which is empty.
+  Store(&end[2], checksum_);
+  Store(&end[6], size_);
+  return end;
+}
+
 Result<std::string> Compress(Codec codec, std::string_view bytes) {
   RT_TRY(CheckCodec(codec));
   size_t (*compress)(std::string_view, std::span<char>) = nullptr;
-  if (codec == Codec::kDeflate) compress = CompressGzip;
+  if (codec == Codec::kDeflate) compress = CompressDeflate;
 #ifdef ROWTREE_HAS_BZIP2
   if (codec == Codec::kBzip2) compress = CompressBzip2;
 #endif

@@ -136,7 +136,8 @@ class JpegDecoder : public ImageDecoder {
     for (int i = 0; i < info_.num_components; ++i) {
       if (info_.comp_info[i].quant_table == nullptr) return false;
       const auto lacks_bits = [](int bits) { return bits != 0; };
-      if (info_.coef_bits != nullptr && std::ranges::any_of(info_.coef_bits[i], lacks_bits)) return false;
+      if (info_.coef_bits != nullptr && std::ranges::any_of(info_.coef_bits[i], lacks_bits))
+        return false;
     }
     return true;
   }
@@ -169,7 +170,7 @@ class JpegDecoder : public ImageDecoder {
   void ReadRows(const Pixels& pixels, int64_t y, int64_t end) {
     std::array<JSAMPROW, 16> rows{};
     while (y < end) {
-      const int64_t count = std::min(std::ssize(rows), end - y);
+      const int64_t count = std::min<int64_t>(std::ssize(rows), end - y);
       for (int64_t i = 0; i < count; ++i) rows[i] = reinterpret_cast<JSAMPROW>(pixels.at(y + i));
       y += jpeg_read_scanlines(&info_, rows.data(), count);
     }
@@ -182,7 +183,8 @@ class JpegDecoder : public ImageDecoder {
       case JWRN_ADOBE_XFORM:
       case JWRN_NOT_SEQUENTIAL:
         return true;
-      // Huffman decoding looks ahead, and warns again if it lacks bits. Arithmetic decoding does not.
+      // Huffman decoding looks ahead, and warns again if it lacks bits. Arithmetic decoding does
+      // not.
       case JWRN_JPEG_EOF:
         return info_.input_scan_number > 0 && !info_.arith_code;
       case JWRN_EXTRANEOUS_DATA:

@@ -9,7 +9,9 @@
 namespace rowtree {
 namespace {
 
-const uint8_t* Unsigned(std::string_view bytes) { return reinterpret_cast<const uint8_t*>(bytes.data()); }
+const uint8_t* Unsigned(std::string_view bytes) {
+  return reinterpret_cast<const uint8_t*>(bytes.data());
+}
 
 Status CheckWebp(VP8StatusCode code) {
   if (code == VP8_STATUS_OK) return {};
@@ -31,7 +33,8 @@ class WebpDecoder : public ImageDecoder {
     for (size_t at = 12; at + 8 <= bytes_.size();) {
       const size_t length = Load<uint32_t>(&bytes_[at + 4]);
       const std::string_view data = bytes_.substr(at + 8, length);
-      if (bytes_.substr(at, 4) == "EXIF") return data.substr(data.starts_with(kPrefix) ? kPrefix.size() : 0);
+      if (bytes_.substr(at, 4) == "EXIF")
+        return data.substr(data.starts_with(kPrefix) ? kPrefix.size() : 0);
       at += 8 + length + (length % 2);
     }
     return {};
@@ -41,7 +44,8 @@ class WebpDecoder : public ImageDecoder {
     const Pixels pixels = Pixels::Make(size(), channels());
     config_.output.colorspace = alpha_ ? MODE_RGBA : MODE_RGB;
     config_.output.is_external_memory = 1;
-    config_.output.u.RGBA = {reinterpret_cast<uint8_t*>(pixels.data), static_cast<int>(pixels.stride),
+    config_.output.u.RGBA = {reinterpret_cast<uint8_t*>(pixels.data),
+                             static_cast<int>(pixels.stride),
                              static_cast<size_t>(pixels.memory.size())};
     RT_TRY(CheckWebp(WebPDecode(Unsigned(bytes_), bytes_.size(), &config_)));
     return pixels.Crop(box);
@@ -61,7 +65,8 @@ Result<ImageDecoderPtr> OpenWebp(std::string_view bytes, const DecodeOptions& op
   RT_TRY(CheckWebp(WebPGetFeatures(Unsigned(bytes), bytes.size(), &config.input)));
   if (config.input.has_animation != 0) return OpenRare(bytes, options);
   RT_TRY(CheckPixelLimit({config.input.height, config.input.width}, options));
-  return std::make_unique<WebpDecoder>(bytes, config, options.unchanged && config.input.has_alpha != 0);
+  return std::make_unique<WebpDecoder>(bytes, config,
+                                       options.unchanged && config.input.has_alpha != 0);
 }
 
 }  // namespace rowtree

@@ -3,11 +3,7 @@
 #include <array>
 #include <charconv>
 
-#include "rowtree/base/bytes.h"
-
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
+#include "rowtree/base/byte_vector.h"
 
 namespace rowtree::json {
 namespace {
@@ -16,28 +12,15 @@ namespace {
 constexpr std::string_view kEscapeLetters = "\"\\/bfnrt";
 constexpr std::string_view kEscaped = "\"\\/\b\f\n\r\t";
 
-using Vector = uint8_t __attribute__((vector_size(16)));
-constexpr int kVectorBytes = sizeof(Vector);
-
 // Takes one byte or a vector of them.
 auto IsSpecial(auto bytes) { return (bytes == '"') | (bytes == '\\') | (bytes < ' '); }
-
-// Returns the index of the first special byte, or kVectorBytes if there is none.
-int FirstSpecial(Vector bytes) {
-#ifdef __SSE2__
-  const unsigned bits = _mm_movemask_epi8(std::bit_cast<__m128i>(IsSpecial(bytes)));
-  return std::countr_zero(bits | (1U << kVectorBytes));
-#else
-  const auto [low, high] = std::bit_cast<std::array<uint64_t, 2> >(IsSpecial(bytes));
-  return (low != 0 ? std::countr_zero(low) : 64 + std::countr_zero(high)) / 8;
-#endif
-}
 
 // Returns the first quote, backslash or control character, or else `end`. It reads nothing past
 // `end`, so a mapped file needs no padding.
 const char* FindSpecial(const char* at, const char* end) {
   for (; end - at >= kVectorBytes; at += kVectorBytes) {
-    if (const int index = FirstSpecial(Load<Vector>(at)); index < kVectorBytes) return at + index;
+    const int index = FirstOf(IsSpecial(Load<ByteVector>(at)));
+    if (index < kVectorBytes) return at + index;
   }
   while (at < end && IsSpecial(static_cast<uint8_t>(*at)) == 0) ++at;
   return at;

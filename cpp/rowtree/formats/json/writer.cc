@@ -160,9 +160,12 @@ class JsonLines : public FlatFormat {
 Result<std::string> JsonText(const Column& column, int64_t row) {
   LineWriter writer;
   const Status status = writer.WriteValue(column, row, 0);
-  if (status.ok() && std::ssize(writer.line()) <= json::kMaxRowBytes) return std::string(writer.line());
-  return Status::Unsupported(status.ok() ? Message("its JSON would pass the limit of ", json::kMaxRowBytes >> 20, " MiB") : status.details(),
-                             ": convert the column, leave it out, or save as Parquet");
+  if (status.ok() && std::ssize(writer.line()) <= json::kMaxRowBytes)
+    return std::string(writer.line());
+  return Status::Unsupported(
+      status.ok() ? Message("its JSON would pass the limit of ", json::kMaxRowBytes >> 20, " MiB")
+                  : status.details(),
+      ": convert the column, leave it out, or save as Parquet");
 }
 
 std::shared_ptr<const ShardFormat> JsonLinesFormat() { return std::make_shared<JsonLines>(); }

@@ -7,6 +7,8 @@
 
 #ifdef __x86_64__
 #include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
 #endif
 
 namespace rowtree::mindrecord {
@@ -18,8 +20,6 @@ constexpr int64_t CodeBytes(int64_t count) { return (count + 3) / 4; }
 constexpr int CodeShift(int64_t i) { return 6 - (2 * static_cast<int>(i & 3)); }
 constexpr int WidthOf(uint8_t codes, int64_t i) { return 1 << ((codes >> CodeShift(i)) & 3); }
 
-#ifdef __x86_64__
-
 // How to spread the four values of one byte of codes: each goes to the top of a 32-bit lane, and
 // a shift down then extends its sign.
 struct alignas(16) Quad {
@@ -28,7 +28,7 @@ struct alignas(16) Quad {
   int bytes;  // 0 if a value is too wide for its lane.
 };
 
-constexpr auto kQuads = [] {
+[[maybe_unused]] constexpr auto kQuads = [] {
   std::array<Quad, 256> quads{};
   for (int codes = 0; codes < 256; ++codes) {
     if ((codes & (codes >> 1) & 0x55) != 0) continue;
@@ -43,34 +43,66 @@ constexpr auto kQuads = [] {
   return quads;
 }();
 
+// Writes the values of a quad, which start `skipped` bytes into the sixteen at `from`.
+#ifdef __x86_64__
+#define RT_TARGET_QUADS RT_TARGET_AVX2
+constexpr Simd kOfQuads = Simd::kAvx2;
+
+template <typename T>
+[[gnu::always_inline]] RT_TARGET_AVX2 inline void Spread(const Quad& quad, const char* from,
+                                                         int8_t skipped, T* out) {
+  const __m128i shuffle =
+      _mm_add_epi8(std::bit_cast<__m128i>(quad.shuffle), _mm_set1_epi8(skipped));
+  const __m128i lanes = _mm_srav_epi32(_mm_shuffle_epi8(Load<__m128i>(from), shuffle),
+                                       std::bit_cast<__m128i>(quad.shifts));
+  if constexpr (sizeof(T) == 4) {
+    _mm_storeu_si128(reinterpret_cast<__m128i*>(out), lanes);
+  } else {
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(out), _mm256_cvtepi32_epi64(lanes));
+  }
+}
+#elif defined(__aarch64__)
+#define RT_TARGET_QUADS
+constexpr Simd kOfQuads = Simd::kNeon;
+
+template <typename T>
+void Spread(const Quad& quad, const char* from, int8_t skipped, T* out) {
+  const int8x16_t shuffle = vaddq_s8(vld1q_s8(quad.shuffle.data()), vdupq_n_s8(skipped));
+  const int8x16_t bytes = vqtbl1q_s8(Load<int8x16_t>(from), vreinterpretq_u8_s8(shuffle));
+  const int32x4_t lanes = vshlq_s32(vreinterpretq_s32_s8(bytes), -vld1q_s32(quad.shifts.data()));
+  if constexpr (sizeof(T) == 4) {
+    vst1q_s32(out, lanes);
+  } else {
+    vst1q_s64(out, vmovl_s32(vget_low_s32(lanes)));
+    vst1q_s64(out + 2, vmovl_high_s32(lanes));
+  }
+}
+#endif
+
+#ifdef RT_TARGET_QUADS
 // Unpacks fours from value `i` on, while it can, and returns where it stopped. The 16 bytes before
 // `end` must be readable.
 template <typename T>
-RT_TARGET_AVX2 int64_t UnpackQuads(const char* codes, int64_t i, int64_t count, const char** next,
-                                   const char* end, T* out) {
+RT_TARGET_QUADS int64_t UnpackQuads(const char* codes, int64_t i, int64_t count, const char** next,
+                                    const char* end, T* out) {
   const char* at = *next;
   for (; i + 4 <= count; i += 4) {
     const Quad& quad = kQuads[static_cast<uint8_t>(codes[i >> 2])];
     if (quad.bytes == 0) break;
-    auto shuffle = Load<__m128i>(reinterpret_cast<const char*>(&quad.shuffle));
-    const char* from = at;
-    if (end - at < 16) {
-      if (end - at < quad.bytes) break;
-      from = end - 16;
-      shuffle = _mm_add_epi8(shuffle, _mm_set1_epi8(static_cast<char>(at - from)));
-    }
-    const __m128i lanes = _mm_srav_epi32(_mm_shuffle_epi8(Load<__m128i>(from), shuffle),
-                                         *reinterpret_cast<const __m128i*>(&quad.shifts));
-    if constexpr (sizeof(T) == 4) {
-      _mm_storeu_si128(reinterpret_cast<__m128i*>(out + i), lanes);
+    if (end - at >= 16) {
+      Spread(quad, at, 0, out + i);
     } else {
-      _mm256_storeu_si256(reinterpret_cast<__m256i*>(out + i), _mm256_cvtepi32_epi64(lanes));
+      if (end - at < quad.bytes) break;
+      Spread(quad, end - 16, static_cast<int8_t>(16 - (end - at)), out + i);
     }
     at += quad.bytes;
   }
   *next = at;
   return i;
 }
+#endif
+
+#ifdef __x86_64__
 
 // This does the same a whole vector at a time, from value 0 on.
 template <typename T>
@@ -220,8 +252,8 @@ bool UnpackIntegers(std::string_view packed, int64_t count, T* out, [[maybe_unus
   if (level >= Simd::kAvx512 && count >= 8) i = UnpackVectors(codes, count, &at, end, out);
 #endif
   while (i < count) {
-#ifdef __x86_64__
-    if (level >= Simd::kAvx2 && packed.size() >= 16) {
+#ifdef RT_TARGET_QUADS
+    if (level >= kOfQuads && packed.size() >= 16) {
       i = UnpackQuads(codes, i, count, &at, end, out);
     }
 #endif

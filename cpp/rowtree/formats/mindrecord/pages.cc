@@ -5,6 +5,7 @@
 
 #include "rowtree/data/buffer.h"
 #include "rowtree/formats/mindrecord/shard.h"
+#include "rowtree/platform/platform.h"
 
 namespace rowtree::mindrecord {
 namespace {
@@ -25,7 +26,8 @@ std::string_view Gather(std::span<const RowBytes> rows, std::string_view RowByte
 
 Status PageFile::Append(std::span<const RowBytes> rows) {
   for (const RowBytes& row : rows) {
-    largest_record_ = std::max({largest_record_, std::ssize(row.blob), std::ssize(row.raw)});
+    largest_record_ =
+        std::max<int64_t>({largest_record_, std::ssize(row.blob), std::ssize(row.raw)});
   }
   if (largest_record_ > geometry_.page_size) {
     const auto page_size = static_cast<int64_t>(std::bit_ceil<uint64_t>(largest_record_));
@@ -52,9 +54,8 @@ Status PageFile::Append(std::span<const RowBytes> rows) {
     RT_TRY(write(&RowGroup::raw, &RowBytes::raw));
     rows = rows.subspan(count);
   }
-  // Only a hint, which leaves the sync little to do.
   if (bytes_ / kWriteBackBytes > bytes_before / kWriteBackBytes) {
-    sync_file_range(fd.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
+    platform::StartWriteBack(fd.get(), 0);
   }
   return {};
 }
@@ -138,7 +139,8 @@ Result<Descriptor> PageFile::OpenToWrite() const {
 
 Status PageFile::Write(const Descriptor& fd, std::string_view bytes, int64_t offset) const {
   while (!bytes.empty()) {
-    const ssize_t count = TEMP_FAILURE_RETRY(pwrite(fd.get(), bytes.data(), bytes.size(), offset));
+    const ssize_t count =
+        Uninterrupted([&] { return pwrite(fd.get(), bytes.data(), bytes.size(), offset); });
     if (count < 0) return Status::FromErrno("write", path_);
     bytes.remove_prefix(count);
     offset += count;

@@ -25,8 +25,8 @@ Result<int64_t> ParseClass(std::string_view text) {
 Status InMember(const Status& fault, const Sample& sample, const std::string& suffix) {
   if (fault.ok()) return {};
   return Status::DataError("the member ", Quote(Cat(sample.key, ".", suffix)), " of column ",
-                           ColumnName{suffix}, ": ", fault.details(), ". To read it as it is, pass ",
-                           Argument{"types", "'bytes'", suffix});
+                           ColumnName{suffix}, ": ", fault.details(),
+                           ". To read it as it is, pass ", Argument{"types", "'bytes'", suffix});
 }
 
 }  // namespace
@@ -58,10 +58,11 @@ Status Decoder::Add(const Sample& sample, RowId id) {
     if (refuses_others_ && !known_->names.contains(suffix)) {
       static constexpr std::array kNames = {"'bytes'", "'int64'", "'str'", "'object'", "'npy'"};
       // It is Misuse, so that the sample is not skipped as damaged.
-      return Status::Misuse("the suffix of ", Quote(Cat(sample.key, ".", suffix)), " is not among ",
-                            "those of the first samples: pass ",
-                            Argument{"types", kNames[static_cast<size_t>(ContentOf(suffix))], suffix},
-                            " to read it, or name the ", Argument{"columns"}, " that you want");
+      return Status::Misuse(
+          "the suffix of ", Quote(Cat(sample.key, ".", suffix)), " is not among ",
+          "those of the first samples: pass ",
+          Argument{"types", kNames[static_cast<size_t>(ContentOf(suffix))], suffix},
+          " to read it, or name the ", Argument{"columns"}, " that you want");
     }
     const size_t column = wanted_.IndexOf(suffix);
     if (column != Names::kAbsent && std::exchange(values[column], data)) {
@@ -80,7 +81,8 @@ Status Decoder::Add(const Sample& sample, RowId id) {
     Result<Column> array = data ? npy::Read(*data) : std::move(null).Finish();
     RT_TRY(InMember(array.status(), sample, wanted_[i]));
     arrays[i] = std::move(*array);
-    if (arrays[i].dtype() == builders_[i].dtype() && arrays[i].rank() == builders_[i].rank()) continue;
+    if (arrays[i].dtype() == builders_[i].dtype() && arrays[i].rank() == builders_[i].rank())
+      continue;
     Flush();
     builders_[i] = ColumnBuilder(arrays[i].dtype(), arrays[i].rank());
   }

@@ -1,6 +1,7 @@
 // Turning WebDataset's samples into rows.
 #pragma once
 
+#include "rowtree/data/chunk.h"
 #include "rowtree/data/column_builder.h"
 #include "rowtree/data/schema.h"
 #include "rowtree/formats/json/document.h"

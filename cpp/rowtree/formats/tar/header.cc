@@ -35,7 +35,8 @@ std::string_view UpToNul(std::string_view text) { return text.substr(0, text.fin
 
 std::optional<uint64_t> ParseWhole(std::string_view digits, int base) {
   uint64_t number = 0;
-  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number, base);
+  const auto [end, error] =
+      std::from_chars(digits.data(), digits.data() + digits.size(), number, base);
   if (error != std::errc() || end != digits.data() + digits.size()) return std::nullopt;
   return number;
 }
@@ -82,7 +83,8 @@ struct Overrides {
       const std::string_view value = records.substr(equals + 1, length - equals - 2);
       sparse |= key.starts_with("GNU.sparse.");
       if ((key == "path" && !sparse) || key == "GNU.sparse.name") name = value;
-      if (key == "size" && !(size = ParseWhole(value, 10))) return Damaged("a pax size is malformed");
+      if (key == "size" && !(size = ParseWhole(value, 10)))
+        return Damaged("a pax size is malformed");
       records.remove_prefix(length);
     }
     return {};

@@ -27,15 +27,19 @@ std::string_view ValueOf(std::string_view header, std::string_view key) {
 
 Result<DType> ParseCode(std::string_view value) {
   for (int i = 0; value.size() > 2 && !IsVariable(static_cast<DType>(i)); ++i) {
-    if (value.substr(2).starts_with(CodeOf(static_cast<DType>(i)) + "'")) return static_cast<DType>(i);
+    if (value.substr(2).starts_with(CodeOf(static_cast<DType>(i)) + "'"))
+      return static_cast<DType>(i);
   }
-  return Status::DataError("its dtype, ", value.substr(0, 1) == "[" ? "a structure" : Quote(value.substr(1, value.find('\'', 1) - 1)),
-                           ", is no number, bool or time");
+  return Status::DataError(
+      "its dtype, ",
+      value.substr(0, 1) == "[" ? "a structure" : Quote(value.substr(1, value.find('\'', 1) - 1)),
+      ", is no number, bool or time");
 }
 
 Result<Shape> ParseShape(std::string_view value) {
   const size_t end = value.find(')');
-  if (!value.starts_with('(') || end == std::string_view::npos) return Damaged("its header has no shape");
+  if (!value.starts_with('(') || end == std::string_view::npos)
+    return Damaged("its header has no shape");
   Shape shape;
   for (const char* at = value.data() + 1; at < &value[end];) {
     if (*at == ',' || *at == ' ' || *at == 'L') {  // Python 2 wrote an L after long integers.
@@ -46,12 +50,14 @@ Result<Shape> ParseShape(std::string_view value) {
     if (error != std::errc()) return Damaged("its header has no shape");
     at = next;
   }
-  if (const Status status = CheckShape(shape, 0); !status.ok()) return Status::DataError(status.details());
+  if (const Status status = CheckShape(shape, 0); !status.ok())
+    return Status::DataError(status.details());
   return shape;
 }
 
 // Copies elements whose first index varies fastest to where the last does.
-void CopyFromFortranOrder(const char* from, ShapeView shape, int64_t step, int64_t item, char** to) {
+void CopyFromFortranOrder(const char* from, ShapeView shape, int64_t step, int64_t item,
+                          char** to) {
   if (shape.empty()) {
     *to = std::copy_n(from, item, *to);
     return;
@@ -65,9 +71,11 @@ void CopyFromFortranOrder(const char* from, ShapeView shape, int64_t step, int64
 
 Result<Column> Read(std::string_view file) {
   constexpr size_t kLengthAt = kMagic.size() + 2;
-  if (!file.starts_with(kMagic) || file.size() < kLengthAt + 4) return Status::DataError("it is no .npy file");
+  if (!file.starts_with(kMagic) || file.size() < kLengthAt + 4)
+    return Status::DataError("it is no .npy file");
   const bool is_version_1 = file[kMagic.size()] == 1;
-  const size_t length = is_version_1 ? Load<uint16_t>(&file[kLengthAt]) : Load<uint32_t>(&file[kLengthAt]);
+  const size_t length =
+      is_version_1 ? Load<uint16_t>(&file[kLengthAt]) : Load<uint32_t>(&file[kLengthAt]);
   file.remove_prefix(kLengthAt + (is_version_1 ? 2 : 4));
   if (length > file.size()) return Damaged("its header is cut short");
   const std::string_view header = file.substr(0, length);
@@ -82,7 +90,8 @@ Result<Column> Read(std::string_view file) {
     return Damaged("it has ", data.size(), " bytes for ", dtype, ShapeText(shape));
   }
   const Array<char> elements(std::ssize(data));
-  if (char* to = elements.data(); ValueOf(header, "fortran_order").starts_with("True") && !data.empty()) {
+  if (char* to = elements.data();
+      ValueOf(header, "fortran_order").starts_with("True") && !data.empty()) {
     CopyFromFortranOrder(data.data(), shape, item, item, &to);
   } else {
     CopyBytes(data, to);
@@ -99,7 +108,8 @@ Result<Column> Read(std::string_view file) {
 std::string Write(const Column& column, int64_t row) {
   constexpr size_t kBeforeHeader = kMagic.size() + 4;
   constexpr size_t kAlignment = 64;
-  std::string header = Cat("{'descr': '<", CodeOf(column.dtype()), "', 'fortran_order': False, 'shape': (");
+  std::string header =
+      Cat("{'descr': '<", CodeOf(column.dtype()), "', 'fortran_order': False, 'shape': (");
   for (const int64_t length : column.shape(row)) header += Cat(length, ",");
   header += ")}";
   header.append(kAlignment - 1 - ((kBeforeHeader + header.size()) % kAlignment), ' ').append("\n");

@@ -53,7 +53,8 @@ Result<Sample> ParseSample(std::string_view record) {
                                  "file: write the archive with `tar -ch --hard-dereference`");
       }
       sample.key = std::move(name->key);
-      sample.members.emplace_back(std::move(name->suffix), record.substr(member->start, member->size));
+      sample.members.emplace_back(std::move(name->suffix),
+                                  record.substr(member->start, member->size));
     }
     record.remove_prefix(member->end());
   }
@@ -156,7 +157,8 @@ Status Scanner::PassDamage() {
 Status LacksEnd() { return Damaged("the archive is cut short, or its writer was never closed"); }
 
 Status Locate(const Status& fault, const File& file, int64_t number, int64_t offset) {
-  return InFile(fault, file, {", sample ", RecordNumber{number}, " at offset ", ByteOffset{offset}});
+  return InFile(fault, file,
+                {", sample ", RecordNumber{number}, " at offset ", ByteOffset{offset}});
 }
 
 }  // namespace rowtree::tar

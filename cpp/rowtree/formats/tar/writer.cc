@@ -35,7 +35,8 @@ Status AddMember(const std::string& name, const Column& value, object::Writer* o
   }
   const Content named = tar::ContentOf(name);
   const Content content = ContentFor(value, named);
-  out->AddText(object::Kind::kStr, name + (content == named ? "" : kEndings[static_cast<size_t>(content)]));
+  out->AddText(object::Kind::kStr,
+               name + (content == named ? "" : kEndings[static_cast<size_t>(content)]));
   std::string text;
   if (content == Content::kCls) text = ScalarText(value);
   if (content == Content::kNpy) text = npy::Write(value, 0);
@@ -80,13 +81,15 @@ Status EncodeSample(const Table<Column>& table, int64_t row, object::Writer* out
     any = true;
   }
   out->End(begun);
-  if (!any) return Status::Invalid("a sample needs a value that is not null: call fill_null() first");
+  if (!any)
+    return Status::Invalid("a sample needs a value that is not null: call fill_null() first");
   return {};
 }
 
 class TarWriter : public ShardWriter {
  public:
-  TarWriter(std::unique_ptr<ShardWriter> file, size_t shard) : file_(std::move(file)), shard_(shard) {}
+  TarWriter(std::unique_ptr<ShardWriter> file, size_t shard)
+      : file_(std::move(file)), shard_(shard) {}
 
   Status Append(const Column& records) override {
     std::string bytes;

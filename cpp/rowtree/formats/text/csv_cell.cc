@@ -129,8 +129,9 @@ bool TryQuickly(std::string_view cell, const CellForm& form, T* out) {
   const auto magnitude = static_cast<int64_t>(JoinDigits(digits));
   const int64_t value = sign != 0 ? -magnitude : magnitude;
   *out = static_cast<T>(value);
-  return (FindNonDigits(digits) == 0) & std::in_range<T>(value) &
-         (form.stated | (length < 2) | (*first != '0'));
+  const bool is_number = FindNonDigits(digits) == 0;
+  const bool fits = std::in_range<T>(value);
+  return is_number & fits & (form.stated | (length < 2) | (*first != '0'));
 }
 
 template <std::floating_point T>
@@ -194,6 +195,24 @@ CsvDecoder::CsvDecoder(std::string_view name, CellForm form, bool empty_is_null,
   if (!IsText(form.dtype) || empty_is_null) nulls_ = Array<char>(rows);
 }
 
+template <typename T>
+Status CsvDecoder::AddNumbers(std::span<const std::string_view> cells) {
+  const CellForm form = form_;
+  auto* const numbers = reinterpret_cast<T*>(numbers_.data());
+  char* const nulls = nulls_.data();
+  int64_t row = size_;
+  for (const std::string_view cell : cells) {
+    nulls[row] = cell.empty();
+    if (!TryQuickly(cell, form, &numbers[row])) [[unlikely]] {
+      size_ = row;
+      RT_TRY(AddAny(cell));
+    }
+    ++row;
+  }
+  size_ = row;
+  return {};
+}
+
 Status CsvDecoder::Add(std::span<const std::string_view> cells, char decimal) {
   form_.decimal = decimal;
   if (IsText(form_.dtype)) return AddTexts(cells);
@@ -232,24 +251,6 @@ Status CsvDecoder::AddTexts(std::span<const std::string_view> cells) {
   return Status::DataError("the cell is not UTF-8", DescribeInvalidByte(*bad),
                            ": pass the file's encoding, such as ", Argument{"encoding", "'cp1252'"},
                            ", or ", Argument{"types", "'bytes'", Cat(name_)});
-}
-
-template <typename T>
-Status CsvDecoder::AddNumbers(std::span<const std::string_view> cells) {
-  const CellForm form = form_;
-  auto* const numbers = reinterpret_cast<T*>(numbers_.data());
-  char* const nulls = nulls_.data();
-  int64_t row = size_;
-  for (const std::string_view cell : cells) {
-    nulls[row] = cell.empty();
-    if (!TryQuickly(cell, form, &numbers[row])) [[unlikely]] {
-      size_ = row;
-      RT_TRY(AddAny(cell));
-    }
-    ++row;
-  }
-  size_ = row;
-  return {};
 }
 
 Status CsvDecoder::AddAny(std::string_view cell) {

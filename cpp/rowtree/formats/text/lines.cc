@@ -146,7 +146,7 @@ Result<int64_t> Scanner::Scout() {
     const Status status = scout_->Widen(1);
     if (status.interrupted()) return status;
     const std::string_view bytes = scout_->bytes();
-    const int64_t behind = std::min(slab_ - scout_->offset(), std::ssize(bytes));
+    const int64_t behind = std::min<int64_t>(slab_ - scout_->offset(), std::ssize(bytes));
     const size_t step = behind > 0 ? behind : LengthOfLine(bytes);
     if (step == 0) break;  // Any damage is left for the first pass to meet.
     scout_->Advance(step);

@@ -45,16 +45,20 @@ Result<Scanner> Scanner::Open(FilePtr file, bool compressed, bool resync) {
 }
 
 Result<Scanner> Scanner::Open(FilePtr file, ByteRange range, bool resync) {
-  ByteWindow window = ByteWindow::Open(file, range);
-  for (; range.begin > 0 && window.offset() < range.end; window.Advance(1)) {
-    RT_TRY(window.Widen(kHeaderSize));
-    if (StartsRecord(window.bytes())) break;
-  }
-  const int64_t begin = window.offset();
-  Scanner scanner(std::move(file), std::move(window), resync);
-  scanner.begin_ = begin < range.end ? std::optional(begin) : std::nullopt;
-  scanner.end_ = range.end;
+  Scanner scanner(file, ByteWindow::Open(file, range), resync);
+  RT_TRY(scanner.SeekHeader(range));
   return scanner;
+}
+
+Status Scanner::SeekHeader(ByteRange range) {
+  RT_TRY(window_.SkipTo(range.begin));
+  for (; range.begin > 0 && window_.offset() < range.end; window_.Advance(1)) {
+    RT_TRY(window_.Widen(kHeaderSize));
+    if (StartsRecord(window_.bytes())) break;
+  }
+  begin_ = window_.offset() < range.end ? std::optional(window_.offset()) : std::nullopt;
+  end_ = range.end;
+  return {};
 }
 
 Status Scanner::Seek(int64_t offset, int64_t number) {

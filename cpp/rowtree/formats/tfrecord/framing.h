@@ -43,6 +43,8 @@ class Scanner {
 
   // Makes `Next` go on with a record that another scanner of the file has described. Call it first.
   Status Seek(int64_t offset, int64_t number);
+  // Likewise, but with the first valid header in `range`, which may lie inside another record.
+  Status SeekHeader(ByteRange range);
   // Sets `*record` to the next record with its frame, or to an empty view at the end. The view is
   // valid until the next call.
   Status Next(std::string_view* record);

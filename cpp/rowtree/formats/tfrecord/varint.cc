@@ -9,6 +9,8 @@
 
 #ifdef __x86_64__
 #include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
 #endif
 
 namespace rowtree {
@@ -32,12 +34,8 @@ int64_t ScalarVarints(std::string_view run, int64_t* out, int64_t capacity) {
   return count;
 }
 
-#ifdef __x86_64__
-
-// Both vector kernels move each varint of up to four bytes into a 32-bit lane, then close the gaps
-// between its 7-bit groups with two multiply-adds. Longer varints go one at a time.
-constexpr int16_t kByteWeights = static_cast<int16_t>(1 + (128 << 8));
-constexpr int32_t kWordWeights = 1 + (16384 << 16);
+// The vector kernels move each varint of up to four bytes into a 32-bit lane, and then close the
+// gaps between its 7-bit groups. Longer varints go one at a time.
 
 // How to spread over lanes the varints that end in a window of eight bytes. The shuffle reads the
 // window before it too.
@@ -49,7 +47,7 @@ struct Spreads {
   std::array<uint8_t, kPatterns> values;
 };
 
-constexpr Spreads kSpreads = [] {
+[[maybe_unused]] constexpr Spreads kSpreads = [] {
   Spreads spreads{};
   for (int pattern = 0; pattern < Spreads::kPatterns; ++pattern) {
     spreads.shuffles[pattern].fill(-1);
@@ -69,6 +67,11 @@ constexpr Spreads kSpreads = [] {
   }
   return spreads;
 }();
+
+#ifdef __x86_64__
+
+constexpr int16_t kByteWeights = static_cast<int16_t>(1 + (128 << 8));
+constexpr int32_t kWordWeights = 1 + (16384 << 16);
 
 // The windows lie at fixed steps, so that none waits for the lengths in the one before.
 RT_TARGET_AVX2 int64_t Avx2Varints(std::string_view run, int64_t* out, int64_t capacity) {
@@ -176,6 +179,43 @@ RT_TARGET_AVX512 int64_t Avx512Varints(std::string_view run, int64_t* out, int64
   return count;
 }
 
+#elif defined(__aarch64__)
+
+int64_t NeonVarints(std::string_view run, int64_t* out, int64_t capacity) {
+  const char* at = run.data();
+  const char* const end = at + run.size();
+  int64_t count = 0;
+  int carried = 0;
+  uint8x8_t before = vdup_n_u8(0);
+  while (end - at >= 8 && count <= capacity) {
+    const auto word = Load<uint64_t>(at);
+    const uint8_t continued = (word & 0x8080808080808080) * 0x0002040810204081 >> 56;
+    const int pattern = (carried << 8) | continued;
+    if (kSpreads.values[pattern] == Spreads::kTooLong) {
+      at = ReadOne(at - std::exchange(carried, 0), end, &out[count++]);
+      if (at == nullptr) return -1;
+      continue;
+    }
+    const uint8x8_t window = vcreate_u8(word & 0x7f7f7f7f7f7f7f7f);
+    const uint8x16_t both = vcombine_u8(std::exchange(before, window), window);
+    for (int64_t half = 0; half < 2; ++half) {
+      const uint8x16_t picks =
+          vreinterpretq_u8_s8(vld1q_s8(&kSpreads.shuffles[pattern][16 * half]));
+      const uint16x8_t pairs = vreinterpretq_u16_u8(vqtbl1q_u8(both, picks));
+      const uint32x4_t fours = vreinterpretq_u32_u16(vsliq_n_u16(pairs, vshrq_n_u16(pairs, 8), 7));
+      const uint32x4_t values = vsliq_n_u32(fours, vshrq_n_u32(fours, 16), 14);
+      auto* const to = reinterpret_cast<uint64_t*>(out + count + (4 * half));
+      vst1q_u64(to, vmovl_u32(vget_low_u32(values)));
+      vst1q_u64(to + 2, vmovl_high_u32(values));
+    }
+    carried = std::countl_one(continued);
+    count += kSpreads.values[pattern];
+    at += 8;
+  }
+  const int64_t rest = ScalarVarints({at - carried, end}, out + count, capacity - count);
+  return rest < 0 ? rest : count + rest;
+}
+
 #endif
 
 }  // namespace
@@ -184,6 +224,8 @@ VarintKernel VarintsAt([[maybe_unused]] Simd level) {
 #ifdef __x86_64__
   if (level >= Simd::kAvx512) return Avx512Varints;
   if (level >= Simd::kAvx2) return Avx2Varints;
+#elif defined(__aarch64__)
+  if (level >= Simd::kNeon) return NeonVarints;
 #endif
   return ScalarVarints;
 }

@@ -15,7 +15,7 @@ std::vector<int64_t> DivideLeftover(int64_t left, const std::vector<int64_t>& ro
                                     int64_t slack) {
   std::vector<size_t> emptiest(rooms.size());
   std::iota(emptiest.begin(), emptiest.end(), 0);
-  std::ranges::stable_sort(emptiest, std::greater(), [&](size_t lane) { return rooms[lane]; });
+  std::ranges::sort(emptiest, {}, [&](size_t lane) { return std::pair(-rooms[lane], lane); });
 
   std::vector<int64_t> takes(rooms.size());
   int64_t capacity = 0;

@@ -163,7 +163,7 @@ Status PackFetcher::Fetch(std::span<const RowId> positions, Rows* out) const {
   }
   const int64_t budget = JobBudget::Current();
   PackedRows rows(layout_.get());
-  rows.Begin(dtypes, std::min(std::ssize(positions), budget / layout_->length / 8));
+  rows.Begin(dtypes, std::min<int64_t>(std::ssize(positions), budget / layout_->length / 8));
 
   std::optional<Cursor> cursor;
   const auto add = [&](size_t i) -> Status {

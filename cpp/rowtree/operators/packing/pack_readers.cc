@@ -119,7 +119,7 @@ class CuttingReader : public PackReader {
 std::vector<std::vector<size_t>> FitBest(const std::vector<int64_t>& sizes, int64_t capacity) {
   std::vector<size_t> largest(sizes.size());
   std::iota(largest.begin(), largest.end(), 0);
-  std::ranges::stable_sort(largest, std::greater(), [&](size_t item) { return sizes[item]; });
+  std::ranges::sort(largest, {}, [&](size_t item) { return std::pair(-sizes[item], item); });
 
   std::vector<std::vector<size_t>> bins;
   std::set<std::pair<int64_t, size_t>> rooms;

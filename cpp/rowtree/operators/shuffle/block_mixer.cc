@@ -9,6 +9,8 @@
 #include "rowtree/engine/execution/lower.h"
 #include "rowtree/engine/execution/prefetcher.h"
 #include "rowtree/engine/execution/read_ahead.h"
+#include "rowtree/engine/execution/stage.h"
+#include "rowtree/engine/plan/kernel_operation.h"
 #include "rowtree/threads/interrupt.h"
 
 namespace rowtree {
@@ -192,10 +194,10 @@ class QueueReader {
   std::deque<QueuePosition> positions_;
 };
 
-// Hands out some rows in a random order.
-class Round {
+// Holds some rows in a random order. The mixer hands out only their places: chunks without columns,
+// whose origins are the round. The compute pool then copies the rows.
+class Round : public Lineage {
  public:
-  Round() = default;
   Round(Rows rows, uint64_t key) : rows_(std::move(rows)), slots_(rows_.size()) {
     Slot* slot = slots_.data();
     for (uint32_t chunk = 0; chunk < rows_.chunks().size(); ++chunk) {
@@ -208,23 +210,24 @@ class Round {
     SetOrigins({}, &rows_);
   }
 
-  bool empty() const { return taken_ == slots_.size(); }
+  int64_t size() const { return slots_.size(); }
+  int64_t most_at_once() const { return (MostBytesAtOnce() / row_bytes_) + 1; }
 
-  Rows Take(int64_t max_rows) {
+  static Status Gather(const Chunk& places, Rows* out) {
     constexpr int64_t kRowsAhead = 8;
-    const int64_t count =
-        std::min({max_rows, slots_.size() - taken_, (MostBytesAtOnce() / row_bytes_) + 1});
-    const std::span<const Chunk> chunks = rows_.chunks();
+    const auto& round = static_cast<const Round&>(*places.origins.lineage);
+    const std::span<const Chunk> chunks = round.rows_.chunks();
+    const Array<Slot> slots = round.slots_.Slice(places.origins.first, places.size());
     Gatherer gatherer;
-    const Origins origins = origins_.From(taken_);
-    for (const int64_t end = taken_ + count; taken_ < end; ++taken_) {
-      const Slot later = slots_[std::min(taken_ + kRowsAhead, end - 1)];
+    for (int64_t i = 0; i < slots.size(); ++i) {
+      const Slot later = slots[std::min(i + kRowsAhead, slots.size() - 1)];
       __builtin_prefetch(&chunks[later.chunk].ids[later.row]);
-      gatherer.Add(chunks[slots_[taken_].chunk], slots_[taken_].row);
+      gatherer.Add(chunks[slots[i].chunk], slots[i].row);
     }
-    Rows taken = gatherer.Finish();
-    if (origins.lineage) SetOrigins(origins, &taken);
-    return taken;
+    Rows rows = gatherer.Finish();
+    if (round.origins_.lineage) SetOrigins(round.origins_.From(places.origins.first), &rows);
+    out->Append(std::move(rows));
+    return {};
   }
 
  private:
@@ -253,7 +256,6 @@ class Round {
   Array<Slot> slots_;
   Origins origins_;  // In the order of the slots, unless they go by id.
   int64_t row_bytes_ = 1;
-  int64_t taken_ = 0;
 };
 
 class BlockMixer : public RowReader {
@@ -299,15 +301,18 @@ class BlockMixer : public RowReader {
   }
 
   Status Next(int64_t max_rows, Rows* out) override {
-    while (round_.empty()) {
-      round_ = {};
+    while (!round_ || taken_ == round_->size()) {
+      round_.reset();
       if (queues_.empty()) return {};
       if (rounds_ > 0) trail_.Note(Here());
       RT_ASSIGN(Rows rows, ReadRound());
       made_ += rows.size();
-      round_ = Round(std::move(rows), DeriveKey(~key_, rounds_++));
+      round_ = std::make_shared<Round>(std::move(rows), DeriveKey(~key_, rounds_++));
+      taken_ = 0;
     }
-    out->Append(round_.Take(max_rows));
+    const int64_t count = std::min({max_rows, round_->size() - taken_, round_->most_at_once()});
+    out->Append(Chunk{{}, ConsecutiveIds({taken_, 0}, count), nullptr, false, {round_, taken_}});
+    taken_ += count;
     return {};
   }
 
@@ -366,7 +371,8 @@ class BlockMixer : public RowReader {
   int64_t steps_ = 0;
   int64_t rounds_ = 0;
   int64_t made_ = 0;  // The rows of those rounds.
-  Round round_;
+  std::shared_ptr<const Round> round_;
+  int64_t taken_ = 0;  // Of its rows.
 };
 
 }  // namespace
@@ -388,7 +394,9 @@ Result<ReaderPtr> MixBlocks(std::shared_ptr<const InputBlocks> blocks, MixWindow
   RT_ASSIGN(const Checkpoint from, context.trail.Start(Cat("mixer ", key), first, {}));
   auto mixer = std::make_unique<BlockMixer>(std::move(blocks), window, key, context);
   RT_TRY(mixer->Start(from, epoch_key, context.purpose));
-  return Replay(std::move(mixer), first - from.row, context);
+  KernelChain gather;
+  gather.Prepend({.role = Traits::Role::kMap}, ForEachChunk(Round::Gather));
+  return MakeStage(Replay(std::move(mixer), first - from.row, context), std::move(gather), context);
 }
 
 }  // namespace rowtree

@@ -18,6 +18,11 @@ class BufferOrder {
     return UniformInt(DeriveKey(key_, step), slots);
   }
   int64_t SlotToEmpty(int64_t i, int64_t slots) const { return Permute(~key_, slots, i); }
+  std::vector<int64_t> SlotsToEmpty(int64_t first, int64_t count, int64_t slots) const {
+    std::vector<int64_t> order(count);
+    Permute(~key_, slots, first, order);
+    return order;
+  }
 
   // Looks back for the step that last filled the slot, which takes `slots` tries on average.
   int64_t InputOf(int64_t position, int64_t slots, int64_t size) const {
@@ -52,7 +57,7 @@ class BufferOrder {
     for (int64_t step = 0; step < size - slots; ++step) {
       inputs.push_back(std::exchange(held[SlotAt(step, slots)], slots + step));
     }
-    for (int64_t i = 0; i < slots; ++i) inputs.push_back(held[SlotToEmpty(i, slots)]);
+    for (const int64_t slot : SlotsToEmpty(0, slots, slots)) inputs.push_back(held[slot]);
     return inputs;
   }
 

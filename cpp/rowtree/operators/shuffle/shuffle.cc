@@ -1,16 +1,11 @@
 #include "rowtree/operators/shuffle/shuffle.h"
 
-#include <deque>
-
-#include "rowtree/base/bytes.h"
-#include "rowtree/data/gather.h"
 #include "rowtree/engine/execution/lower.h"
 #include "rowtree/engine/optimizer/row_numbers.h"
 #include "rowtree/engine/plan/lanewise.h"
 #include "rowtree/engine/plan/order_operation.h"
 #include "rowtree/engine/plan/stored_lengths.h"
-#include "rowtree/operators/shuffle/buffer_order.h"
-#include "rowtree/threads/interrupt.h"
+#include "rowtree/operators/shuffle/shuffle_buffer.h"
 
 namespace rowtree {
 namespace {
@@ -51,159 +46,6 @@ class BufferMapping {
   int64_t size_;
   std::mutex mutex_;
   std::unordered_map<uint64_t, Epoch> epochs_;
-};
-
-// Whether all its rows are numbers, shaped as the first row of `model`, and their origins move
-// with their ids.
-bool IsPlain(const Chunk& chunk, const Chunk& model) {
-  const auto alike = [](const Column& a, const Column& b) {
-    return !a.ragged() && !a.nullable() && !IsVariable(a.dtype()) &&
-           SameShape(a.shape(0), b.shape(0));
-  };
-  return !chunk.skipped_rows && SameLayout(chunk, model) &&
-         chunk.origins.SharesIds(model.origins) &&
-         std::ranges::equal(chunk.columns, model.columns, alike);
-}
-
-void SwapBytes(char* a, char* b, int64_t size) {
-  using Block = std::array<char, 16>;
-  for (; size >= std::ssize(Block());
-       size -= sizeof(Block), a += sizeof(Block), b += sizeof(Block)) {
-    const auto block = Load<Block>(a);
-    Store(a, Load<Block>(b));
-    Store(b, block);
-  }
-  std::swap_ranges(a, a + size, b);
-}
-
-class ShuffleBuffer : public RowReader {
- public:
-  ShuffleBuffer(ReaderPtr input, int64_t capacity, BufferOrder order, Trail trail,
-                int64_t first_step)
-      : input_(std::move(input)),
-        capacity_(capacity),
-        order_(order),
-        trail_(std::move(trail)),
-        step_(first_step) {}
-
-  Status Next(int64_t max_rows, Rows* out) override {
-    const int64_t before = out->size();
-    if (input_) trail_.Note({step_});
-    while (input_ && out->size() == before) {
-      RT_TRY(CheckInterrupt());
-      Rows rows;
-      const Status status = input_->Next(size() < capacity_ ? capacity_ - size() : max_rows, &rows);
-      if (rows.empty()) input_.reset();
-      out->Append(Exchange(std::move(rows)));
-      RT_TRY(status);
-      if (HoldsTooMuch()) Compact();
-    }
-    if (!input_) out->Append(Empty(max_rows));
-    return {};
-  }
-
- private:
-  struct Slot {
-    const Chunk* chunk;
-    int64_t row;
-    RowId id;
-  };
-
-  int64_t size() const { return std::ssize(slots_); }
-
-  // Takes rows in, and returns those whose slots they take.
-  Rows Exchange(Rows rows) {
-    Rows leaving;
-    for (Chunk& chunk : rows.chunks()) {
-      plain_ = plain_ && IsPlain(chunk, chunks_.empty() ? chunk : chunks_.front());
-      const int64_t filling = std::min(chunk.size(), capacity_ - size());
-      if (filling > 0) {
-        const Chunk& held = Hold(chunk.Slice(0, filling));
-        for (int64_t row = 0; row < filling; ++row) slots_.push_back({&held, row, held.ids[row]});
-        chunk = chunk.Slice(filling, chunk.size() - filling);
-      }
-      if (chunk.size() > 0)
-        leaving.Append(plain_ ? Swap(std::move(chunk)) : Replace(std::move(chunk)));
-    }
-    return leaving;
-  }
-
-  const Chunk& Hold(Chunk chunk) {
-    held_ += chunk.size();
-    for (const Column& column : chunk.columns) held_bytes_ += column.ByteSize();
-    return chunks_.emplace_back(std::move(chunk));
-  }
-
-  Slot& NextSlot() { return slots_[order_.SlotAt(step_++, capacity_)]; }
-
-  // Rows of one size, such as references, trade places where they lie.
-  Rows Swap(Chunk chunk) {
-    chunk.ids = Array<RowId>::CopyOf(chunk.ids);
-    // A few at a time, so that the slots' cache misses overlap.
-    constexpr int64_t kAtOnce = 32;
-    std::array<Slot*, kAtOnce> slots{};
-    std::array<char*, kAtOnce> held{};
-    for (int64_t first = 0; first < chunk.size(); first += kAtOnce) {
-      const int64_t count = std::min(kAtOnce, chunk.size() - first);
-      for (int64_t i = 0; i < count; ++i) __builtin_prefetch(slots[i] = &NextSlot());
-      for (int64_t i = 0; i < count; ++i) std::swap(slots[i]->id, chunk.ids[first + i]);
-      for (size_t index = 0; index < chunk.columns.size(); ++index) {
-        const int64_t bytes = std::ssize(chunk.columns[index].bytes(0));
-        for (int64_t i = 0; i < count; ++i) {
-          held[i] = slots[i]->chunk->columns[index].data() + (slots[i]->row * bytes);
-          __builtin_prefetch(held[i]);
-        }
-        char* const arriving = chunk.columns[index].data() + (first * bytes);
-        for (int64_t i = 0; i < count; ++i) SwapBytes(arriving + (i * bytes), held[i], bytes);
-      }
-    }
-    return Rows(std::move(chunk));
-  }
-
-  Rows Replace(Chunk chunk) {
-    const Chunk& held = Hold(std::move(chunk));
-    Gatherer leaving;
-    for (int64_t row = 0; row < held.size(); ++row) {
-      const Slot left = std::exchange(NextSlot(), {&held, row, held.ids[row]});
-      leaving.Add(*left.chunk, left.row, left.id);
-    }
-    return leaving.Finish();
-  }
-
-  // A chunk stays for as long as any of its rows, so copy those out once most are gone. The later
-  // that is, the fewer the copies, so a small buffer waits longer.
-  bool HoldsTooMuch() const { return held_ / (held_bytes_ < (32 << 20) ? 8 : 2) > capacity_; }
-
-  void Compact() {
-    Gatherer live;
-    for (const Slot& slot : slots_) live.Add(*slot.chunk, slot.row, slot.id);
-    Rows rows = live.Finish();
-    slots_.clear();
-    chunks_.clear();
-    held_ = held_bytes_ = 0;
-    Exchange(std::move(rows));
-  }
-
-  Rows Empty(int64_t max_rows) {
-    Gatherer leaving;
-    for (; max_rows > 0 && emptied_ < size(); --max_rows) {
-      const Slot& slot = slots_[order_.SlotToEmpty(emptied_++, size())];
-      leaving.Add(*slot.chunk, slot.row, slot.id);
-    }
-    return leaving.Finish();
-  }
-
-  ReaderPtr input_;  // Null once it has ended.
-  int64_t capacity_;
-  BufferOrder order_;
-  Trail trail_;  // A checkpoint only says that the input had not ended by that step.
-  std::deque<Chunk> chunks_;
-  int64_t held_ = 0;  // Rows in `chunks_`.
-  int64_t held_bytes_ = 0;
-  bool plain_ = true;  // Of every chunk so far.
-  std::vector<Slot> slots_;
-  int64_t step_;
-  int64_t emptied_ = 0;
 };
 
 class ShuffleOperation : public OrderOperation, public KeepsLengths, public Lanewise {
@@ -255,8 +97,7 @@ class ShuffleOperation : public OrderOperation, public KeepsLengths, public Lane
         0, OldestInBuffer(order, *buffer_), std::bind_front(OldestInBuffer::Bound, *buffer_)));
     if (first > 0 && node->properties().access >= Access::kSlow) {
       const Result<int64_t> size = CountRows(node->input(), {EffortToSeek(*node, from, first)});
-      if (size.ok())
-        return OpenByFetching(node, order, *size, context.trail, below, {first, epoch_key});
+      if (size.ok()) return OpenByFetching(node, order, *size, context, below, {first, epoch_key});
       if (size.status().code() != Status::Code::kUnsupported) return size.status();
     }
 
@@ -268,15 +109,15 @@ class ShuffleOperation : public OrderOperation, public KeepsLengths, public Lane
       input =
           RefillBuffer(std::move(input), std::move(held), *buffer_ + from.row, context.replayed);
     }
-    return Replay(
-        std::make_unique<ShuffleBuffer>(std::move(input), *buffer_, order, context.trail, from.row),
-        first - from.row, context);
+    return ShuffleThroughBuffer(std::move(input), *buffer_, order, from.row, first - from.row,
+                                node->input()->properties().references, context);
   }
 
  private:
   // Works out which rows the buffer held at `start`, and fetches only those.
   Result<ReaderPtr> OpenByFetching(const NodePtr& node, BufferOrder order, int64_t size,
-                                   const Trail& trail, const Context& below, RowId start) const {
+                                   const Context& context, const Context& below,
+                                   RowId start) const {
     const auto [first, epoch_key] = start;
     RT_ASSIGN(Fetcher fetch, node->input()->OpenFetcher());
     const int64_t slots = std::min(*buffer_, size);
@@ -289,9 +130,9 @@ class ShuffleOperation : public OrderOperation, public KeepsLengths, public Lane
       return FetchBefore(std::move(fetch), std::move(left), epoch_key, nullptr);
     }
     RT_ASSIGN(ReaderPtr rest, OpenReader(node->input(), below, epoch_key, slots + steps));
-    return std::make_unique<ShuffleBuffer>(
+    return ShuffleThroughBuffer(
         FetchBefore(std::move(fetch), std::move(held), epoch_key, std::move(rest)), slots, order,
-        trail, steps);
+        steps, 0, node->input()->properties().references, context);
   }
 
   Result<RowMapping> MapRows(const NodePtr& node, int64_t size) const override {

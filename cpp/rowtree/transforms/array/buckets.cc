@@ -109,21 +109,29 @@ class HashTransform : public Transform {
   uint64_t seed_;
 };
 
-// It holds every int64, uint64 and double.
-using Exact = long double;
-static_assert(std::numeric_limits<Exact>::digits >= 64);
+// Holds any int64, uint64 or double, as the nearest double and what that leaves of an integer.
+struct Exact {
+  explicit Exact(double number) : nearest(number) {}
+  explicit Exact(std::integral auto number)
+      : nearest(static_cast<double>(number)), rest(number - static_cast<__int128_t>(nearest)) {}
+  auto operator<=>(const Exact&) const = default;
+
+  double nearest;
+  __int128_t rest = 0;
+};
 
 // Returns the least `T` that reaches each boundary. It leaves out those that no `T` reaches.
 template <typename T>
 std::vector<T> Thresholds(std::span<const Exact> boundaries) {
   using Limits = std::numeric_limits<T>;
   std::vector<T> thresholds;
-  for (const Exact boundary : boundaries) {
+  for (const auto& [nearest, rest] : boundaries) {
     if constexpr (std::is_floating_point_v<T>) {
-      const auto nearest = static_cast<T>(boundary);
-      thresholds.push_back(nearest < boundary ? std::nextafter(nearest, Limits::max()) : nearest);
-    } else if (boundary <= Limits::max()) {
-      thresholds.push_back(static_cast<T>(std::max<Exact>(std::ceil(boundary), Limits::min())));
+      thresholds.push_back(rest > 0 ? std::nextafter(nearest, Limits::max()) : nearest);
+    } else {
+      const auto whole = static_cast<__int128_t>(std::clamp(std::ceil(nearest), -0x1p65, 0x1p65));
+      if (whole + rest > Limits::max()) break;
+      thresholds.push_back(static_cast<T>(std::max<__int128_t>(whole + rest, Limits::min())));
     }
   }
   return thresholds;
@@ -218,9 +226,9 @@ Result<TransformPtr> Bucketize(std::span<const Boundary> boundaries) {
   std::vector<Exact> exact;
   std::vector<std::string> texts;
   for (const Boundary& boundary : boundaries) {
-    exact.push_back(std::visit([](auto number) -> Exact { return number; }, boundary));
+    exact.push_back(std::visit([](auto number) { return Exact(number); }, boundary));
     texts.push_back(std::visit([](auto number) { return ToText(number); }, boundary));
-    if (std::isnan(exact.back())) return Status::Invalid("boundaries must not hold NaN");
+    if (std::isnan(exact.back().nearest)) return Status::Invalid("boundaries must not hold NaN");
   }
   if (const auto fall = std::ranges::is_sorted_until(exact); fall != exact.end()) {
     const size_t index = fall - exact.begin();

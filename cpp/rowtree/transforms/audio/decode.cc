@@ -80,7 +80,8 @@ class DecodeSoundTransform : public Transform {
 
  private:
   Result<Column> DecodeRow(const Column& input, int64_t row) const {
-    RT_TRY(CheckHoldsFile({input.dtype(), {input.shape(row).begin(), input.shape(row).end()}}, "sound"));
+    RT_TRY(CheckHoldsFile({input.dtype(), {input.shape(row).begin(), input.shape(row).end()}},
+                          "sound"));
     RT_ASSIGN(const Array<char> file, FileIn(input, row));
     RT_ASSIGN(Sound sound, DecodeSound({file.begin(), file.end()}, max_samples_));
     if (mono_ && sound.channels > 1) sound = MixDown(sound);

@@ -33,7 +33,8 @@ inline Status CheckBounds(std::string_view name, Bounds bounds) {
 }
 
 inline Status CheckWithin(std::string_view name, Bounds bounds, Bounds limits) {
-  if (limits.first <= bounds.first && bounds.first <= bounds.second && bounds.second <= limits.second) {
+  if (limits.first <= bounds.first && bounds.first <= bounds.second &&
+      bounds.second <= limits.second) {
     return {};
   }
   return Status::Invalid(name, " must be two numbers from ", limits.first, " to ", limits.second,

@@ -97,7 +97,8 @@ class AugmentStep : public RecoloringStep {
   Status Apply(uint64_t key, Scene* scene) const override {
     RandomSequence draws(key);
     for (int64_t i = 0; i < count_; ++i) {
-      const auto change = static_cast<Change>(draws.Between(0, static_cast<int>(Change::kEqualize)));
+      const auto change =
+          static_cast<Change>(draws.Between(0, static_cast<int>(Change::kEqualize)));
       const int64_t bin = magnitude_ ? *magnitude_ : draws.Between(0, options_.bins - 1);
       const double level = static_cast<double>(bin) / static_cast<double>(options_.bins - 1);
       RT_TRY(Make(change, draws.Chance(0.5) ? -level : level, scene));
@@ -144,8 +145,9 @@ class AugmentStep : public RecoloringStep {
       case kSharpness:
         return recolor(AdjustSharpness, factor);
       case kPosterize:
-        return recolor(Posterize, static_cast<int>(std::nearbyint(
-                                      8 - std::abs(magnitude(strengths_.bits_dropped)))));
+        return recolor(
+            Posterize,
+            static_cast<int>(std::nearbyint(8 - std::abs(magnitude(strengths_.bits_dropped)))));
       case kSolarize:
         return recolor(Solarize, 255.0 * static_cast<float>(1 - std::abs(level)));
       case kAutoContrast:
@@ -172,7 +174,8 @@ class JitterStep : public RecoloringStep {
   std::string Identify() const override {
     NameList given;
     for (size_t i = 0; i < bounds_.size(); ++i) {
-      if (const auto& bounds = bounds_[i]) given.push_back(Cat(kJitterNames[i], "=", BoundsText(*bounds)));
+      if (const auto& bounds = bounds_[i])
+        given.push_back(Cat(kJitterNames[i], "=", BoundsText(*bounds)));
     }
     return Cat("ColorJitter(", Join(given, std::identity()), ")");
   }
@@ -226,8 +229,11 @@ class BlurStep : public RecoloringStep {
       return Status::Invalid("only uint8 and float32 can be blurred, not ", input, ": Cast it");
     }
     RT_TRY(CheckChannelsLast(input));
-    const auto covers = [](int64_t side, int64_t length) { return side == kVaries || side > length / 2; };
-    if (covers(input.shape[0], kernel_.height) && covers(input.shape[1], kernel_.width)) return input;
+    const auto covers = [](int64_t side, int64_t length) {
+      return side == kVaries || side > length / 2;
+    };
+    if (covers(input.shape[0], kernel_.height) && covers(input.shape[1], kernel_.width))
+      return input;
     return Status::Invalid("the image, ", input, ", is no larger than half the kernel: Resize it ",
                            "first, or give a smaller kernel_size");
   }
@@ -363,7 +369,8 @@ Result<TransformPtr> RandomGrayscale(double probability) {
 
 Result<TransformPtr> GaussianBlur(Size kernel, Bounds sigma) {
   for (const int64_t length : {kernel.height, kernel.width}) {
-    if (length % 2 != 1) return Status::Invalid("kernel_size must be odd and positive, not ", length);
+    if (length % 2 != 1)
+      return Status::Invalid("kernel_size must be odd and positive, not ", length);
   }
   RT_TRY(CheckBounds("sigma", sigma));
   return MakeStep<BlurStep>(kernel, sigma);

@@ -33,9 +33,9 @@ Result<TransformPtr> GaussianBlur(Size kernel, Bounds sigma);
 struct ErasingOptions {
   double probability = 0.5;
   Bounds scale = {0.02, 0.33};
-  Bounds ratio = {0.3, 3.3};             // Of the height over the width.
-  std::vector<double> value = {0};       // If it is empty, normal noise is written.
-  std::optional<bool> channels_first;    // By default, the shape tells.
+  Bounds ratio = {0.3, 3.3};           // Of the height over the width.
+  std::vector<double> value = {0};     // If it is empty, normal noise is written.
+  std::optional<bool> channels_first;  // By default, the shape tells.
 };
 
 // Overwrites a random rectangle of an image of any dtype.

@@ -1,9 +1,13 @@
 #include "rowtree/transforms/image/blend.h"
 
+#include "rowtree/base/byte_vector.h"
+
 #include <algorithm>
 
 #ifdef __x86_64__
 #include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
 #endif
 
 namespace rowtree::vision {
@@ -84,36 +88,61 @@ RT_TARGET_AVX2 void Avx2BlendBytes(const uint8_t* lines, int64_t stride,
   }
 }
 
-constexpr int64_t kTile = 16;
+#elif defined(__aarch64__)
 
-// Four perfect shuffles of sixteen lines transpose them.
-void TransposeTile(const uint8_t* from, int64_t from_stride, uint8_t* to, int64_t to_stride) {
-  __m128i lines[5][kTile];
-#pragma GCC unroll 16
-  for (int i = 0; i < kTile; ++i) {
-    lines[0][i] = _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + (i * from_stride)));
-  }
-#pragma GCC unroll 4
-  for (int round = 0; round < 4; ++round) {
-#pragma GCC unroll 8
-    for (int i = 0; i < kTile / 2; ++i) {
-      lines[round + 1][2 * i] = _mm_unpacklo_epi8(lines[round][i], lines[round][i + 8]);
-      lines[round + 1][(2 * i) + 1] = _mm_unpackhi_epi8(lines[round][i], lines[round][i + 8]);
+void NeonBlendBytes(const uint8_t* lines, int64_t stride, std::span<const int32_t> weights,
+                    uint8_t* out, int64_t count) {
+  constexpr int64_t kStep = 8;
+  if (count < kStep) return PlainBlendBytes(lines, stride, weights, out, count);
+  for (int64_t next = 0; next < count; next += kStep) {
+    const int64_t first = std::min(next, count - kStep);
+    int32x4_t front = vdupq_n_s32(kHalf);
+    int32x4_t back = front;
+    for (int64_t tap = 0; tap < std::ssize(weights); ++tap) {
+      const int16x8_t line =
+          vreinterpretq_s16_u16(vmovl_u8(vld1_u8(lines + (tap * stride) + first)));
+      front = vmlaq_n_s32(front, vmovl_s16(vget_low_s16(line)), weights[tap]);
+      back = vmlaq_n_s32(back, vmovl_high_s16(line), weights[tap]);
     }
-  }
-#pragma GCC unroll 16
-  for (int i = 0; i < kTile; ++i) {
-    _mm_storeu_si128(reinterpret_cast<__m128i*>(to + (i * to_stride)), lines[4][i]);
+    const int16x8_t sums = vcombine_s16(vshrn_n_s32(front, 16), vshrn_n_s32(back, 16));
+    vst1_u8(out + first, vqshrun_n_s16(sums, kWeightBits - 16));
   }
 }
 
 #endif
+
+constexpr int64_t kTile = kVectorBytes;
+
+// Four perfect shuffles of sixteen lines transpose them.
+void TransposeTile(const uint8_t* from, int64_t from_stride, uint8_t* to, int64_t to_stride) {
+  ByteVector lines[5][kTile];
+#pragma GCC unroll 16
+  for (int i = 0; i < kTile; ++i) {
+    lines[0][i] = Load<ByteVector>(reinterpret_cast<const char*>(from + (i * from_stride)));
+  }
+#pragma GCC unroll 4
+  for (int round = 0; round < 4; ++round) {
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < kTile / 2; ++i) {
+      const ByteVector a = lines[round][i];
+      const ByteVector b = lines[round][i + 8];
+      lines[round + 1][2 * i] =
+          __builtin_shufflevector(a, b, 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+      lines[round + 1][(2 * i) + 1] = __builtin_shufflevector(a, b, 8, 24, 9, 25, 10, 26, 11, 27,
+                                                              12, 28, 13, 29, 14, 30, 15, 31);
+    }
+  }
+#pragma GCC unroll 16
+  for (int i = 0; i < kTile; ++i) Store(reinterpret_cast<char*>(to + (i * to_stride)), lines[4][i]);
+}
 
 }  // namespace
 
 Blend<uint8_t, int32_t> BlendBytesAt([[maybe_unused]] Simd level) {
 #ifdef __x86_64__
   if (level >= Simd::kAvx2) return Avx2BlendBytes;
+#elif defined(__aarch64__)
+  if (level >= Simd::kNeon) return NeonBlendBytes;
 #endif
   return PlainBlendBytes;
 }
@@ -132,7 +161,6 @@ void BlendFloats(const float* lines, int64_t stride, std::span<const float> weig
 
 void Transpose(const uint8_t* from, int64_t from_stride, int64_t rows, int64_t columns, uint8_t* to,
                int64_t to_stride) {
-#ifdef __x86_64__
   if (rows >= kTile && columns >= kTile) {
     // The last tiles overlap those before them.
     for (int64_t next_y = 0; next_y < rows; next_y += kTile) {
@@ -145,7 +173,6 @@ void Transpose(const uint8_t* from, int64_t from_stride, int64_t rows, int64_t c
     }
     return;
   }
-#endif
   PlainTranspose(from, from_stride, rows, columns, to, to_stride);
 }
 

@@ -18,11 +18,14 @@ std::vector<float> GaussianWeights(int64_t length, double sigma) {
     sum += curve.emplace_back(std::exp(-distance * distance / 2));
   }
   std::vector<float> weights(curve.size());
-  std::ranges::transform(curve, weights.begin(), [&](double y) { return static_cast<float>(y / sum); });
+  std::ranges::transform(curve, weights.begin(),
+                         [&](double y) { return static_cast<float>(y / sum); });
   return weights;
 }
 
-int64_t Mirrored(int64_t at, int64_t length) { return length - 1 - std::abs(length - 1 - std::abs(at)); }
+int64_t Mirrored(int64_t at, int64_t length) {
+  return length - 1 - std::abs(length - 1 - std::abs(at));
+}
 
 template <typename T>
 void BlurValues(const Pixels& image, std::span<const float> down, std::span<const float> across) {

@@ -72,8 +72,10 @@ void Boxes::Move(Size before, const Affine& map, Size after) {
     const bool turns = map.x.y != 0 || map.y.x != 0;
     const auto [x0, y0, x1, y1] =
         turns && !HasArea(shown) ? Corners{shown[0], shown[1], shown[0], shown[1]} : shown;
-    const auto [left, right] = std::minmax({map.x(x0, y0), map.x(x1, y0), map.x(x0, y1), map.x(x1, y1)});
-    const auto [top, bottom] = std::minmax({map.y(x0, y0), map.y(x1, y0), map.y(x0, y1), map.y(x1, y1)});
+    const auto [left, right] =
+        std::minmax({map.x(x0, y0), map.x(x1, y0), map.x(x0, y1), map.x(x1, y1)});
+    const auto [top, bottom] =
+        std::minmax({map.y(x0, y0), map.y(x1, y0), map.y(x0, y1), map.y(x1, y1)});
     box = Clipped({left, top, right, bottom}, after);
   }
 }

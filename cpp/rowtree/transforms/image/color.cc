@@ -43,17 +43,18 @@ void WithChannels(const Pixels& image, auto work) {
 // Changes each channel by the table that `table_for` makes of its histogram.
 void MapByHistogram(const Pixels& image, LookupTable (*table_for)(const Histogram&)) {
   WithChannels(image, [table_for, bytes = BytesOf(image)](auto channels) {
+    constexpr size_t kChannels = decltype(channels)::value;
     std::array<Histogram, channels> histograms{};
     for (size_t i = 0; i < bytes.size(); i += channels) {
 #pragma GCC unroll 3
-      for (size_t c = 0; c < channels; ++c) ++histograms[c][bytes[i + c]];
+      for (size_t c = 0; c < kChannels; ++c) ++histograms[c][bytes[i + c]];
     }
     std::array<LookupTable, channels> tables{};
     std::ranges::transform(histograms, tables.begin(), table_for);
-    for (uint8_t* pixel = bytes.data(), * const end = pixel + bytes.size(); pixel < end;
+    for (uint8_t *pixel = bytes.data(), *const end = pixel + bytes.size(); pixel < end;
          pixel += channels) {
 #pragma GCC unroll 3
-      for (size_t c = 0; c < channels; ++c) pixel[c] = tables[c][pixel[c]];
+      for (size_t c = 0; c < kChannels; ++c) pixel[c] = tables[c][pixel[c]];
     }
   });
 }
@@ -118,7 +119,7 @@ void AdjustContrast(const Pixels& image, float factor) {
 void AdjustSaturation(const Pixels& image, float factor) {
   if (image.channels != 3) return;
   Vectorized([factor, pixels = BytesOf(image).data(), count = image.size.area()] {
-    for (uint8_t* pixel = pixels, * const end = pixels + (3 * count); pixel != end; pixel += 3) {
+    for (uint8_t *pixel = pixels, *const end = pixels + (3 * count); pixel != end; pixel += 3) {
       const int grey = Luma(pixel);
       pixel[0] = Enhance(grey, pixel[0], factor);
       pixel[1] = Enhance(grey, pixel[1], factor);
@@ -150,7 +151,7 @@ void ShiftHue(const Pixels& image, float turns) {
   if (image.channels != 3) return;
   const float sixths = 6 * (turns - std::floor(turns));
   Vectorized([sixths, pixels = BytesOf(image).data(), count = image.size.area()] {
-    for (uint8_t* pixel = pixels, * const end = pixels + (3 * count); pixel != end; pixel += 3) {
+    for (uint8_t *pixel = pixels, *const end = pixels + (3 * count); pixel != end; pixel += 3) {
       const int red = pixel[0];
       const int green = pixel[1];
       const int blue = pixel[2];

@@ -55,7 +55,8 @@ Status CheckImage(const ValueType& type) {
 }
 
 Status CheckFill(const Fill& fill, const ValueType& image) {
-  const int64_t channels = ChannelsOf(image) == kVaries ? std::ssize(fill.image) : ChannelsOf(image);
+  const int64_t channels =
+      ChannelsOf(image) == kVaries ? std::ssize(fill.image) : ChannelsOf(image);
   return PixelOf(fill.image, image.dtype, channels).status().At("fill");
 }
 
@@ -89,10 +90,10 @@ Status CheckAlike(const Geometry& geometry, const ValueType& value, const ValueT
   }
   if (geometry.blends && IsInteger(value.dtype) && ChannelsOf(value) == 1 &&
       ChannelsOf(other) > 1) {
-    return Status::Invalid(value, " beside ", other, " looks like a mask, whose classes this step ",
-                           "would blend: give it the role 'mask', or pass interpolation='nearest'. ",
-                           "If it holds amounts, ",
-                           "Cast('float32') it first");
+    return Status::Invalid(
+        value, " beside ", other, " looks like a mask, whose classes this step ",
+        "would blend: give it the role 'mask', or pass interpolation='nearest'. ",
+        "If it holds amounts, ", "Cast('float32') it first");
   }
   return {};
 }

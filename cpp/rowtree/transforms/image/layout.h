@@ -27,7 +27,8 @@ struct ImageLayout {
   }
 };
 
-// `shape` has two or three lengths. Unless it is stated, the channels are the one end that is short.
+// `shape` has two or three lengths. Unless it is stated, the channels are the one end that is
+// short.
 inline Result<ImageLayout> LayoutOf(ShapeView shape, std::optional<bool> channels_first) {
   if (shape.size() == 2) return ImageLayout{{shape[0], shape[1]}};
   if (!channels_first && (shape[0] <= kMaxChannels) == (shape[2] <= kMaxChannels)) {

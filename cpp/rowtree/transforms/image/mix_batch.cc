@@ -37,7 +37,8 @@ double PasteFromPrevious(const Column& batch, int64_t row, const ImageLayout& la
                          double own_share, RandomSequence* draws) {
   const auto span_around = [&](int64_t side) {
     const int64_t centre = draws->Between(0, side - 1);
-    const auto half = static_cast<int64_t>(static_cast<double>(side) * std::sqrt(1 - own_share) / 2);
+    const auto half =
+        static_cast<int64_t>(static_cast<double>(side) * std::sqrt(1 - own_share) / 2);
     return std::pair(std::max<int64_t>(centre - half, 0), std::min(centre + half, side));
   };
   const auto [left, right] = span_around(layout.size.width);
@@ -71,7 +72,8 @@ class BatchMixer : public JointTransform {
                  mixer.num_classes ? Cat(", num_classes=", *mixer.num_classes) : "",
                  ChannelsFirstText(mixer.channels_first), ")");
     });
-    return mixers_.size() == 1 ? all : Cat("RandomChoice([", all, "], p=", NumbersText(weights_), ")");
+    return mixers_.size() == 1 ? all
+                               : Cat("RandomChoice([", all, "], p=", NumbersText(weights_), ")");
   }
   bool random() const override { return true; }
 
@@ -97,7 +99,8 @@ class BatchMixer : public JointTransform {
 
  private:
   static Status NeedsBothColumns() {
-    return Status::Misuse("it takes the images and the labels: write map(step, ['image', 'label'])");
+    return Status::Misuse(
+        "it takes the images and the labels: write map(step, ['image', 'label'])");
   }
 
   Status CheckImages(const ValueType& type) const {
@@ -139,7 +142,8 @@ class BatchMixer : public JointTransform {
     std::ranges::fill(shares, 0);
     for (int64_t i = 0; const int64_t label : given.numbers<const int64_t>(0)) {
       if (label < 0 || label >= classes) {
-        return Status::Invalid("the label ", label, " is not 0 to ", classes - 1, ": check num_classes");
+        return Status::Invalid("the label ", label, " is not 0 to ", classes - 1,
+                               ": check num_classes");
       }
       shares[(i++ * classes) + label] = 1;
     }
@@ -167,7 +171,8 @@ class BatchMixer : public JointTransform {
       BlendWithPrevious(images.numbers<float>(row).data(), count, images.elements(row) / count,
                         static_cast<float>(own_share));
     } else if (mixer.kind == Kind::kCutMix) {
-      RT_ASSIGN(const ImageLayout layout, LayoutOf(images.shape(row).subspan(1), mixer.channels_first));
+      RT_ASSIGN(const ImageLayout layout,
+                LayoutOf(images.shape(row).subspan(1), mixer.channels_first));
       own_share = PasteFromPrevious(images, row, layout, own_share, &draws);
     }
     const int64_t classes = std::ssize(shares) / count;
@@ -193,7 +198,8 @@ Result<TransformPtr> MixBatch(std::vector<Mixer> mixers, std::vector<double> wei
     }
     if (!mixer.num_classes) continue;
     if (*mixer.num_classes < 1 || *mixer.num_classes > kMostClasses) {
-      return Status::Invalid("num_classes must be 1 to ", kMostClasses, ", not ", *mixer.num_classes);
+      return Status::Invalid("num_classes must be 1 to ", kMostClasses, ", not ",
+                             *mixer.num_classes);
     }
     if (classes && classes != mixer.num_classes) return Status::Invalid("give all one num_classes");
     classes = mixer.num_classes;

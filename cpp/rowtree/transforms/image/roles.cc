@@ -15,8 +15,8 @@ class SceneTransform : public JointTransform {
     const auto name_of = [](Role role) {
       return Quote(std::array{"image", "mask", "boxes"}[static_cast<size_t>(role)]);
     };
-    return Cat("[", Join(steps_, std::mem_fn(&ImageStep::Identify)), "] as [", Join(roles_, name_of),
-               "]");
+    return Cat("[", Join(steps_, std::mem_fn(&ImageStep::Identify)), "] as [",
+               Join(roles_, name_of), "]");
   }
   bool random() const override { return std::ranges::any_of(steps_, &ImageStep::random); }
   bool type_varies() const override { return true; }
@@ -67,7 +67,8 @@ class SceneTransform : public JointTransform {
 
   static Status Add(const Column& column, Role role, Scene* scene) {
     if (column.IsNull(0)) {
-      return role == Role::kImage ? Status::DataError("the image is null: filter the row out") : Status();
+      return role == Role::kImage ? Status::DataError("the image is null: filter the row out")
+                                  : Status();
     }
     if (role == Role::kBoxes) {
       RT_ASSIGN(scene->boxes.emplace_back(), Boxes::Of(column, 0));
@@ -86,9 +87,11 @@ class SceneTransform : public JointTransform {
 
 }  // namespace
 
-Result<TransformPtr> WithRoles(const std::vector<TransformPtr>& transforms, std::vector<Role> roles) {
+Result<TransformPtr> WithRoles(const std::vector<TransformPtr>& transforms,
+                               std::vector<Role> roles) {
   if (std::ranges::count(roles, Role::kImage) == 0) {
-    return Status::Invalid("map: masks and boxes move with an image: give a column the role 'image'");
+    return Status::Invalid(
+        "map: masks and boxes move with an image: give a column the role 'image'");
   }
   RT_ASSIGN(ImageSteps steps, StepsOf(transforms));
   return std::make_shared<SceneTransform>(std::move(steps), std::move(roles));

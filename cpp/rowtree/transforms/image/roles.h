@@ -8,6 +8,7 @@ namespace rowtree::vision {
 enum class Role : uint8_t { kImage, kMask, kBoxes };
 
 // Returns a joint transform that applies transforms of images to columns with these roles.
-Result<TransformPtr> WithRoles(const std::vector<TransformPtr>& transforms, std::vector<Role> roles);
+Result<TransformPtr> WithRoles(const std::vector<TransformPtr>& transforms,
+                               std::vector<Role> roles);
 
 }  // namespace rowtree::vision

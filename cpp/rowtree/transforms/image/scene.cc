@@ -55,8 +55,11 @@ Status Scene::Crop(const Box& box, const Fill& fill) {
 }
 
 Status Scene::Resize(Size to, const Filter& filter) {
-  const auto ratio = [](int64_t a, int64_t b) { return static_cast<double>(a) / static_cast<double>(b); };
-  const Affine scale{{ratio(to.width, size().width), 0, 0}, {0, ratio(to.height, size().height), 0}};
+  const auto ratio = [](int64_t a, int64_t b) {
+    return static_cast<double>(a) / static_cast<double>(b);
+  };
+  const Affine scale{{ratio(to.width, size().width), 0, 0},
+                     {0, ratio(to.height, size().height), 0}};
   for (Boxes& some : boxes) some.Move(size(), scale, to);
   for (LazyImage& image : images) RT_TRY(image.Resize(to, filter));
   for (LazyImage& mask : masks) RT_TRY(mask.Resize(to, {Interpolation::kNearest}));

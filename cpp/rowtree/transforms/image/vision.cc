@@ -71,7 +71,8 @@ class DecodeStep : public ImageStep {
 
   Status Apply(uint64_t /*key*/, Scene* scene) const override {
     if (options_.reduce_to && !(scene->masks.empty() && scene->boxes.empty())) {
-      return Status::Misuse("reduce_to would shrink the image without its masks and boxes: leave it out");
+      return Status::Misuse(
+          "reduce_to would shrink the image without its masks and boxes: leave it out");
     }
     for (LazyImage& image : scene->images) RT_TRY(image.Decode(options_, orient_));
     for (LazyImage& mask : scene->masks) {
@@ -218,8 +219,7 @@ class RandomResizedCropStep : public MovingStep {
       : size_(size), scale_(std::move(scale)), ratio_(std::move(ratio)), filter_(filter) {}
 
   std::string Identify() const override {
-    return Cat("RandomResizedCrop(", SizeText(size_),
-               ", scale=", BoundsText(scale_),
+    return Cat("RandomResizedCrop(", SizeText(size_), ", scale=", BoundsText(scale_),
                ", ratio=", BoundsText(ratio_), FilterText(filter_), ")");
   }
   bool random() const override { return true; }

@@ -10,7 +10,9 @@ namespace {
 // Pillow picks the nearest pixel with this many bits after the point, which decides the ties.
 constexpr int kFractionBits = 16;
 
-int64_t ToFixed(double value) { return std::llround(std::floor(std::ldexp(value, kFractionBits) + 0.5)); }
+int64_t ToFixed(double value) {
+  return std::llround(std::floor(std::ldexp(value, kFractionBits) + 0.5));
+}
 
 // `bytes` is the size of a pixel, as a constant if that is a usual one.
 void WarpNearest(const Pixels& image, const Affine& source, const char* fill, auto bytes,
@@ -24,7 +26,7 @@ void WarpNearest(const Pixels& image, const Affine& source, const char* fill, au
   for (int64_t row = 0; row < out.size.height; ++row) {
     int64_t x = ToFixed(source.x(0.5, 0.5)) + (row * ToFixed(source.x.y));
     int64_t y = ToFixed(source.y(0.5, 0.5)) + (row * ToFixed(source.y.y));
-    for (char* to = out.at(row), * const end = out.at(row + 1); to < end; to += bytes) {
+    for (char *to = out.at(row), *const end = out.at(row + 1); to < end; to += bytes) {
       const uint64_t column = x >> kFractionBits;
       const uint64_t line = y >> kFractionBits;
       const bool inside = column < width && line < height;
@@ -51,7 +53,8 @@ struct Neighbours {
     const int64_t before = static_cast<int64_t>(point + 0.5) - 1;
     share = point - 0.5 - static_cast<double>(before);
     for (int64_t tap = 0; tap < std::ssize(offsets); ++tap) {
-      offsets[tap] = step * std::clamp<int64_t>(before + tap + 1 - (std::ssize(offsets) / 2), 0, length - 1);
+      offsets[tap] =
+          step * std::clamp<int64_t>(before + tap + 1 - (std::ssize(offsets) / 2), 0, length - 1);
     }
   }
 
@@ -81,7 +84,8 @@ void WarpSmoothly(const Pixels& image, const Affine& source, const char* fill, c
         for (size_t i = 0; i < kTaps; ++i) {
           std::array<double, kTaps> line{};
 #pragma GCC unroll 4
-          for (size_t j = 0; j < kTaps; ++j) line[j] = data[down.offsets[i] + across.offsets[j] + c];
+          for (size_t j = 0; j < kTaps; ++j)
+            line[j] = data[down.offsets[i] + across.offsets[j] + c];
           lines[i] = Interpolate(line, across.share);
         }
         to[c] = std::clamp(static_cast<int>(Interpolate(lines, down.share)), 0, 255);

@@ -6,6 +6,8 @@
 
 #ifdef __x86_64__
 #include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
 #endif
 
 namespace rowtree::vision {
@@ -56,9 +58,11 @@ void Normalize(const Pixels& pixels, const WriteOptions& options, char* out) {
   WriteByChannel<In, float>(pixels, options, convert_for, out);
 }
 
+constexpr int kStep = 8;
+
 #ifdef __x86_64__
 
-constexpr int kStep = 8;
+constexpr Simd kOfNormalizeRgb = Simd::kAvx2;
 
 // Eight RGB pixels make three vectors, whether those hold a channel each or follow one another.
 RT_TARGET_AVX2 void NormalizeRgb(const Pixels& pixels, const WriteOptions& options, float* out) {
@@ -105,11 +109,48 @@ RT_TARGET_AVX2 void NormalizeRgb(const Pixels& pixels, const WriteOptions& optio
   }
 }
 
+#elif defined(__aarch64__)
+
+constexpr Simd kOfNormalizeRgb = Simd::kNeon;
+
+void NormalizeRgb(const Pixels& pixels, const WriteOptions& options, float* out) {
+  float32x4x3_t means;
+  float32x4x3_t deviations;
+  for (int c = 0; c < 3; ++c) {
+    means.val[c] = vdupq_n_f32(options.normalization->Mean(c));
+    deviations.val[c] = vdupq_n_f32(options.normalization->Deviation(c));
+  }
+  const auto [height, width] = pixels.size;
+  for (int64_t y = 0; y < height; ++y) {
+    const auto* const row = reinterpret_cast<const uint8_t*>(pixels.at(y));
+    for (int64_t next = 0; next < width; next += kStep) {
+      const int64_t x = std::min(next, width - kStep);
+      const uint8x8x3_t rgb = vld3_u8(row + (3 * (options.flip ? width - kStep - x : x)));
+      const int64_t at = (y * width) + x;
+      float32x4x3_t front;
+      float32x4x3_t back;
+#pragma GCC unroll 3
+      for (int c = 0; c < 3; ++c) {
+        const uint16x8_t values = vmovl_u8(options.flip ? vrev64_u8(rgb.val[c]) : rgb.val[c]);
+        front.val[c] =
+            (vcvtq_f32_u32(vmovl_u16(vget_low_u16(values))) - means.val[c]) / deviations.val[c];
+        back.val[c] = (vcvtq_f32_u32(vmovl_high_u16(values)) - means.val[c]) / deviations.val[c];
+        if (!options.channels_first) continue;
+        vst1q_f32(out + (c * height * width) + at, front.val[c]);
+        vst1q_f32(out + (c * height * width) + at + 4, back.val[c]);
+      }
+      if (options.channels_first) continue;
+      vst3q_f32(out + (3 * at), front);
+      vst3q_f32(out + (3 * (at + 4)), back);
+    }
+  }
+}
+
 #endif
 
 void NormalizeBytes(const Pixels& pixels, const WriteOptions& options, char* out) {
-#ifdef __x86_64__
-  static const bool kVectors = BestSimd() >= Simd::kAvx2;
+#if defined(__x86_64__) || defined(__aarch64__)
+  static const bool kVectors = BestSimd() >= kOfNormalizeRgb;
   if (kVectors && pixels.channels == 3 && pixels.size.width >= kStep) {
     return NormalizeRgb(pixels, options, reinterpret_cast<float*>(out));
   }

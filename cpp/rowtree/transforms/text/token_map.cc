@@ -7,6 +7,7 @@
 
 #include "rowtree/base/bytes.h"
 #include "rowtree/base/random.h"
+#include "rowtree/platform/platform.h"
 
 namespace rowtree {
 namespace {
@@ -67,7 +68,7 @@ std::shared_ptr<char> AllocateZeros(size_t bytes) {
   const size_t mapped = bytes + (2 * kHugePage);
   void* base = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (base == MAP_FAILED) throw std::bad_alloc();
-  madvise(base, mapped, MADV_HUGEPAGE);  // Only a hint.
+  platform::PreferHugePages(base, mapped);
   char* aligned = static_cast<char*>(base) + (-reinterpret_cast<uintptr_t>(base) % kHugePage);
   return {aligned, [base, mapped](char* /*aligned*/) { munmap(base, mapped); }};
 }

@@ -51,7 +51,7 @@ Status KeepBest(int64_t count, std::vector<TokenEntry>* entries) {
     }
     return a.rank != b.rank ? a.rank < b.rank : a.entry.token < b.entry.token;
   };
-  const auto end = ranked.begin() + std::min(count, std::ssize(ranked));
+  const auto end = ranked.begin() + std::min<int64_t>(count, std::ssize(ranked));
   try {
     std::nth_element(ranked.begin(), end, ranked.end(), before);
     std::sort(ranked.begin(), end, before);

@@ -2,43 +2,14 @@
 // bits is copied out.
 #include <array>
 
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
-
-#include "rowtree/base/bytes.h"
+#include "rowtree/base/byte_vector.h"
 #include "rowtree/transforms/text/text.h"
 
 namespace rowtree::transforms {
 namespace {
 
-constexpr int64_t kBlock = 64;
-constexpr int64_t kStride = 16;
-
-using Bytes = uint8_t __attribute__((vector_size(kStride)));
-
-// The top bit of each byte.
-uint64_t TopBits(auto vector) {
-#ifdef __SSE2__
-  return static_cast<uint32_t>(_mm_movemask_epi8(std::bit_cast<__m128i>(vector)));
-#else
-  const auto gather = [](uint64_t half) {
-    return (half & 0x8080808080808080) * 0x0002040810204081 >> 56;
-  };
-  const auto halves = std::bit_cast<std::array<uint64_t, 2> >(vector);
-  return gather(halves[0]) | (gather(halves[1]) << 8);
-#endif
-}
-
-// Bit i is set if `test`, which takes a vector, holds for byte i of the block.
-uint64_t MaskOf(const char* block, auto test) {
-  uint64_t mask = 0;
-#pragma GCC unroll 4
-  for (int64_t at = 0; at < kBlock; at += kStride) {
-    mask |= TopBits(test(Load<Bytes>(block + at))) << at;
-  }
-  return mask;
-}
+constexpr int64_t kBlock = kMaskBytes;
+constexpr int64_t kStride = kVectorBytes;
 
 // Returns the length of the character at `at` if it is non-ASCII white space, or else 0.
 int WideSpaceBytes(const char* at) {
@@ -53,10 +24,11 @@ int WideSpaceBytes(const char* at) {
 // Returns a mask of the block's white space. `*spill` carries the bits of a character that crosses
 // from one block into the next.
 uint64_t SpacesOf(const char* block, uint64_t* spill) {
-  const uint64_t ascii = MaskOf(block, [](Bytes b) { return (b - 0x09 <= 4) | (b - 0x1c <= 4); });
-  if (MaskOf(block, std::identity()) == 0) return ascii;
+  const uint64_t ascii =
+      MaskOf(block, [](ByteVector b) { return (b - 0x09 <= 4) | (b - 0x1c <= 4); });
+  if (MaskOf(block, [](ByteVector b) { return b > 0x7f; }) == 0) return ascii;
   __uint128_t wide = *spill;
-  uint64_t leads = MaskOf(block, [](Bytes b) { return (b == 0xc2) | (b - 0xe1 <= 2); });
+  uint64_t leads = MaskOf(block, [](ByteVector b) { return (b == 0xc2) | (b - 0xe1 <= 2); });
   for (; leads != 0; leads &= leads - 1) {
     const int at = std::countr_zero(leads);
     if (const int bytes = WideSpaceBytes(block + at)) wide |= __uint128_t{(1U << bytes) - 1} << at;

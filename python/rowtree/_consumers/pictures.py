@@ -94,7 +94,8 @@ def grid_of(rows: Iterable[Row], describe: Describe) -> Any:
 
 def table_of(rows: Iterable[Row], describe: Describe) -> str | None:
     """Returns the rows as an HTML table, or None if they have no image."""
-    lines, any_picture = [], False
+    lines: list[str] = []
+    any_picture = False
     for row in rows:
         if not lines:
             lines.append("".join(f"<th>{html.escape(name)}</th>" for name in row))
@@ -108,4 +109,6 @@ def table_of(rows: Iterable[Row], describe: Describe) -> str | None:
             else:
                 cells.append(f"<code>{html.escape(describe(value, 2 * _CHARACTERS))}</code>")
         lines.append("".join(f"<td>{cell}</td>" for cell in cells))
-    return f"<table>{''.join(f'<tr>{line}</tr>' for line in lines)}</table>" if any_picture else None
+    return (
+        f"<table>{''.join(f'<tr>{line}</tr>' for line in lines)}</table>" if any_picture else None
+    )
