@@ -57,7 +57,8 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_the_rows_are_those_of_threads(form):
     fn, options = FORMS[form]
-    near, far = (numbers(100).map(fn, **options, workers=2, processes=p) for p in (False, True))
+    near = numbers(100).map(fn, **options)  # Two threads would share `BUFFER`.
+    far = numbers(100).map(fn, **options, workers=2, processes=True)
     assert_rows(far.iter_dicts(epochs=2), near.iter_dicts(epochs=2))
     assert_rows([far[50]], [near[50]])
 
