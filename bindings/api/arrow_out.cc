@@ -110,7 +110,7 @@ void Assign(std::tuple<Fields&...> fields, const py::tuple& state) {
 
 void BindArrowExport(py::module_& module) {
   py::class_<ObjectType> object_type(module, "ObjectType");
-  py::enum_<ObjectType::Kind>(object_type, "_Kind");
+  const py::enum_<ObjectType::Kind> kind(object_type, "_Kind");
   object_type.def("__eq__", std::equal_to<ObjectType>(), py::is_operator())
       .def("widened", arrow::Widest)
       .def(py::pickle(

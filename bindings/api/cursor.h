@@ -76,25 +76,32 @@ class Cursor {
   }
 
  protected:
+  // A thread's id is an address, which leaves the upper bits for the count of forks.
+  static constexpr int kThreadBits = 52;
+  static uint64_t ThisThread() {
+    return PyThread_get_thread_ident() | (ForkGeneration() << kThreadBits);
+  }
+
   // Keeps other threads out, which the GIL cannot: a wait lets go of it, and some Pythons have
   // none.
   class Turn {
    public:
     // A signal handler may look at the run whose wait it has broken into.
     explicit Turn(Cursor* cursor, bool only_looks = false) : cursor_(cursor) {
-      const uint64_t thread = PyThread_get_thread_ident();
+      const uint64_t thread = ThisThread();
       if (only_looks && cursor->user_ == thread) {
         cursor_ = nullptr;
         return;
       }
-      // The thread whose turn it was may have been lost in a fork.
-      if (cursor->generation_ != ForkGeneration()) cursor->user_ = 0;
-      for (uint64_t user = 0; !cursor->user_.compare_exchange_strong(user, thread); user = 0) {
+      for (uint64_t user = 0; !cursor->user_.compare_exchange_strong(user, thread);) {
+        // The thread whose turn it was has been lost in a fork.
+        if ((user ^ thread) >> kThreadBits != 0) continue;
         if (user == thread) Check(Status::Misuse("the iterator is already running"));
         Check(WithoutGil([] {
           std::this_thread::sleep_for(std::chrono::microseconds(200));
           return CheckInterrupt();
         }));
+        user = 0;
       }
     }
     Turn(const Turn&) = delete;
@@ -221,7 +228,7 @@ class Cursor {
   void Close() {
     closing_.request_stop();
     // From a signal handler, the call that it broke into finishes the job.
-    if (user_ == PyThread_get_thread_ident()) return;
+    if (user_ == ThisThread()) return;
     const Turn turn(this);
     Terminate();
   }
@@ -248,7 +255,6 @@ class Cursor {
   std::shared_ptr<Consumer> consumer_;
   std::stop_source closing_;
   std::atomic<uint64_t> user_ = 0;  // The thread whose turn it is.
-  uint64_t generation_ = ForkGeneration();
   bool failed_ = false;
   bool warned_ = false;
 };

@@ -91,7 +91,7 @@ void BindPacking(py::module_& module) {
       options.pad = Unwrap(PadValue(pad));
     }
     if (too_long) options.whole = static_cast<TooLong>(*too_long);
-    return Pack(std::move(input), std::move(columns), length, options);
+    return Pack(std::move(input), columns, length, options);
   });
   py::classh<MixWatch>(module, "MixWatch").def(py::init()).def("take", [](MixWatch& watch) {
     MixWatch::Seen seen = watch.Take();

@@ -40,12 +40,27 @@ py::object ReadLists(parquet::ListReader& reader, int64_t rows) {
       ToCapsule(Unwrap(arrow::ExportBatch(type.names, std::move(columns), rows))));
 }
 
+// On a damaged footer, these calls let a C++ exception out of pyarrow. It would end the process if
+// it went on through the interpreter, so they must be made from here.
+py::object ColumnChunk(const py::object& row_group, int64_t leaf) {
+  try {
+    py::object chunk = row_group.attr("column")(leaf);
+    for (const char* const name : {"compression", "is_stats_set"}) py::getattr(chunk, name);
+    return chunk;
+  } catch (const py::error_already_set&) {
+    throw;
+  } catch (const std::exception&) {
+    return py::none();
+  }
+}
+
 }  // namespace
 
 void BindParquet(py::module_& module) {
   py::class_<parquet::ListReader>(module, "ParquetLists")
       .def(py::init(&OpenLists))
       .def("read", ReadLists);
+  module.def("parquet_column_chunk", ColumnChunk);
 }
 
 }  // namespace rowtree::python

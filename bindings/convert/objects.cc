@@ -144,7 +144,7 @@ py::object DecodeList(object::View value) {
 }
 
 py::object DecodeDict(object::View value) {
-  const py::dict dict;
+  py::dict dict;
   for (auto item = value.begin(); item != value.end(); ++item) {
     const py::object key = DecodeObject(*item);
     dict[key] = DecodeObject(*++item);

@@ -67,3 +67,16 @@ def test_a_grid(folder):
 def test_a_grid_of_no_image_is_an_error(here):
     outcome = commands.run("head", commands.put("a.csv", "x\n1\n"), "--grid", "out.png")
     assert outcome.status and "no image" in outcome.err and not (here / "out.png").exists()
+
+
+def test_a_mask_is_stretched_and_a_record_may_have_only_its_path(here):
+    commands.put("a.png", encode(np.uint8([[2, 0] * 5] * 9), "PNG"))
+    ds = rt.from_sequence([{"seg.bytes": None, "seg.path": "a.png"}])
+    assert colours_in(ds._repr_html_()) == [(255, 255, 255)]
+
+
+def test_a_damaged_image_keeps_its_place_in_the_grid(folder):
+    commands.output("head", folder, "--grid", "whole.png")
+    (folder / "a/1.png").write_bytes(b"\x89PNG")
+    commands.output("head", folder, "--grid", "out.png")
+    assert Image.open("out.png").height >= Image.open("whole.png").height

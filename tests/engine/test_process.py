@@ -221,3 +221,22 @@ def test_fork(files, plan):
     print(rows + take(inherited, 199) == expected)
     """
     assert run_script(script, *files) == "True"
+
+
+def test_threads_take_turns_on_an_iterator_that_was_resumed_after_a_fork():
+    script = """
+    import os, threading
+    rows = rt.from_numpy({"x": range(50_000)}).map(lambda x: x, "x").iter_tuples()
+    state, seen = rows.state_dict(), []
+    if os.fork() == 0:
+        rows.load_state_dict(state)
+        threads = [threading.Thread(target=seen.extend, args=[rows]) for _ in range(3)]
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
+        print(len(seen), len(set(seen)))
+    else:
+        os.wait()
+    """
+    assert run_script(script) == "50000 50000"

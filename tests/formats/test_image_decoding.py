@@ -145,7 +145,7 @@ def test_forms_of_bytes():
 )
 def test_every_cut_of_the_pixels_is_an_error_even_outside_the_crop(options):
     data = encode(picture(48, 16), **options)
-    for end in range(len(data) - (16 if options.get("format") == "PNG" else 2)):
+    for end in range(len(data) - (22 if options.get("format") == "PNG" else 2)):
         with pytest.raises(rt.DataError):
             from_values(data[:end]).map([Decode(), CenterCrop(2)])[0]
 
@@ -195,6 +195,11 @@ def test_nothing_after_the_last_pixel_matters(format):
     body = data[: -2 if format == "JPEG" else -12]
     for ending in (b"", bytes(99), b"<html>", data[len(body) : -1], data[len(body) :] + data):
         assert_same(Decode()(body + ending), pillow_rgb(data))
+
+
+def test_a_png_may_lack_its_last_checksums():
+    data = encode(picture(), "PNG")
+    assert_same(Decode()(data[:-20]), picture())
 
 
 @pytest.mark.parametrize("options", [{}, {"lossless": True}, {"save_all": True}], ids=str)

@@ -201,6 +201,25 @@ def test_links_and_twice_used_names_are_refused():
             list(read([("0.jpg", b"a"), (member, b"")]))
 
 
+def test_members_that_lie_apart_are_refused():
+    with pytest.raises(ValueError, match="'1' lie apart.*--sort=name"):
+        read({"1.jpg": b"", "2.cls": b"2", "1.cls": b"1", "2.jpg": b""}, on_error="skip")
+
+
+def test_a_missing_member_can_be_filled():
+    ds = read({"1.jpg": b"", "1.cls": b"7", "2.jpg": b""}, fill_null={"cls": -1})
+    assert ds.batch(2)[0]["cls"].tolist() == [7, -1]
+
+
+@pytest.mark.parametrize("listed", [[[1, 2], [1, None]], [{"a": 1}, [1], "x", 3]])
+def test_a_column_is_never_saved_as_several(listed):
+    ds = rt.from_sequence([{"v": value} for value in listed])
+    with pytest.raises(ValueError, match="'v.json'"):
+        ds.save("out.tar")
+    ds.rename({"v": "v.json"}).save("out.tar")
+    assert [row["v.json"] for row in rt.read_webdataset("out.tar")] == listed
+
+
 def test_a_vast_claim_is_refused_at_once():
     info = tarfile.TarInfo("0.mp4")
     info.size = 5 << 30

@@ -66,7 +66,7 @@ def test_a_column_of_hugging_face(tmp_path):
         assert_same(row["audio"], soundfiles(data))
 
 
-@pytest.mark.parametrize("format", ["WAV", "AIFF", "FLAC", "OGG", "MP3"])
+@pytest.mark.parametrize("format", ["WAV", "RF64", "AIFF", "FLAC", "OGG", "MP3"])
 def test_a_cut_file_is_an_error_that_names_it(here, format):
     data = sound(format, frames=40_000)
     for end in np.linspace(0, len(data) - 2, 40, dtype=int):
@@ -93,9 +93,21 @@ def test_a_wav_that_was_written_to_a_pipe():
     assert_same(Decode()(data[:40] + b"\xff" * 4 + data[44:]), soundfiles(data))
 
 
-def test_chained_streams_are_not_cut_to_the_first():
+@pytest.mark.parametrize("format", ["OGG", "FLAC", "MP3"])
+def test_chained_streams_are_not_cut_to_the_first(format):
     with pytest.raises(rt.DataError, match="chain"):
-        Decode()(sound("OGG") * 2)
+        Decode()(sound(format) * 2)
+
+
+def test_a_missing_page_is_an_error():
+    pages = sound("OGG", frames=200_000).split(b"OggS")
+    with pytest.raises(rt.DataError, match="page is missing"):
+        Decode()(b"OggS".join(pages[:3] + pages[4:]))
+
+
+def test_a_format_whose_cuts_would_go_unnoticed_is_refused():
+    with pytest.raises(rt.DataError, match="convert it"):
+        Decode()(sound("AU"))
 
 
 def test_the_limit_counts_every_channel_before_and_after_resampling():

@@ -93,9 +93,22 @@ def test_decode_gives_a_mask_its_class_numbers():
     assert_rows(mapped([vision.Decode()], 1, **files), mapped([vision.CenterCrop((48, 64))], 1))
 
 
-def test_no_boxes_and_no_mask():
-    (row,) = mapped(GEOMETRY["resized crop"], 1, bbox=[], seg=None)
+@pytest.mark.parametrize("nothing", [[], None])
+def test_no_boxes_and_no_mask(nothing):
+    (row,) = mapped(GEOMETRY["resized crop"], 1, bbox=nothing, seg=None)
     assert row["bbox"].shape == (0, 4) and row["seg"] is None
+
+
+def test_boxes_of_any_kind_of_number_are_clipped_and_make_one_batch(here):
+    listed = [[[1, 2, 30, 40]], None, [[-5, 2.5, 300, 40], [0, 0, 1, 1]], []]
+    rows = rt.from_sequence([{"png": encode(picture(48, 64), "PNG"), "json": b} for b in listed])
+    rows.save("a.tar")
+    steps = [vision.Decode(), vision.RandomHorizontalFlip(0)]
+    for ds in (rows, rt.read_webdataset("a.tar")):
+        (batch,) = ds.map(steps, {"png": "image", "json": "boxes"}).batch(4, ragged=["json"])
+        expected = np.float32([[1, 2, 30, 40], [0, 2.5, 64, 40], [0, 0, 1, 1]])
+        assert_same(batch["json"].values, expected)
+        assert batch["json"].offsets.tolist() == [0, 1, 1, 3, 3]
 
 
 def test_the_draws_are_the_same_in_every_configuration_and_after_a_resume():
@@ -113,6 +126,9 @@ def test_the_draws_are_the_same_in_every_configuration_and_after_a_resume():
     [
         ({"bbox": [[30, 20, 10, 10]]}, "as in COCO"),
         ({"bbox": [[0.1, 0.2, 0.5, 0.6]]}, "shares of the image"),
+        ({"bbox": [[0, 0.2, 0.5, 1]]}, "shares of the image"),
+        ({"bbox": [[0, 0, np.nan, 9]]}, "not finite"),
+        ({"bbox": [{"x0": 1}]}, "gives each as x0"),
         ({"bbox": [[1, 2, 3, 4, 5]]}, r"'bbox'.*\[N, 4\]"),
         ({"seg": np.zeros((24, 32), "uint8")}, "one height and width"),
     ],

@@ -91,6 +91,7 @@ class FileScanner : public delimited::Scanner {
     return table_->Locate(Scanner::Seek(offset), file_, number, offset);
   }
 
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): only templates call it.
   Status Next(std::string_view* row) {
     ++number_;
     const Status status = Scanner::Next(row);

@@ -41,6 +41,6 @@ Result<std::unique_ptr<ByteStream>> OpenText(const File& file, const lines::Enco
 Result<std::string> ReadTextHead(const File& file, const lines::Encoding& encoding, size_t size);
 
 // The source is indexed unless a file is remote, is compressed or must be converted to UTF-8.
-Result<NodePtr> ReadDelimited(DelimitedTable table);
+Result<NodePtr> ReadDelimited(DelimitedTable given);
 
 }  // namespace rowtree

@@ -377,7 +377,7 @@ class LocateScanned : public LocateRecords {
     // It keeps the file's downloads, which `ahead_` lets go of when it reaches the next file.
     class FileReader : public ReferenceReader<Scanner> {
      public:
-      FileReader(FilesPtr files, size_t file, RowId first)
+      FileReader(const FilesPtr& files, size_t file, RowId first)
           : ReferenceReader<Scanner>(files, file, first),
             downloads_(files->files()[file]->Prefetch(file == 0 ? 1 : kEndless)) {}
 

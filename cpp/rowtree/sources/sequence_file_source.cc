@@ -85,7 +85,7 @@ class Job {
       if (!starts.empty()) NoteStarts(&starts);
     }
     Flush();
-    SetOrigins(starts.empty() ? records_.origins() : records_.origins(std::move(starts)), out_);
+    SetOrigins(starts.empty() ? records_.origins() : records_.origins(starts), out_);
     return status;
   }
 

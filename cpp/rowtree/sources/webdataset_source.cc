@@ -1,5 +1,6 @@
 #include "rowtree/sources/webdataset_source.h"
 
+#include <map>
 #include <set>
 
 #include "rowtree/formats/compression/compression.h"
@@ -32,6 +33,21 @@ Status CheckEmpty(const Files& files) {
   return {};
 }
 
+// The tar program packs a folder in no order, unless it is told to. Each member is then a sample.
+class Neighbours {
+ public:
+  Status Check(const tar::Sample& sample, const File& file) {
+    const auto [known, is_new] = first_suffix_.try_emplace(sample.key, sample.members[0].first);
+    const auto repeats = [&](const auto& member) { return member.first == known->second; };
+    if (is_new || std::ranges::any_of(sample.members, repeats)) return {};
+    return Status::Invalid("the members of the sample ", Quote(sample.key), " lie apart in ",
+                           FileName{file.path()}, ": pack it again, with tar --sort=name");
+  }
+
+ private:
+  std::map<std::string, std::string> first_suffix_;  // By key.
+};
+
 // Returns the suffixes of the first samples, sorted. Saved states know the source by them, so the
 // limits must never change. Later damage is left for reading to meet.
 Result<std::set<std::string>> SurveySuffixes(const Shards& shards) {
@@ -44,6 +60,7 @@ Result<std::set<std::string>> SurveySuffixes(const Shards& shards) {
   const auto has_room = [&] { return samples < kMostSamples && bytes < kMostBytes; };
   const auto add_file = [&](size_t file) -> Status {
     RT_ASSIGN(tar::Scanner scanner, shards.OpenScanner(file));
+    Neighbours neighbours;
     for (std::string_view record; has_room(); ++samples, bytes += std::ssize(record)) {
       RT_TRY(scanner.Next(&record));
       if (record.empty()) break;
@@ -51,6 +68,7 @@ Result<std::set<std::string>> SurveySuffixes(const Shards& shards) {
       if (!sample.ok() && shards.on_error()) continue;
       RT_TRY(
           tar::Locate(sample.status(), *shards.files()[file], scanner.number(), scanner.offset()));
+      if (!sample->members.empty()) RT_TRY(neighbours.Check(*sample, *shards.files()[file]));
       for (const auto& [suffix, data] : sample->members) {
         if (FindInvalidUtf8(suffix) == std::string::npos) suffixes.insert(suffix);
       }

@@ -147,7 +147,7 @@ Status WholeFileSource::Read(const Array<RowId>& ids, Rows* out) const {
 
   Chunk chunk{{wanted_, {}}, ids.Slice(0, starts.size() - 1)};
   chunk.origins = origins_;
-  const Column contents(DType::kBytes, std::move(content).Finish(), std::move(starts).Finish());
+  Column contents(DType::kBytes, std::move(content).Finish(), std::move(starts).Finish());
   for (auto other = others.begin(); const std::string& name : wanted_.list()) {
     chunk.columns.push_back(TypeOf(name) == DType::kBytes ? contents
                                                           : std::move(*other++).Finish());

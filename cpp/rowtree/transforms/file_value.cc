@@ -10,7 +10,7 @@ namespace {
 Result<Array<char>> ReadNamedFile(std::string_view path) {
   const auto read = [&]() -> Result<Array<char>> {
     RT_ASSIGN(const FilePtr file, FindLocalFile(std::string(path)));
-    const Array<char> bytes(file->size());
+    Array<char> bytes(file->size());
     RT_TRY(file->ReadAt(0, bytes));
     return bytes;
   };

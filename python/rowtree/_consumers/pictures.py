@@ -29,10 +29,8 @@ _MOST_CHANNELS = 4
 
 def picture_of(value: Any) -> Any:
     """Returns a thumbnail of Pillow's, or None if the value is no image."""
-    if isinstance(value, dict):
-        value = value.get("bytes")
-    if isinstance(value, bytes):
-        with contextlib.suppress(_core.Error, ValueError):
+    if isinstance(value, bytes | dict):
+        with contextlib.suppress(_core.Error, ValueError, TypeError):
             value = _decoded(value)
     if not isinstance(value, np.ndarray) or value.dtype.kind not in "biuf":
         return None
@@ -51,11 +49,22 @@ def picture_of(value: Any) -> Any:
     return image.resize(size, filters.NEAREST if scale > 1 else filters.BILINEAR).convert("RGB")
 
 
-def _decoded(data: bytes) -> Any:
+def _decoded(file: object) -> Any:
     try:
-        return vision.Decode(apply_orientation=True, reduce_to=_SIDE)(data)
+        pixels = vision.Decode(apply_orientation=True, reduce_to=_SIDE)(file)
     except ValueError:  # It has more than 8 bits.
-        return vision.Decode(mode="unchanged")(data)
+        return vision.Decode(mode="unchanged")(file)
+    grey = pixels[..., :1]
+    return grey if (pixels == grey).all() else pixels
+
+
+def _with_records(row: Row) -> Row:
+    """Readers make "a.bytes" and "a.path" of Hugging Face's column "a". This puts "a" back."""
+    joined = dict(row)
+    for name in (key.removesuffix(".bytes") for key in row if key.endswith(".bytes")):
+        if f"{name}.path" in row and name not in row:
+            joined[name] = {part: joined.pop(f"{name}.{part}") for part in ("bytes", "path")}
+    return joined
 
 
 def _as_bytes(pixels: Any) -> Any:
@@ -70,13 +79,14 @@ def _as_bytes(pixels: Any) -> Any:
 def grid_of(rows: Iterable[Row], describe: Describe) -> Any:
     """Returns one image of all the rows' pictures, each above some of its row's other values."""
     tiles = []
-    for row in rows:
+    for row in map(_with_records, rows):
         pictures = {name: picture_of(value) for name, value in row.items()}
         captions = [
             f"{name}: {describe(row[name], _CHARACTERS)}" for name in row if not pictures[name]
         ]
-        tiles += [(one, captions[:_MOST_CAPTIONS]) for one in pictures.values() if one]
-    if not tiles:
+        shown = [one for one in pictures.values() if one] or [None]  # Every row gets a tile.
+        tiles += [(one, captions[:_MOST_CAPTIONS]) for one in shown]
+    if not any(picture for picture, _ in tiles):
         return None
     across = math.ceil(math.sqrt(len(tiles)))
     width = _SIDE + _MARGIN
@@ -85,7 +95,10 @@ def grid_of(rows: Iterable[Row], describe: Describe) -> Any:
     grid = pillow("Image").new("RGB", size, "white")
     for index, (picture, captions) in enumerate(tiles):
         tile = pillow("Image").new("RGB", (_SIDE, height), "white")
-        tile.paste(picture, ((_SIDE - picture.width) // 2, _SIDE - picture.height))
+        if picture:
+            tile.paste(picture, ((_SIDE - picture.width) // 2, _SIDE - picture.height))
+        else:
+            pillow("ImageDraw").Draw(tile).text((0, _SIDE // 2), "no readable image", "red")
         for line, caption in enumerate(captions):
             pillow("ImageDraw").Draw(tile).text((0, _SIDE + line * _LINE_HEIGHT), caption, "black")
         grid.paste(tile, (index % across * width, index // across * height))
@@ -96,7 +109,7 @@ def table_of(rows: Iterable[Row], describe: Describe) -> str | None:
     """Returns the rows as an HTML table, or None if they have no image."""
     lines: list[str] = []
     any_picture = False
-    for row in rows:
+    for row in map(_with_records, rows):
         if not lines:
             lines.append("".join(f"<th>{html.escape(name)}</th>" for name in row))
         cells = []

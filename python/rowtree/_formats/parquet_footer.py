@@ -52,16 +52,21 @@ class Footer:
     def rows_of(self, group: int) -> range:
         return range(self.starts[group], self.starts[group + 1])
 
+    def chunks_of(self, group: int, leaves: list[int]) -> list[Any]:
+        """Returns these columns' metadata. It leaves out damaged ones, which reading reports."""
+        about = self.metadata.row_group(group)
+        chunks = (_core.parquet_column_chunk(about, leaf) for leaf in leaves)
+        return [chunk for chunk in chunks if chunk is not None]
+
     def ranges_of(self, group: int, leaves: list[int]) -> list[Range]:
         """Returns the bytes of the file that hold these columns of a row group."""
-        chunks = map(self.metadata.row_group(group).column, leaves)
+        chunks = self.chunks_of(group, leaves)
         return [(start_of(one), one.total_compressed_size + _CHUNK_SLACK) for one in chunks]
 
     def has_only(self, field: str, value: Any) -> bool:
         """Returns whether the statistics show that a column has no value but this one."""
-        groups = map(self.metadata.row_group, range(self.metadata.num_row_groups))
-        leaves = self.leaves_of([field])
-        found = [group.column(leaf).statistics for group in groups for leaf in leaves]
+        groups, leaves = range(self.metadata.num_row_groups), self.leaves_of([field])
+        found = [chunk.statistics for group in groups for chunk in self.chunks_of(group, leaves)]
         return bool(found) and all(
             ends is not None and str(ends.min) == str(ends.max) == str(value) for ends in found
         )
@@ -138,7 +143,7 @@ class SizeEstimator:
 
     def of_group(self, file: TableFile, footer: Footer, group: int, leaves: list[int]) -> int:
         about, total = footer.metadata.row_group(group), 0
-        for chunk in map(about.column, leaves):
+        for chunk in footer.chunks_of(group, leaves):
             values = chunk.num_values
             width: float = 8 if values == about.num_rows else 16  # In lists, with their levels.
             if chunk.physical_type.endswith("BYTE_ARRAY") and values > 0:

@@ -39,10 +39,11 @@ class Lists:
             raise Unreadable
         pa, kind = pyarrow(), self.field.type
         lists = pa.record_batch(Capsules(*exported)).column(0)
-        offsets, values = lists.offsets.to_numpy(), [lists.values]
+        # pyarrow's own ways to and from NumPy would import pandas.
+        offsets, values = np.frombuffer(lists.buffers()[1], "int32", rows + 1), [lists.values]
         if not pa.types.is_fixed_size_list(kind):
-            stored = pa.array(offsets, "int64" if pa.types.is_large_list(kind) else "int32")
-            return pa.Array.from_buffers(kind, rows, stored.buffers(), children=values)
+            stored = offsets.astype("int64" if pa.types.is_large_list(kind) else "int32")
+            return pa.Array.from_buffers(kind, rows, [None, pa.py_buffer(stored)], children=values)
         if (np.diff(offsets) != kind.list_size).any():
             raise Unreadable
         return pa.Array.from_buffers(kind, rows, [None], children=values)
@@ -60,7 +61,9 @@ def open_lists(file: TableFile, footer: Footer, group: int, name: str) -> Lists 
     if str(kind.value_type) not in _STORED:
         return None
     (leaf,) = footer.leaves_of([name])
-    chunk, column = footer.metadata.row_group(group).column(leaf), footer.metadata.schema[leaf]
+    if not (chunks := footer.chunks_of(group, [leaf])):
+        return None
+    chunk, column = chunks[0], footer.metadata.schema[leaf]
     optional_values = column.max_definition_level - 1 - field.nullable
     if (
         chunk.physical_type != _STORED[str(kind.value_type)]

@@ -19,6 +19,7 @@ def read_webdataset(
     columns: check.Columns | None = None,
     *,
     types: Mapping[str, str] | None = None,
+    fill_null: Any = None,
     on_error: str = "raise",
     max_skipped: int | None = skipping.MAX_SKIPPED,
     filesystem: Any = None,
@@ -32,6 +33,7 @@ def read_webdataset(
     Args:
         files: As for any reader, such as "train-{0000..0999}.tar".
         types: Adds suffixes, or says how to read them: "bytes", "int64", "str", "object" or "npy".
+        fill_null: Stands for a missing member, as for `Dataset.fill_null`.
         on_error: "skip" leaves out each bad sample, up to `max_skipped` of them, and lists it in
             the iterator's `skipped`.
     """
@@ -42,4 +44,5 @@ def read_webdataset(
     wanted = check.optional_names("columns", columns)
     limit = skipping.skip_limit(on_error, max_skipped)
     found = find_files(files, filesystem, FORMATS["webdataset"].suffixes)
-    return Dataset(Plan("read_webdataset", [], found, wanted, list(given), contents, limit))
+    samples = Dataset(Plan("read_webdataset", [], found, wanted, list(given), contents, limit))
+    return samples if fill_null is None else samples.fill_null(fill_null)

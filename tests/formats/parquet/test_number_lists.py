@@ -6,7 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import rowtree as rt
-from checks import assert_rows, read_until_error
+from checks import assert_rows, read_until_error, run_script
 from rowtree._formats import parquet
 
 DTYPES = [
@@ -90,3 +90,27 @@ def test_a_page_that_fails_its_checksum_gives_no_row(tmp_path):
     rows, error = read_until_error(rt.read_parquet(path), rt.DataError)
     assert 0 < len(rows) <= 15_000 and f"rows {len(rows)} to 19999" in str(error)
     np.testing.assert_array_equal([row["x"] for row in rows], values[: len(rows)])
+
+
+def test_no_flipped_bit_of_the_footer_ends_the_process(tmp_path):
+    table = pa.table({"x": [[1, 2], [], [3]]})
+    pq.write_table(table, tmp_path / "a.parquet", store_schema=False, write_statistics=False)
+    script = """
+        import contextlib, pathlib
+        path, read = pathlib.Path(sys.argv[1]), 0
+        data = path.read_bytes()
+        for at in range(len(data) - 8 - int.from_bytes(data[-8:-4], "little"), len(data) - 8):
+            for bit in (2, 8, 64):
+                flipped = path.with_name(f"{at}-{bit}.parquet")
+                flipped.write_bytes(data[:at] + bytes([data[at] ^ bit]) + data[at + 1 :])
+                with contextlib.suppress(Exception):
+                    read += len(list(rt.read_parquet(flipped))) == 3
+        print(read)
+    """
+    assert int(run_script(script, tmp_path / "a.parquet")) > 100
+
+
+def test_reading_imports_no_pandas(tmp_path):
+    pq.write_table(pa.table({"x": [[1, 2], [3]]}), tmp_path / "a.parquet")
+    script = "print(len(list(rt.read_parquet(sys.argv[1]))), 'pandas' in sys.modules)"
+    assert run_script(script, tmp_path).split() == ["2", "False"]

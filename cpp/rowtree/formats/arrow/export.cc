@@ -82,6 +82,7 @@ std::string TimeMetadata(const ObjectType& type, bool in_struct) {
 Owned<CSchema> SchemaOf(const ObjectType& type, std::string name, std::string metadata) {
   using enum ObjectType::Kind;
   std::vector<Owned<CSchema>> children;
+  children.reserve(type.children.size());
   for (const ObjectType& child : type.children) {
     children.push_back(type.kind == kList ? SchemaOf(child, "item", "")
                                           : SchemaOf(child, child.name, TimeMetadata(child, true)));

@@ -14,13 +14,13 @@ struct Member {
   bool in_list = false;
 };
 
-const Layout& BelowLists(const Layout& layout) {
-  return layout.is_list() ? BelowLists(layout.children[0]) : layout;
+const Layout* BelowLists(const Layout* layout) {
+  return layout->is_list() ? BelowLists(layout->children.data()) : layout;
 }
 
 std::vector<Member> MembersOf(const Member& parent) {
   std::vector<Member> members;
-  const Layout& record = BelowLists(*parent.layout);
+  const Layout& record = *BelowLists(parent.layout);
   if (record.kind != Layout::Kind::kStruct) return members;
   for (const Layout& field : record.children) {
     Member member{Cat(parent.name, ".", field.name), parent.top_index, parent.path, &field,

@@ -74,8 +74,8 @@ class ArrayImporter {
     const Status misfit = LocateEach(&rows);
     Column arrays;
     Column objects;
-    const Status array_status = ImportArrays(&arrays);
-    const Status object_status = ImportObjects(levels_[0], uneven_, &objects);
+    Status array_status = ImportArrays(&arrays);
+    Status object_status = ImportObjects(levels_[0], uneven_, &objects);
 
     // Moves `count` rows from the front of `from`, and returns whether it had as many.
     const auto take = [&](int64_t count, Column* from) {
@@ -244,6 +244,7 @@ Rows JoinRuns(const Table<Runs>& table, const Array<RowId>& ids) {
     int64_t row = 0;
   };
   std::vector<Cursor> cursors;
+  cursors.reserve(table.columns.size());
   for (const Runs& runs : table.columns) cursors.push_back({runs.data()});
   Rows rows;
   while (rows.size() < ids.size()) {

@@ -149,8 +149,9 @@ Result<ObjectType*> FieldNamed(std::string_view name, size_t* next, ObjectType* 
 bool IsEntry(object::View value) {
   if (value.kind() != object::Kind::kDict || value.CountItems() != 4) return false;
   auto item = value.begin();
-  return (*item).payload() == "key" && (*++item).kind() != object::Kind::kNull &&
-         (*++item).payload() == "value";
+  if ((*item).payload() != "key") return false;
+  if ((*++item).kind() == object::Kind::kNull) return false;
+  return (*++item).payload() == "value";
 }
 
 // Returns the type of a column's arrays, if it has no objects and some value has shown their dtype.

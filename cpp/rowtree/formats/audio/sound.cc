@@ -46,14 +46,6 @@ struct MemoryFile {
   }
 };
 
-// The library's reason is in a global variable, which any other thread may have changed.
-Status CannotOpen(std::string_view file) {
-  if (file.empty()) return BadSound(file, "it is empty");
-  if (!SoundFormatOf(file).empty()) return BadSound(file, "it is damaged, or in a rare encoding");
-  return Status::DataError("this is no WAV, FLAC, Ogg or MP3 file, since it starts with ",
-                           Quote(file.substr(0, 16)), ": convert it, or skip it");
-}
-
 }  // namespace
 
 Result<Sound> DecodeSound(std::string_view file, int64_t max_samples) {
@@ -64,7 +56,8 @@ Result<Sound> DecodeSound(std::string_view file, int64_t max_samples) {
   SF_INFO info{};
   const std::unique_ptr<SNDFILE, int (*)(SNDFILE*)> sound(
       sf_open_virtual(&io, SFM_READ, &info, &memory), sf_close);
-  if (!sound) return CannotOpen(file);
+  // The library's reason is in a global variable, which any other thread may have changed.
+  if (!sound) return BadSound(file, "it is damaged, or in a rare encoding");
   if (info.samplerate > kMaxSampleRate)
     return BadSound(file, Cat("it claims ", info.samplerate, " samples a second"));
   const bool counted = info.frames < SF_COUNT_MAX && StatesLength(file);

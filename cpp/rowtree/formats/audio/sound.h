@@ -1,4 +1,4 @@
-// Decoding WAV, FLAC, Ogg, MP3 and the other formats of libsndfile, and resampling with libsoxr.
+// Decoding WAV, AIFF, FLAC, Ogg and MP3 with libsndfile, and resampling with libsoxr.
 #pragma once
 
 #include "rowtree/base/status.h"

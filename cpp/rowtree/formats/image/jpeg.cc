@@ -126,7 +126,7 @@ class JpegDecoder : public ImageDecoder {
       }
     }));
     if (EndsInZeros()) return BadImage("JPEG", "zeros have taken the place of its data");
-    const Pixels wanted = read.Crop({0, box.left - left, box.size});
+    Pixels wanted = read.Crop({0, box.left - left, box.size});
     if (info_.out_color_space != JCS_CMYK) return wanted;
     return unchanged_ ? Inverted(wanted) : CmykToRgb(wanted);
   }

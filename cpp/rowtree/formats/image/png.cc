@@ -73,7 +73,7 @@ class PngDecoder : public ImageDecoder {
         }
       }
     });
-    // The last row is followed by its chunk's checksum, which a cut may have taken alone.
+    // The last row is followed by checksums, which a cut may have taken alone.
     const bool has_all_rows = png_get_current_pass_number(png_) >= PNG_INTERLACE_ADAM7_PASSES ||
                               png_get_current_row_number(png_) >= pixels.size.height;
     if (!has_all_rows || fault_ != kCutShort) RT_TRY(status);
@@ -94,6 +94,8 @@ class PngDecoder : public ImageDecoder {
     if (size > unread.size()) png_error(png, kCutShort);
     CopyBytes(unread.substr(0, size), reinterpret_cast<char*>(to));
     unread.remove_prefix(size);
+    // libpng then asks for no more pixels than a cut file has.
+    png_set_compression_buffer_size(png, std::clamp<size_t>(unread.size(), 1, PNG_IDAT_READ_SIZE));
   }
   [[noreturn]] static void Fail(png_structp png, png_const_charp fault) {
     static_cast<PngDecoder*>(png_get_error_ptr(png))->fault_ = fault;

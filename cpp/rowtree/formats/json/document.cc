@@ -20,7 +20,9 @@ bool IsInWord(char c) {
 Kind SkipNumber(const char** at, const char* end) {
   const char*& next = *at;
   const auto take = [&](char one, char other) {
-    return next < end && (*next == one || *next == other) && ++next;
+    const bool found = next < end && (*next == one || *next == other);
+    if (found) ++next;
+    return found;
   };
   const auto take_digits = [&] {
     const char* const first = next;

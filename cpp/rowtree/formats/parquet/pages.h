@@ -8,7 +8,8 @@
 
 namespace rowtree::parquet {
 
-// These are the numbers of parquet.thrift.
+// These are the numbers of parquet.thrift. A file may hold any other.
+// NOLINTNEXTLINE(performance-enum-size)
 enum class Encoding : int64_t { kPlain = 0, kPlainDictionary = 2, kRle = 3, kRleDictionary = 8 };
 
 // Each of its views is followed by Runs::kSlack readable bytes.

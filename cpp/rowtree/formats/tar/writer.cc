@@ -1,5 +1,8 @@
 #include "rowtree/formats/tar/writer.h"
 
+#include <map>
+#include <mutex>
+
 #include "rowtree/data/cast.h"
 #include "rowtree/data/column_builder.h"
 #include "rowtree/data/nulls.h"
@@ -35,8 +38,12 @@ Status AddMember(const std::string& name, const Column& value, object::Writer* o
   }
   const Content named = tar::ContentOf(name);
   const Content content = ContentFor(value, named);
-  out->AddText(object::Kind::kStr,
-               name + (content == named ? "" : kEndings[static_cast<size_t>(content)]));
+  if (content == Content::kJson && named != content && !IsVariable(value.dtype())) {
+    return Status::Invalid("an array of numbers cannot hold its null: call fill_null() first, or ",
+                           "rename the column to ", Quote(name + ".json"));
+  }
+  out->AddText(object::Kind::kStr, name);
+  out->AddText(object::Kind::kStr, content == named ? "" : kEndings[static_cast<size_t>(content)]);
   std::string text;
   if (content == Content::kCls) text = ScalarText(value);
   if (content == Content::kNpy) text = npy::Write(value, 0);
@@ -63,8 +70,8 @@ Result<std::string> KeyOf(const Column& value) {
                          "dot in its last part: change it, or leave the column out");
 }
 
-// A record is a list of the key, which may be empty, and then each suffix and its data. Only the
-// shard's writer can number the rows.
+// A record is a list of the key, which may be empty, and then each column's name, the ending that
+// it gains, and its data. Only the shard's writer can number the rows.
 Status EncodeSample(const Table<Column>& table, int64_t row, object::Writer* out) {
   const int64_t begun = out->Begin(object::Kind::kList);
   Result<std::string> key = std::string();
@@ -86,10 +93,28 @@ Status EncodeSample(const Table<Column>& table, int64_t row, object::Writer* out
   return {};
 }
 
+// The suffix of each column, in all the shards that this process writes.
+class Suffixes {
+ public:
+  Status Note(const std::string& column, const std::string& suffix) {
+    const std::scoped_lock lock(mutex_);
+    const std::string& known = by_column_.try_emplace(column, suffix).first->second;
+    if (known == suffix) return {};
+    return Status::Invalid("column ", ColumnName{column},
+                           " has values of several kinds, and would ", "be read as both ",
+                           Quote(known), " and ", Quote(suffix),
+                           ": give them one dtype, or rename it to ", Quote(column + ".json"));
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<std::string, std::string> by_column_;
+};
+
 class TarWriter : public ShardWriter {
  public:
-  TarWriter(std::unique_ptr<ShardWriter> file, size_t shard)
-      : file_(std::move(file)), shard_(shard) {}
+  TarWriter(std::unique_ptr<ShardWriter> file, size_t shard, std::shared_ptr<Suffixes> suffixes)
+      : file_(std::move(file)), shard_(shard), suffix_of_(std::move(suffixes)) {}
 
   Status Append(const Column& records) override {
     std::string bytes;
@@ -117,7 +142,9 @@ class TarWriter : public ShardWriter {
     const size_t start = out->size();
     NameList suffixes;
     while (++item != sample.end()) {
-      const std::string& suffix = suffixes.emplace_back((*item).payload());
+      const std::string name((*item).payload());
+      const std::string& suffix = suffixes.emplace_back(Cat(name, (*++item).payload()));
+      RT_TRY(suffix_of_->Note(name, suffix));
       const std::string_view data = (*++item).payload();
       tar::AppendHeaders(Cat(key, ".", suffix), data.size(), out);
       out->append(data).append(tar::PaddedSize(data.size()) - data.size(), '\0');
@@ -130,6 +157,7 @@ class TarWriter : public ShardWriter {
 
   std::unique_ptr<ShardWriter> file_;
   size_t shard_;
+  std::shared_ptr<Suffixes> suffix_of_;
   int64_t rows_ = 0;
   std::string last_key_;
 };
@@ -153,8 +181,11 @@ class WebDataset : public FlatFormat {
   Result<std::unique_ptr<ShardWriter>> OpenShard(const std::string& folder, const NameList& names,
                                                  size_t shard) const override {
     RT_ASSIGN(auto file, FlatFormat::OpenShard(folder, names, shard));
-    return std::make_unique<TarWriter>(std::move(file), shard);
+    return std::make_unique<TarWriter>(std::move(file), shard, suffixes_);
   }
+
+ private:
+  std::shared_ptr<Suffixes> suffixes_ = std::make_shared<Suffixes>();
 };
 
 }  // namespace

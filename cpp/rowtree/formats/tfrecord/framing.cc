@@ -45,7 +45,8 @@ Result<Scanner> Scanner::Open(FilePtr file, bool compressed, bool resync) {
 }
 
 Result<Scanner> Scanner::Open(FilePtr file, ByteRange range, bool resync) {
-  Scanner scanner(file, ByteWindow::Open(file, range), resync);
+  ByteWindow window = ByteWindow::Open(file, range);
+  Scanner scanner(std::move(file), std::move(window), resync);
   RT_TRY(scanner.SeekHeader(range));
   return scanner;
 }

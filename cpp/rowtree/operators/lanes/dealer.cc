@@ -42,7 +42,7 @@ class Dealer::LaneBlocks : public Blocks {
 Result<std::shared_ptr<Dealer>> Dealer::Make(std::vector<BlockInput> inputs, int64_t lanes,
                                              bool exact, const LaneGroup& group) {
   std::shared_ptr<Dealer> dealer(new Dealer);
-  RT_ASSIGN(dealer->blocks_, InputBlocks::List(std::move(inputs), /*picking=*/true));
+  RT_ASSIGN(dealer->blocks_, InputBlocks::List(inputs, /*picking=*/true));
   RT_ASSIGN(dealer->weights_, dealer->blocks_->CountRows(exact));
   if (dealer->weights_.empty()) dealer->weights_ = dealer->blocks_->sizes();
   dealer->lanes_ = lanes;

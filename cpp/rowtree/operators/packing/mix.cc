@@ -141,7 +141,7 @@ Result<std::vector<int64_t>> Mixing::SizesOfInputs(const NodePtr& node,
 }
 
 Status NoLengthToMixBy(std::string_view column) {
-  return Status::Invalid("column ", ColumnName{std::string(column)}, " is a scalar, and has no ",
+  return Status::Invalid("column ", ColumnName{column}, " is a scalar, and has no ",
                          "length: tokenize before you mix, and name the column of ids in by=");
 }
 

@@ -165,7 +165,7 @@ class MixReader : public RowReader {
 
 }  // namespace
 
-Result<ReaderPtr> ReadMix(MixingPtr mixing, const NodePtr& node, const Context& context,
+Result<ReaderPtr> ReadMix(const MixingPtr& mixing, const NodePtr& node, const Context& context,
                           uint64_t epoch_key, int64_t first) {
   // The name leaves out the weights, so that its checkpoints outlast a change of them.
   const std::string name = Cat("mix ", node->depth(), " ", node->properties().rank_key);

@@ -26,7 +26,7 @@ using MixingPtr = std::shared_ptr<const Mixing>;
 
 Status NoLengthToMixBy(std::string_view column);
 
-Result<ReaderPtr> ReadMix(MixingPtr mixing, const NodePtr& node, const Context& context,
+Result<ReaderPtr> ReadMix(const MixingPtr& mixing, const NodePtr& node, const Context& context,
                           uint64_t epoch_key, int64_t first);
 
 // Fetches from `inputs` by the turns of `node`, whose own inputs have the same rows.

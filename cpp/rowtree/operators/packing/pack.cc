@@ -142,7 +142,8 @@ Result<PackedLayout> LayOut(const Names& columns, int64_t length, const PackOpti
 
 }  // namespace
 
-Result<NodePtr> Pack(NodePtr input, Names columns, int64_t length, const PackOptions& options) {
+Result<NodePtr> Pack(NodePtr input, const Names& columns, int64_t length,
+                     const PackOptions& options) {
   if (columns.size() == 0) return Status::Invalid("pack: name at least one column");
   if (length < 1 || length > kMaxLength) {
     return Status::Invalid("pack: the length must be from 1 to ", kMaxLength, ", not ", length);

@@ -22,6 +22,7 @@ struct PackOptions {
 // every `length` elements. Other columns are dropped. It adds two int32 columns: `segment_ids`
 // numbers the pieces of a row from 1, and `positions` numbers the elements of a piece from 0. Both
 // are 0 on padding. If it cuts, and the input has stored lengths, the result is indexed.
-Result<NodePtr> Pack(NodePtr input, Names columns, int64_t length, const PackOptions& options = {});
+Result<NodePtr> Pack(NodePtr input, const Names& columns, int64_t length,
+                     const PackOptions& options = {});
 
 }  // namespace rowtree

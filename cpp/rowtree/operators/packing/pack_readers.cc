@@ -183,8 +183,8 @@ class BestFitReader : public PackReader {
 
 }  // namespace
 
-ReaderPtr PackByCutting(ReaderPtr input, PackReading reading) {
-  return std::make_unique<CuttingReader>(std::move(input), std::move(reading));
+ReaderPtr PackByCutting(ReaderPtr input, const PackReading& reading) {
+  return std::make_unique<CuttingReader>(std::move(input), reading);
 }
 
 ReaderPtr PackByBestFit(ReaderPtr input, PackReading reading, TooLong too_long) {

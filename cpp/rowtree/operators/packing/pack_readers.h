@@ -17,7 +17,7 @@ struct PackReading {
 };
 
 // Lays the rows end to end, and cuts them wherever a packed row is full.
-ReaderPtr PackByCutting(ReaderPtr input, PackReading reading);
+ReaderPtr PackByCutting(ReaderPtr input, const PackReading& reading);
 
 // Keeps each row whole. It takes a window of rows that would fill 64 packed rows, and puts each,
 // from the longest down, where it leaves the least room. Saved states depend on this.

@@ -54,7 +54,7 @@ class ReferenceSource : public IndexedSource {
 
 Result<std::shared_ptr<const StoredRows>> StoredRows::Open(const NodePtr& plan,
                                                            const Names& columns) {
-  const auto rows = std::make_shared<StoredRows>();
+  auto rows = std::make_shared<StoredRows>();
   RT_ASSIGN(rows->size_, CountRows(plan, {Effort::kIndex}));
   RT_ASSIGN(rows->plan_, rows->Refer(plan, columns.list(), 1));
   RT_ASSIGN(rows->fetch_, rows->plan_->OpenFetcher());

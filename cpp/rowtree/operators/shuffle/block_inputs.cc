@@ -128,10 +128,10 @@ class InputBlocks::Reader : public BlockReader {
   int64_t first_;
 };
 
-Result<std::shared_ptr<const InputBlocks>> InputBlocks::List(std::vector<BlockInput> inputs,
+Result<std::shared_ptr<const InputBlocks>> InputBlocks::List(const std::vector<BlockInput>& inputs,
                                                              bool picking) {
   constexpr int64_t kUsualRatio = 4;
-  const auto all = std::make_shared<InputBlocks>();
+  auto all = std::make_shared<InputBlocks>();
   int64_t position = 0;
   for (const BlockInput& listed : inputs) {
     RT_ASSIGN(const BlocksPtr coarser, listed.blocks->Coarser());

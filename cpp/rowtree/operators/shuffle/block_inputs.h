@@ -24,16 +24,16 @@ BlocksPtr OwnBlocks(const NodePtr& node);
 // Returns what a source without blocks of its own expands to, and any other node as it is.
 Result<NodePtr> ExpandToBlocks(const NodePtr& node);
 
-// Returns the sources of `node`, or none unless all its rows can be made block by block. It reads
+// Returns the sources of a plan, or none unless all its rows can be made block by block. It reads
 // no file.
-Result<std::vector<BlockInput>> FindBlockInputs(const NodePtr& node);
+Result<std::vector<BlockInput>> FindBlockInputs(const NodePtr& written);
 
 // The blocks of all inputs as one list, ready to be read. Any number of threads may use it at once.
 class InputBlocks {
  public:
   // With `picking`, it counts the rows of each block if a step picks rows by position, and leaves
   // out the blocks of which none is kept. Without it, the result cannot be read.
-  static Result<std::shared_ptr<const InputBlocks>> List(std::vector<BlockInput> inputs,
+  static Result<std::shared_ptr<const InputBlocks>> List(const std::vector<BlockInput>& inputs,
                                                          bool picking);
 
   // Returns the decoded size of each block, which is at least 1.

@@ -46,7 +46,7 @@ class MixBlocksOperation : public ReaderOperation {
                          int64_t first) const override {
     RT_ASSIGN(std::vector<BlockInput> inputs, FindBlockInputs(source_));
     if (inputs.empty()) return NotInBlocks();
-    RT_ASSIGN(auto blocks, InputBlocks::List(std::move(inputs), /*picking=*/true));
+    RT_ASSIGN(auto blocks, InputBlocks::List(inputs, /*picking=*/true));
     const uint64_t key = DeriveKey(node->Key(seed_), EpochKeyToDraw(seed_, epoch_key));
     RT_ASSIGN(const MixWindow window, DivideWindow(*blocks, /*lanes=*/1));
     return MixBlocks(std::move(blocks), window, key, context, epoch_key, first);
@@ -144,7 +144,7 @@ Result<bool> PrefersBlockShuffle(const NodePtr& input) {
 Result<NodePtr> BlockShuffle(NodePtr input, Seed seed) {
   RT_ASSIGN(std::vector<BlockInput> inputs, InputsToShuffle(input));
   if (inputs.empty()) return NotInBlocks();
-  RT_ASSIGN(const auto blocks, InputBlocks::List(std::move(inputs), /*picking=*/false));
+  RT_ASSIGN(const auto blocks, InputBlocks::List(inputs, /*picking=*/false));
   RT_TRY(CheckMixable(*blocks));
   return MakeNode<BlockShuffleOperation>({std::move(input)}, seed);
 }

@@ -70,9 +70,8 @@ class ArrowIndex::Fetch {
     const auto import = [&](const Array<RowId>& left, Rows* made) {
       const int64_t row = first + (left.data() - ids.data());  // It is a slice of `ids`.
       const int64_t before = made->size();
-      const Status status =
-          importer->Import(batch.arrays, batch.offset + row - index_->starts_[number], left, true,
-                           input_->fills, made);
+      Status status = importer->Import(batch.arrays, batch.offset + row - index_->starts_[number],
+                                       left, true, input_->fills, made);
       if (status.ok()) return status;
       return status.At(RowOfPart(stream.name, row + made->size() - before - stream.name_start));
     };

@@ -58,6 +58,7 @@ class ArrowOperation : public Bases...,
                        public BlockSource,
                        public IdentifiesTypes {
  public:
+  // NOLINTNEXTLINE(bugprone-crtp-constructor-accessibility): `Self` inherits it.
   ArrowOperation(std::shared_ptr<ArrowState> state, ArrowInput input)
       : state_(std::move(state)), input_(std::make_shared<ArrowInput>(std::move(input))) {}
 

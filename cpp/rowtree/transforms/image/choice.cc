@@ -1,5 +1,7 @@
 #include "rowtree/transforms/image/choice.h"
 
+#include <functional>
+
 #include "rowtree/transforms/image/arguments.h"
 #include "rowtree/transforms/image/image_step.h"
 

@@ -161,6 +161,7 @@ void ShiftHue(const Pixels& image, float turns) {
       const int hue = most == red     ? green - blue
                       : most == green ? blue - red + (2 * chroma)
                                       : red - green + (4 * chroma);
+      // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is not negative, and this vectorises.
       const int turned = hue + static_cast<int>((sixths * static_cast<float>(chroma)) + 0.5F);
       const auto channel = [&](int offset) {
         int k = turned + (offset * chroma);

@@ -159,6 +159,8 @@ Status RunStep(const ImageStep& step, uint64_t key, bool checked, Scene* scene) 
   if (step.geometry().moves) {
     for (const LazyImage& mask : scene->masks) RT_TRY(CheckImage(mask.type()).At("a mask"));
     RT_TRY(scene->CheckOneSize());
+    // They are clipped even if the step draws no move.
+    for (Boxes& some : scene->boxes) some.Move(scene->size(), {}, scene->size());
   }
   return checked ? step.CheckAndApply(key, scene) : step.Apply(key, scene);
 }

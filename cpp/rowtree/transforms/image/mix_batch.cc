@@ -142,8 +142,8 @@ class BatchMixer : public JointTransform {
     std::ranges::fill(shares, 0);
     for (int64_t i = 0; const int64_t label : given.numbers<const int64_t>(0)) {
       if (label < 0 || label >= classes) {
-        return Status::Invalid("the label ", label, " is not 0 to ", classes - 1,
-                               ": check num_classes");
+        return Status::Misuse("the label ", label, " is not 0 to ", classes - 1,
+                              ": check num_classes");
       }
       shares[(i++ * classes) + label] = 1;
     }

@@ -1,5 +1,7 @@
 #include "rowtree/transforms/image/roles.h"
 
+#include <functional>
+
 #include "rowtree/data/nulls.h"
 #include "rowtree/transforms/image/image_step.h"
 
@@ -40,7 +42,7 @@ class SceneTransform : public JointTransform {
   }
 
  private:
-  // A null mask or list of boxes stays null.
+  // A null mask stays null.
   Status ApplyToRow(const Draws& draws, Table<Column>* table) const {
     std::vector<Column>& columns = table->columns;
     if (std::ranges::all_of(columns, AllNull)) return {};
@@ -55,7 +57,7 @@ class SceneTransform : public JointTransform {
     auto mask = scene.masks.begin();
     auto boxes = scene.boxes.begin();
     for (size_t i = 0; i < roles_.size(); ++i) {
-      if (columns[i].IsNull(0)) continue;
+      if (columns[i].IsNull(0) && roles_[i] == Role::kMask) continue;
       Result<Column> made = roles_[i] == Role::kImage  ? image++->Elements()
                             : roles_[i] == Role::kMask ? mask++->Elements()
                                                        : boxes++->Finish();
@@ -66,7 +68,7 @@ class SceneTransform : public JointTransform {
   }
 
   static Status Add(const Column& column, Role role, Scene* scene) {
-    if (column.IsNull(0)) {
+    if (column.IsNull(0) && role != Role::kBoxes) {
       return role == Role::kImage ? Status::DataError("the image is null: filter the row out")
                                   : Status();
     }

@@ -27,7 +27,7 @@ struct Scene {
   Status CheckOneSize() const;
 
   Status Crop(const Box& box, const Fill& fill = {});
-  Status Resize(Size size, const Filter& filter);
+  Status Resize(Size to, const Filter& filter);
   Status Flip();
   // `source` maps each point of the result to the point that it shows.
   Status Warp(const Affine& source, Interpolation interpolation, const Fill& fill);

@@ -53,7 +53,7 @@ bool IsDeepGreyPng(std::string_view file) {
 
 class DecodeStep : public ImageStep {
  public:
-  DecodeStep(DecodeOptions options, bool orient) : options_(std::move(options)), orient_(orient) {}
+  DecodeStep(DecodeOptions options, bool orient) : options_(options), orient_(orient) {}
 
   std::string Identify() const override {
     NameList options;

@@ -50,6 +50,7 @@ double Interpolate(const std::array<double, 4>& v, double t) {
 template <size_t kTaps>
 struct Neighbours {
   Neighbours(double point, int64_t length, int64_t step) {
+    // NOLINTNEXTLINE(bugprone-incorrect-roundings): the point is not negative.
     const int64_t before = static_cast<int64_t>(point + 0.5) - 1;
     share = point - 0.5 - static_cast<double>(before);
     for (int64_t tap = 0; tap < std::ssize(offsets); ++tap) {
