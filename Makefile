@@ -7,6 +7,7 @@ VENV := $(CURDIR)/.venv
 PEERS := build/peers
 MINDSPORE := build/mindspore
 OLDEST := build/oldest
+FREE_THREADED := build/free-threaded
 TOOLCHAIN := $(CURDIR)/build/toolchain
 ARM_LIBRARIES := $(CURDIR)/build/arm-libraries
 S3_SERVER := build/seaweedfs/bin/weed
@@ -24,6 +25,7 @@ WITH_PYTHON = -DROWTREE_PYTHON=ON
 
 .PHONY: build extension test demo wheel lint format sanitize asan tsan test-interop test-install
 .PHONY: test-oldest test-arm bench fuzz soak scale system-packages java clang cross s3-server
+.PHONY: free-threaded
 
 # `make test` takes a filter: K is pytest's -k, and T lists files, folders or single tests.
 # SLOW=1 adds the tests that are marked as slow.
@@ -111,12 +113,15 @@ test-install: extension wheel $(PEERS)/.installed
 	SKBUILD_BUILD_DIR=build/wheel CMAKE_ARGS=-DCMAKE_COMPILE_WARNING_AS_ERROR=ON \
 	    pytest -n $(JOBS) -o faulthandler_timeout=1200 tests/install
 
-bench: build java s3-server $(PEERS)/.installed $(MINDSPORE)/.installed build/tokenizers-1 build/torchvision
+bench: $(PEERS)/.installed $(MINDSPORE)/.installed build/tokenizers-1 build/torchvision
+bench: build java s3-server free-threaded
 	PYTHONPATH=$(CURDIR)/python $(PEERS)/bin/python benchmarks/make_data.py build/data
 	PYTHONPATH=$(CURDIR)/python $(MINDSPORE)/bin/python benchmarks/make_data.py build/data
 	PYTHONPATH=$(CURDIR)/python $(PEERS)/bin/python benchmarks/run.py build/data
 	PYTHONPATH=$(CURDIR)/python $(PEERS)/bin/python benchmarks/many_cores.py build/data
 	PYTHONPATH=$(CURDIR)/python $(PEERS)/bin/python benchmarks/training.py build/data
+	python benchmarks/heavy_map.py
+	$(FREE_THREADED)/bin/python benchmarks/heavy_map.py
 	PYTHONPATH=$(CURDIR)/python $(PEERS)/bin/python benchmarks/pretraining.py build/data
 	PYTHONPATH=$(CURDIR)/python $(PEERS)/bin/python benchmarks/to_device.py
 	PYTHONPATH=tests/support python benchmarks/remote.py build/data
@@ -195,6 +200,10 @@ FLOORS = $(shell sed -n '/^dependencies/,/^\[dependency-groups/p' pyproject.toml
 $(OLDEST)/.installed: pyproject.toml | .venv/.installed
 	$(call install,oldest,$(FLOORS))
 	@touch $@
+
+free-threaded: system-packages
+	$$(scripts/find-python 3.14t) -m venv $(FREE_THREADED)
+	$(FREE_THREADED)/bin/pip install --quiet .
 
 system-packages:
 	@scripts/install-system-packages $(PYTHON)

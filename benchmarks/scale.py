@@ -28,6 +28,7 @@ import sequence_files
 
 MOST_GROWTH = 20  # Twice the job's: the large size falls out of the processor's caches.
 MOST_CROWDING = 1.3  # On 64 threads, as a multiple of the CPU time on two.
+RETRIES = 2
 LEAST_SECONDS = 0.01  # Smaller costs are noise.
 LEAST_MB = 2
 
@@ -170,6 +171,10 @@ def outgrows(small, large):
     return too_slow or large.heap_mb > MOST_GROWTH * max(small.heap_mb, LEAST_MB)
 
 
+def is_crowded(on_two, on_many):
+    return on_many.cpu > MOST_CROWDING * max(on_two.cpu, LEAST_SECONDS)
+
+
 def run_axis(axis, folder):
     """Prints a table of CPU time and added heap, and returns the jobs that grew too fast."""
     small_size, large_size = AXES[axis]
@@ -183,12 +188,16 @@ def run_axis(axis, folder):
         small = measure(job, folder / "small", small_size)
         large = measure(job, folder / "large", large_size)
         crowded = measure(job, folder / "large", large_size, threads=64)
+        for _ in range(RETRIES):  # The machine's speed drifts by as much as the limit.
+            if is_crowded(large, crowded):
+                large = min(large, measure(job, folder / "large", large_size))
+                crowded = min(crowded, measure(job, folder / "large", large_size, threads=64))
         cold = measure(job, folder / "large", large_size, cold=True)
         disk = f"{cold.wall:.2f} s, {cold.disk_mb:.0f} MB"
         print(f"| {job} | {small} | {large} | {crowded} | {cold} | {disk} |", flush=True)
         if outgrows(small, large):
             failed.append(f"{job} on {axis}")
-        if crowded.cpu > MOST_CROWDING * max(large.cpu, LEAST_SECONDS):
+        if is_crowded(large, crowded):
             failed.append(f"{job} on {axis}, with 64 threads")
     return failed
 

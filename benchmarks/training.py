@@ -1,4 +1,4 @@
-"""What resuming costs late in ten million rows, and what processes gain on a heavy function.
+"""What resuming costs late in ten million rows.
 
 python training.py DATA_DIR
 """
@@ -14,7 +14,6 @@ import make_data as md
 import rowtree as rt
 
 ROWS = 10_000_000
-HEAVY_ROWS = 2000
 READERS = {
     "MindRecord": ("rows.mindrecord", rt.read_mindrecord),
     "TFRecord": ("rows.tfrecord", lambda path: rt.read_tfrecord(path, {"x": rt.Feature("int64")})),
@@ -51,23 +50,7 @@ def print_resume_table(data):
             print(f"| {name} | {fresh:.0f} ms | {resumed:.0f} ms |", flush=True)
 
 
-def heavy(x):
-    """About a millisecond of pure Python."""
-    return int(x) + sum(i * i % 7 for i in range(20_000))
-
-
-def print_processes_table():
-    def rate(**options):
-        ds = rt.from_numpy({"x": np.arange(HEAVY_ROWS)}).map(heavy, "x", **options).batch(md.BATCH)
-        return md.measure(lambda: md.count_rows(ds, "x"))["rows_per_s"]
-
-    near, far = rate(), rate(processes=True, workers=2)
-    print("\n| Heavy map in one process | In two | Ratio | Target |\n|---|---|---|---|")
-    print(f"| {near:,} rows/s | {far:,} rows/s | {far / near:.2f}x | 1.6x |", flush=True)
-
-
 if __name__ == "__main__":
     if len(sys.argv) != 2:
         sys.exit("usage: training.py DATA_DIR")
     print_resume_table(Path(sys.argv[1]))
-    print_processes_table()

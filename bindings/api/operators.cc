@@ -82,7 +82,7 @@ Result<NodePtr> MixOf(const py::args& args) {
 
 void BindPacking(py::module_& module) {
   module.def("mix", MixOf);
-  module.def("pack", [](NodePtr input, Names columns, int64_t length, const py::object& pad,
+  module.def("pack", [](NodePtr input, const Names& columns, int64_t length, const py::object& pad,
                         std::optional<std::string> labels, std::optional<int> too_long) {
     PackOptions options{.labels = std::move(labels)};
     if (py::isinstance<py::dict>(pad)) {

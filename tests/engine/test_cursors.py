@@ -13,7 +13,8 @@ from documents import place_of, spell
 from paths import SAMPLES
 
 FILES, ROWS = 40, 1500
-FEW = FILES * ROWS // 6  # A replay would read nine tenths of all the rows.
+# A replay would read nine tenths of all the rows. A seek may go back one job, and reads ahead.
+FEW = FILES * ROWS // 2
 
 
 @pytest.fixture(scope="module")

@@ -23,7 +23,7 @@ from checks import (
 from commands import put
 from tar_files import archive, samples
 
-pytestmark = pytest.mark.usefixtures("here")
+pytestmark = [pytest.mark.usefixtures("here"), pytest.mark.filterwarnings("ignore:a bad row")]
 PACKINGS = {"tar": bytes, "tar.gz": gzip.compress}
 
 

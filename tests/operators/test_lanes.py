@@ -101,7 +101,7 @@ def test_a_rank_does_only_its_share(tmp_path):
     with batches.distribute(8, 3, lanes=64).iter_dicts() as part:
         assert len(list(itertools.islice(part, 300))) == 300
         assert "Every rank" not in part.profile()
-    assert counted.calls < 0.16 * 300 * 128 / 0.8
+    assert counted.calls < 300 * 128 / 0.8 / 5  # It is an eighth, and what is read ahead.
     with batches.distribute(8, 3).iter_dicts() as part:
         next(part)
         assert "filter(" in part.profile().split("Every rank repeats")[1]

@@ -66,6 +66,7 @@ def test_a_column_of_hugging_face(tmp_path):
         assert_same(row["audio"], soundfiles(data))
 
 
+@pytest.mark.filterwarnings("ignore:a bad row")
 @pytest.mark.parametrize("format", ["WAV", "RF64", "AIFF", "FLAC", "OGG", "MP3"])
 def test_a_cut_file_is_an_error_that_names_it(here, format):
     data = sound(format, frames=40_000)

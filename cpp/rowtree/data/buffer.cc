@@ -81,7 +81,7 @@ class SpareBlocks {
 
   // Returns a block of the class that has been idle for longest, if too much is kept.
   char* TakeExcess(int64_t room_of_thread) {
-    constexpr int64_t kLeastRoom = 64 << 20;
+    constexpr int64_t kLeastRoom = 128 << 20;
     if (bytes_ <= kLeastRoom || bytes_ <= room_of_thread * NumThreads()) return nullptr;
     std::optional<size_t> idlest;
     size_t largest = 0;

@@ -90,15 +90,21 @@ Column Gatherer::Copy(std::span<const Run> runs, size_t index, int64_t rows) {
     return {head.dtype(), rows, Shape(head.shape(0).begin(), head.shape(0).end()), data};
   }
 
+  const auto bytes_of = [index](const Run& run) {
+    return run.table->columns[index].bytes(run.first, run.count);
+  };
   ColumnBuilder builder(head.dtype(), head.rank());
   int64_t bytes = 0;
-  for (const Run& run : runs) {
-    const std::string_view source = run.table->columns[index].bytes(run.first, run.count);
-    __builtin_prefetch(source.data());
-    bytes += std::ssize(source);
-  }
+  for (const Run& run : runs) bytes += std::ssize(bytes_of(run));
   builder.ReserveBytes(bytes);
-  for (const Run& run : runs) builder.AddRows(run.table->columns[index], run.first, run.count);
+  for (size_t i = 0; i < runs.size(); ++i) {
+    constexpr size_t kRunsAhead = 4;
+    constexpr size_t kBytesAhead = 1024;
+    const std::string_view later =
+        bytes_of(runs[std::min(i + kRunsAhead, runs.size() - 1)]).substr(0, kBytesAhead);
+    for (size_t at = 0; at < later.size(); at += 64) __builtin_prefetch(&later[at]);
+    builder.AddRows(runs[i].table->columns[index], runs[i].first, runs[i].count);
+  }
   return std::move(builder).Finish();
 }
 

@@ -30,7 +30,15 @@ int ThreadsFor(std::span<const Block> blocks) {
   constexpr int kLeastForStores = 8;
   constexpr int64_t kLeastBytesOfThread = 2 << 20;
   const bool remote = !blocks.empty() && blocks[0].file && blocks[0].file->remote();
-  const int wanted = remote ? std::max(NumThreads(), kLeastForStores) : NumThreads();
+  // Tiny blocks cost more to hand over than to read, so more threads would only wait for each
+  // other.
+  constexpr int64_t kLeastUseful = 3;
+  constexpr int64_t kBlockBytesOfThread = 4 << 10;
+  int64_t useful = kLeastUseful;
+  for (const Block& block : blocks)
+    useful = std::max(useful, block.decoded_size / kBlockBytesOfThread);
+  const int64_t wanted =
+      remote ? std::max(NumThreads(), kLeastForStores) : std::min<int64_t>(NumThreads(), useful);
   return static_cast<int>(
       std::clamp<int64_t>(MostBlockBytesAhead() / kLeastBytesOfThread, 1, wanted));
 }

@@ -49,6 +49,7 @@ class Prefetcher::State {
     const auto has_work = [&] { return closed_ || (stream = Neediest()) != nullptr; };
     while (Wait(work_, lock, has_work).ok() && !closed_) {
       stream->running_ = true;
+      WakeIfNeeded();
       lock.unlock();
       Stream::Made made = Run(stream.get());
       lock.lock();
@@ -81,13 +82,18 @@ class Prefetcher::State {
     return best != nullptr && held_ < budget_ ? *best : nullptr;
   }
 
+  // The thread that wakes calls this too, so only as many wake as have work.
+  void WakeIfNeeded() {
+    if (Neediest() != nullptr) work_.notify_one();
+  }
+
   bool HasRoom() const { return held_ < budget_ && std::cmp_less(unfinished_.size(), threads_); }
 
   Status Await(const StreamPtr& stream, std::unique_lock<std::mutex>& lock, const ThreadPool& pool,
                bool or_room) {
     awaited_ = stream;
     if (!stream->ready_.empty()) return {};
-    work_.notify_one();
+    WakeIfNeeded();
     // A profile charges this wait to the step that reads, in place of the threads' own time.
     RT_TRY(Wait(made_, lock, [&] {
       return !stream->ready_.empty() || (or_room && HasRoom()) || pool.stopped();
@@ -121,7 +127,7 @@ Prefetcher::~Prefetcher() {
 
 void Prefetcher::SetBudget(int64_t bytes) {
   const std::scoped_lock lock(state_->mutex_);
-  if (pool_ && std::exchange(state_->budget_, bytes) < bytes) state_->work_.notify_all();
+  if (pool_ && std::exchange(state_->budget_, bytes) < bytes) state_->WakeIfNeeded();
 }
 
 bool Prefetcher::HasRoom() const {
@@ -138,7 +144,7 @@ Prefetcher::StreamPtr Prefetcher::Add(Producer producer) {
     ++state_->serving_;
     pool_->Submit([state = state_] { state->Serve(); });
   }
-  state_->work_.notify_one();
+  state_->WakeIfNeeded();
   return stream;
 }
 
@@ -150,7 +156,7 @@ Status Prefetcher::Take(const StreamPtr& stream, Piece* out) {
     made = std::move(stream->ready_.front());
     stream->ready_.pop_front();
     state_->held_ -= made.held;
-    state_->work_.notify_one();
+    state_->WakeIfNeeded();
   } else {
     made = stream->Produce();
   }

@@ -1,5 +1,6 @@
 #include "rowtree/formats/audio/containers.h"
 
+#include <algorithm>
 #include <array>
 
 #include "rowtree/base/bytes.h"

@@ -154,7 +154,7 @@ class BlockShare : public ReaderOperation, public Share, public DividesRows {
     RT_ASSIGN(std::vector<BlockInput> inputs, FindBlockInputs(source_));
     if (streamed_) inputs = {{std::make_shared<StreamAsBlock>(source_, group->context)}};
     BlockShare own = *this;
-    RT_ASSIGN(own.dealer_, Dealer::Make(std::move(inputs), sharing_.lanes, sharing_.exact, *group));
+    RT_ASSIGN(own.dealer_, Dealer::Make(inputs, sharing_.lanes, sharing_.exact, *group));
     group->remote |= own.dealer_->blocks().remote();
     if (sharing_.shuffle) {
       RT_ASSIGN(own.window_, DivideWindow(own.dealer_->blocks(), sharing_.lanes));

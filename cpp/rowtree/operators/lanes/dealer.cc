@@ -39,7 +39,7 @@ class Dealer::LaneBlocks : public Blocks {
   std::vector<Block> list_;
 };
 
-Result<std::shared_ptr<Dealer>> Dealer::Make(std::vector<BlockInput> inputs, int64_t lanes,
+Result<std::shared_ptr<Dealer>> Dealer::Make(const std::vector<BlockInput>& inputs, int64_t lanes,
                                              bool exact, const LaneGroup& group) {
   std::shared_ptr<Dealer> dealer(new Dealer);
   RT_ASSIGN(dealer->blocks_, InputBlocks::List(inputs, /*picking=*/true));

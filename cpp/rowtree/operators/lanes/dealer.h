@@ -12,7 +12,7 @@ namespace rowtree {
 class Dealer : public std::enable_shared_from_this<Dealer> {
  public:
   // Lists and weighs the blocks. A block weighs its rows if they are counted, and else its bytes.
-  static Result<std::shared_ptr<Dealer>> Make(std::vector<BlockInput> inputs, int64_t lanes,
+  static Result<std::shared_ptr<Dealer>> Make(const std::vector<BlockInput>& inputs, int64_t lanes,
                                               bool exact, const LaneGroup& group);
 
   const InputBlocks& blocks() const { return *blocks_; }

@@ -81,7 +81,7 @@ class PackOperation : public ReaderOperation,
     const auto pack = [&](ReaderPtr good) {
       PackReading reading{layout_, Describe(), context.trail, from, node->properties().endless};
       return whole_ ? PackByBestFit(std::move(good), std::move(reading), *whole_)
-                    : PackByCutting(std::move(good), std::move(reading));
+                    : PackByCutting(std::move(good), reading);
     };
     RT_ASSIGN(ReaderPtr reader,
               CarrySkipped(node->input(), context.ForInput(0), epoch_key, from.inputs[0], pack));
