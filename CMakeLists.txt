@@ -44,6 +44,9 @@ endif()
 if(ROWTREE_SANITIZE)
   add_compile_options(-fsanitize=${ROWTREE_SANITIZE} -fno-sanitize-recover=all -O1 -g1)
   add_link_options(-fsanitize=${ROWTREE_SANITIZE})
+  if(ROWTREE_SANITIZE MATCHES address AND NOT ROWTREE_FUZZ)
+    add_compile_options(-O0)  # Optimising these checks takes far longer than the tests run.
+  endif()
 endif()
 
 find_package(Threads REQUIRED)

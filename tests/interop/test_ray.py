@@ -457,7 +457,7 @@ def test_files_agree_on_what_only_one_task_has_seen(name, read, records, out):
 @pytest.mark.parametrize("form", [form for form in FORMATS if "jsonl" not in form.name])
 def test_columns_that_differ_between_files_are_refused(form, records, out):
     ds = records.map(lambda x: x if x < 50 else np.float32(x), "x")
-    with pytest.raises(ValueError, match="row 50: column 'x' is float32.* earlier rows have int64"):
+    with pytest.raises(ValueError, match="row 50.*column 'x' is float32.* earlier rows have int64"):
         rr.save(ds, out / form.name, 2)
     assert listing(out) == []
 
@@ -769,11 +769,10 @@ def test_from_ray_data_with_tensors_and_nulls():
         rr.from_dataset([1])
 
 
-def test_nulls_and_objects_go_to_ray_data_and_back(out):
+def test_nulls_and_objects_go_to_ray_data_and_back():
     grids = pa.array([None, [1, 2], [3, None]], pa.list_(pa.int32(), 2))
     table = pa.table({"grid": grids, "turns": [[{"role": "user"}], None, []]})
-    pq.write_table(table, out / "a.parquet")
-    blocks = rr.to_dataset(rt.read_parquet(out / "a.parquet")).materialize()
+    blocks = rr.to_dataset(rt.from_arrow(table)).materialize()
     assert pa.table(rr.from_dataset(blocks)).to_pylist() == table.to_pylist()
     late = ray.data.from_arrow([pa.table({"x": [None]}), pa.table({"x": [1]})])
     assert [row["x"] for row in rr.from_dataset(late)] == [None, 1]

@@ -14,6 +14,7 @@ import pyarrow.fs
 
 from http_relay import Relay
 from paths import ROOT
+from versions import IS_OLDEST_PYARROW
 
 _INSTALLED = ROOT / "build" / "seaweedfs" / "bin"
 PROGRAM = shutil.which("weed", path=_INSTALLED) or shutil.which("weed")
@@ -78,7 +79,8 @@ class Server:
     def __init__(self, port):
         self.port, self._numbers = port, itertools.count()
         # Small files go in one request, since SeaweedFS may sweep away an upload in parts.
-        self.filesystem = filesystem_at(port, allow_bucket_creation=True, allow_delayed_open=True)
+        at_once = {} if IS_OLDEST_PYARROW else {"allow_delayed_open": True}
+        self.filesystem = filesystem_at(port, allow_bucket_creation=True, **at_once)
 
     @contextlib.contextmanager
     def folder(self, delay=0):

@@ -22,6 +22,7 @@ _STORED = {
     "float": "FLOAT",
     "double": "DOUBLE",
 }
+_FLOATS = {"float": "float32", "double": "float64"}
 
 
 class Unreadable(Exception):
@@ -77,7 +78,7 @@ def open_lists(file: TableFile, footer: Footer, group: int, name: str) -> Lists 
         file.path,
         (start_of(chunk), chunk.total_compressed_size),
         _CODECS[chunk.compression],
-        np.dtype(kind.value_type.to_pandas_dtype()).name,
+        _FLOATS.get(str(kind.value_type), str(kind.value_type)),
         chunk.num_values,
         (field.nullable, optional_values == 1),
     )

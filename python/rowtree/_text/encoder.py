@@ -36,11 +36,11 @@ class Encoder:
         lengths = set(map(len, rows))
         if len(rows) > 1 and len(lengths) == 1 and lengths != {len(self._encode([""])[0])}:
             rows = [self._encode([text])[0] for text in texts]
-        before = [] if self._bos is None else [np.array([self._bos], np.uint32)]
-        after = [] if self._eos is None else [np.array([self._eos], np.uint32)]
+        before = [] if self._bos is None else [np.array([self._bos])]
+        after = [] if self._eos is None else [np.array([self._eos])]
         parts = [part for row in rows for part in (*before, row, *after)]
-        ids = np.concatenate(parts) if parts else np.empty(0, np.uint32)
-        return ids.view(np.int32), np.fromiter(map(len, rows), np.int64) + len(before + after)
+        ids = np.concatenate(parts, dtype=np.int32) if parts else np.empty(0, np.int32)
+        return ids, np.fromiter(map(len, rows), np.int64) + len(before + after)
 
     def _encode(self, texts: list[str]) -> list[Any]:
         encodings = self._backend.encode(texts)

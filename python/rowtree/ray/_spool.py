@@ -40,7 +40,7 @@ class Spooled(NamedTuple):
         slots = [concurrent.futures.Future[Any]() for _ in self.pieces]
         asked = threading.Semaphore(1)
 
-        def runs(_epoch_key: int, _first: int) -> Iterator[Any]:
+        def runs(_epoch_key: int, _leaf: int, _first: int) -> Iterator[Any]:
             for number in range(len(slots)):
                 asked.release()
                 yield slots[number].result()

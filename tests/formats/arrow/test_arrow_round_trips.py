@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import rowtree as rt
+from versions import unless_oldest_pyarrow
 
 INTEGERS = [pa.int8(), pa.int32(), pa.int64(), pa.uint16(), pa.uint64()]
 SCALARS = [
@@ -137,6 +138,7 @@ def test_a_table_is_read_and_streamed_out(seed):
 
 
 @pytest.mark.parametrize("seed", range(1000, 1030))
+@unless_oldest_pyarrow("keeps no null list of a fixed size in Parquet")
 def test_parquet_is_read_and_saved(tmp_path, seed):
     table, _ = random_tables(seed)
     pq.write_table(table, tmp_path / "in.parquet", row_group_size=25)

@@ -11,6 +11,7 @@ import pytest
 
 import rowtree as rt
 from checks import assert_mentions, assert_rows, read_until_error
+from versions import unless_oldest_pyarrow
 
 OBJECTS = [
     [{"box": [1, 2], "label": "cat", "by": {"id": 7}}, {"box": [3, 4], "label": None, "by": None}],
@@ -105,6 +106,7 @@ def test_what_lies_under_a_null_is_never_seen():
 
 
 @pytest.mark.parametrize("permutation", list(itertools.permutations(range(3))), ids=str)
+@unless_oldest_pyarrow("keeps no null list of a fixed size in Parquet")
 def test_a_tensor_keeps_its_shape_and_order(tmp_path, permutation):
     stored = np.arange(72, dtype="int32").reshape(3, 2, 3, 4)
     kind = pa.fixed_shape_tensor(pa.int32(), [2, 3, 4], permutation=permutation)

@@ -18,6 +18,7 @@ from checks import (
     run_script,
     values,
 )
+from versions import unless_oldest_pyarrow
 
 TABLE = pa.table(
     {
@@ -136,6 +137,7 @@ def test_statistics_hide_no_nan(tmp_path):
     assert values(rt.read_parquet(tmp_path, filters=[("f", "!=", 1.0)])) == [1]
 
 
+@unless_oldest_pyarrow("writes no views to Parquet")
 def test_a_filter_takes_files_whose_types_differ(tmp_path):
     views = pa.array(["a", "b"], pa.string_view())
     for x, tag in enumerate([[None, None], ["a", "b"]]):

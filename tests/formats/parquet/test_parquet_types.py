@@ -15,6 +15,7 @@ import rowtree as rt
 from checks import assert_mentions, assert_rows, read_until_error, values, with_offered_types
 from paths import SAMPLES
 from rowtree._formats import parquet_source
+from versions import unless_oldest_pyarrow
 
 STATES = SAMPLES / "states/parquet"
 
@@ -148,6 +149,7 @@ FAR = [datetime.datetime(9999, 12, 31), None, datetime.datetime(1, 1, 1, 0, 0, 0
 
 
 @pytest.mark.parametrize("nest", [lambda time: time, lambda time: [{"t": time}]])
+@unless_oldest_pyarrow("writes wrong INT96 times before 1970")
 def test_int96_holds_any_year(shards, nest):
     read = shards([nest(time) for time in FAR], flavor="spark")
     found = values(read())
@@ -156,6 +158,7 @@ def test_int96_holds_any_year(shards, nest):
     assert found == FAR
 
 
+@unless_oldest_pyarrow("writes wrong INT96 times before 1970")
 def test_int96_neither_wraps_nor_drops_digits_unasked(shards, tmp_path):
     read = shards(FAR, flavor="spark")
     in_nanos = partial(read, types={"x": "datetime64[ns]"})
