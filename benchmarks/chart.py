@@ -6,7 +6,8 @@ from html import escape
 from pathlib import Path
 
 DOCS = Path(__file__).parents[1] / "docs"
-WIDTH, LEFT, TOP, LINE = 720, 260, 34, 22
+WIDTH, LEFT, TOP, LINE = 800, 380, 34, 22
+LABELS_END = 280  # Ratios below 1 reach to the left, as far as here.
 PIXELS_A_DECADE = 165
 TICKS = (1, 2, 5, 10, 20, 50, 100, 200)
 
@@ -39,7 +40,7 @@ def draw(rows):
     for line, (ratio, name, peer) in enumerate(rows):
         y = TOP + LINE * line + LINE // 2
         parts.append(f'<path d="M{LEFT} {y}H{x_of(ratio)}" stroke="#2a7" stroke-width="14"/>')
-        parts.append(text(LEFT - 12, y + 4, "end", f"{name}, beside {peer}"))
+        parts.append(text(LABELS_END, y + 4, "end", f"{name}, beside {peer}"))
         parts.append(text(max(x_of(ratio), LEFT) + 6, y + 4, "start", f"{ratio:g}"))
     look = f'width="{WIDTH}" height="{bottom + 26}" font-family="sans-serif" font-size="13"'
     return "\n".join([f'<svg xmlns="http://www.w3.org/2000/svg" {look}>', *parts, "</svg>\n"])
