@@ -6,8 +6,8 @@ target_compile_options(fuzz_targets PRIVATE -O0)
 target_precompile_headers(fuzz_targets PRIVATE ${standard_headers})
 
 if(ROWTREE_FUZZ)
-  # Only the library's coverage guides the fuzzer.
-  target_compile_options(rowtree PRIVATE -fsanitize=fuzzer-no-link)
+  # Only the library's coverage guides the fuzzer. Counting it keeps loops from being vectorised.
+  target_compile_options(rowtree PRIVATE -fsanitize=fuzzer-no-link -Wno-pass-failed)
   add_executable(rowtree_fuzz)
   set_target_properties(rowtree_fuzz PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
   target_link_libraries(rowtree_fuzz PRIVATE fuzz_targets -fsanitize=fuzzer)

@@ -122,8 +122,9 @@ Result<NodePtr> ReadWebDataset(const Files& files, const std::optional<Names>& c
                                const Table<tar::Content>& stated, const OnError& on_error) {
   if (files.empty()) return Status::Invalid("the list of files is empty");
   RT_ASSIGN(bool plain, AllLocalAndPlain(files, IsPackedShard));
-  // An empty shard is a cut one, and an index has no place for its hole.
-  plain &= !on_error || std::ranges::all_of(files, &File::size);
+  // A shard without one whole block is a cut one, and an index has no place for its hole.
+  const auto has_block = [](const FilePtr& file) { return file->size() >= int64_t{tar::kBlock}; };
+  plain &= !on_error || std::ranges::all_of(files, has_block);
   const auto open = [resync = !!on_error, plain](const FilePtr& file,
                                                  size_t /*number*/) -> Result<tar::Scanner> {
     const auto download = file->Prefetch(1);  // The head is looked at more than once.
