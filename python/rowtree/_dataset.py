@@ -11,8 +11,7 @@ from typing import Any, Literal
 from rowtree import _core, _vocab
 from rowtree._base import check, config, skipping
 from rowtree._base.progress import progress_bar
-from rowtree._cache.folder import cache_on_disk
-from rowtree._consumers import notebook, save, write_table
+from rowtree._consumers import save, write_table
 from rowtree._consumers.device import DeviceQueue
 from rowtree._consumers.iterator import Iterator, Loop, RankLoop, took_all
 from rowtree._operators import pairing
@@ -53,6 +52,8 @@ class Dataset:
         return outline(self._plan, self._getter.known_length())
 
     def _repr_html_(self) -> str | None:
+        from rowtree._consumers import notebook  # Importing it would slow every start.
+
         return notebook.as_html(self._plan, repr(self))
 
     # Operators
@@ -367,6 +368,8 @@ class Dataset:
         """
         frozen = check.flag("freeze", freeze)
         if path is not None:
+            from rowtree._cache.folder import cache_on_disk  # Importing it would slow every start.
+
             stated = None if version is None else check.text("version", version)
             return Dataset(cache_on_disk(self._plan, path, frozen, stated))
         if version is not None:

@@ -124,7 +124,7 @@ def _save_grid(dataset: Dataset, args: Namespace) -> None:
     if os.path.lexists(target) and not args.overwrite:
         raise FileExistsError(errno.EEXIST, "it exists: pass --overwrite to replace it", target)
     with dataset.iter_dicts() as rows:
-        grid = grid_of(itertools.islice(rows, args.rows), values.cell)
+        grid = grid_of(itertools.islice(rows, args.rows))
         _note_skipped(rows.skipped)
     if grid is None:
         raise ValueError(

@@ -11,7 +11,6 @@ from typing import Any
 
 from rowtree._consumers import iterator
 from rowtree._consumers.pictures import table_of
-from rowtree._pipeline import values
 from rowtree._pipeline.plan import Plan
 
 _ROWS_SHOWN = 6
@@ -26,7 +25,7 @@ def as_html(plan: Plan, outline: str) -> str | None:
     try:
         with iterator.Iterator(plan, "dicts", 1, 0, 0) as rows:
             first = itertools.islice(_unbatched(rows, plan.node.batch_depth), _ROWS_SHOWN)
-            shown = table_of(first, values.cell)
+            shown = table_of(first)
     except Exception as error:  # Showing a dataset must not fail, whatever its functions raise.
         shown = f"<pre>{html.escape(f'The first rows raise {error!r}')}</pre>"
     return shown and f"<pre>{html.escape(outline)}</pre>{shown}"

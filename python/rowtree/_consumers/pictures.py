@@ -7,16 +7,16 @@ import contextlib
 import html
 import io
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from rowtree import _core, vision
 from rowtree._base.extras import pillow
+from rowtree._pipeline.values import cell
 
 Row: TypeAlias = Mapping[str, Any]
-Describe: TypeAlias = Callable[[Any, int], str]  # It gives a value as text of at most some width.
 
 _SIDE = 192
 _MARGIN = 4
@@ -76,14 +76,12 @@ def _as_bytes(pixels: Any) -> Any:
     return np.ascontiguousarray((values - least) * (255 / ((most - least) or 1)), np.uint8)
 
 
-def grid_of(rows: Iterable[Row], describe: Describe) -> Any:
+def grid_of(rows: Iterable[Row]) -> Any:
     """Returns one image of all the rows' pictures, each above some of its row's other values."""
     tiles = []
     for row in map(_with_records, rows):
         pictures = {name: picture_of(value) for name, value in row.items()}
-        captions = [
-            f"{name}: {describe(row[name], _CHARACTERS)}" for name in row if not pictures[name]
-        ]
+        captions = [f"{name}: {cell(row[name], _CHARACTERS)}" for name in row if not pictures[name]]
         shown = [one for one in pictures.values() if one] or [None]  # Every row gets a tile.
         tiles += [(one, captions[:_MOST_CAPTIONS]) for one in shown]
     if not any(picture for picture, _ in tiles):
@@ -105,7 +103,7 @@ def grid_of(rows: Iterable[Row], describe: Describe) -> Any:
     return grid
 
 
-def table_of(rows: Iterable[Row], describe: Describe) -> str | None:
+def table_of(rows: Iterable[Row]) -> str | None:
     """Returns the rows as an HTML table, or None if they have no image."""
     lines: list[str] = []
     any_picture = False
@@ -120,7 +118,7 @@ def table_of(rows: Iterable[Row], describe: Describe) -> str | None:
                 cells.append(f'<img src="data:image/png;base64,{encoded}">')
                 any_picture = True
             else:
-                cells.append(f"<code>{html.escape(describe(value, 2 * _CHARACTERS))}</code>")
+                cells.append(f"<code>{html.escape(cell(value, 2 * _CHARACTERS))}</code>")
         lines.append("".join(f"<td>{cell}</td>" for cell in cells))
     return (
         f"<table>{''.join(f'<tr>{line}</tr>' for line in lines)}</table>" if any_picture else None
